@@ -1,0 +1,182 @@
+"""Settings, typed and validated. docs/configuration.md says what each one does."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from planner import nav2_params, values
+from planner.errors import InputError, shown
+from planner.files import StrPath, naming, read_settings
+from planner.footprint import Footprint, inscribed_radius, read_footprint
+
+HEURISTICS = ("octile", "manhattan", "euclidean", "chebyshev", "zero")
+STRATEGIES = ("astar", "greedy", "bidirectional")
+
+
+def _connectivity(key: str, value: Any) -> int:
+    if value not in (4, 8, "4", "8"):
+        raise InputError(f"'{key}' must be 4 or 8, not {shown(value)}")
+    return int(value)
+
+
+_metres = partial(values.number, least=0, most=1e4)
+_factor = partial(values.number, least=0, most=1e3)
+_RULES: dict[str, Callable[[str, Any], Any]] = {
+    "robot.radius": _metres,
+    "robot.footprint": lambda key, value: None if value is None else read_footprint(key, value),
+    "robot.padding": _metres,
+    "robot.min_turning_radius": _metres,
+    "robot.reverse": values.flag,
+    "costmap.inflation_radius": _metres,
+    "costmap.cost_scaling_factor": _factor,
+    "costmap.allow_unknown": values.flag,
+    "costmap.inflate_unknown": values.flag,
+    "costmap.already_inflated": values.flag,
+    "search.algorithm": partial(values.choice, options=("auto", "astar", "hybrid")),
+    "search.heuristic_weight": partial(values.number, least=1, most=1e3),
+    "search.cost_penalty": _factor,
+    "search.goal_tolerance": _metres,
+    "search.timeout": partial(values.number, least=0, above=True),
+    "search.connectivity": _connectivity,
+    "search.heuristic": partial(values.choice, options=HEURISTICS),
+    "search.strategy": partial(values.choice, options=STRATEGIES),
+    "search.reverse_penalty": _factor,
+    "search.cusp_penalty": _factor,
+    "search.steering_penalty": _factor,
+    "smoothing.enabled": values.flag,
+    "export.spacing": _metres,
+}
+
+
+class _Section(msgspec.Struct, frozen=True, kw_only=True):
+    def __post_init__(self) -> None:
+        section = type(self).__name__.removesuffix("Config").lower()
+        for name in self.__struct_fields__:
+            key = f"{section}.{name}"
+            msgspec.structs.force_setattr(self, name, _RULES[key](key, getattr(self, name)))
+
+
+class RobotConfig(_Section, frozen=True):
+    radius: float = 0.22
+    footprint: Footprint | None = None
+    padding: float = 0.0
+    min_turning_radius: float = 0.0
+    reverse: bool = False
+
+    @property
+    def circumscribed_radius(self) -> float:
+        return max(math.hypot(*corner) for corner in self.footprint) if self.footprint else self.radius
+
+    @property
+    def inscribed_radius(self) -> float:
+        return inscribed_radius(self.footprint) if self.footprint else self.radius
+
+    def to_dict(self) -> dict[str, Any]:
+        """The keys that apply: a radius or a footprint, never both."""
+        keys = msgspec.structs.asdict(self)
+        del keys["radius" if self.footprint else "footprint"]
+        return keys
+
+
+class CostmapConfig(_Section, frozen=True):
+    inflation_radius: float = 0.7
+    cost_scaling_factor: float = 3.0
+    allow_unknown: bool = False
+    inflate_unknown: bool = False
+    already_inflated: bool = False
+
+
+class SearchConfig(_Section, frozen=True):
+    algorithm: str = "auto"
+    heuristic_weight: float = 1.0
+    cost_penalty: float = 2.0
+    goal_tolerance: float = 0.0
+    timeout: float = 10.0
+    connectivity: int = 8
+    heuristic: str = "octile"
+    strategy: str = "astar"
+    reverse_penalty: float = 0.5
+    cusp_penalty: float = 0.5
+    steering_penalty: float = 0.05
+
+
+class SmoothingConfig(_Section, frozen=True):
+    enabled: bool = True
+
+
+class ExportConfig(_Section, frozen=True):
+    spacing: float = 0.1
+
+
+class Config(msgspec.Struct, frozen=True, kw_only=True):
+    """Every setting of a Planner. It is immutable: `updated` makes a changed copy."""
+
+    robot: RobotConfig = RobotConfig()
+    costmap: CostmapConfig = CostmapConfig()
+    search: SearchConfig = SearchConfig()
+    smoothing: SmoothingConfig = SmoothingConfig()
+    export: ExportConfig = ExportConfig()
+
+    def __post_init__(self) -> None:
+        for name in self.__struct_fields__:
+            if not isinstance(getattr(self, name), _Section):
+                raise InputError(f"'{name}' is not a section of settings; build a Config with Config.from_dict")
+
+    @classmethod
+    def load(cls, path: StrPath) -> Config:
+        """Reads our configuration file, or a Nav2 parameter file."""
+        with naming(path):
+            document = read_settings(path)
+            if taken := nav2_params.take_settings(document):
+                config = cls().updated(taken)
+                listed = ", ".join(f"{key}={value}" for key, value in taken.items())
+                logging.getLogger("planner").info("%s: took from Nav2's parameters %s", path, listed)
+                return config
+            return cls.from_dict({} if document is None else document)
+
+    @classmethod
+    def from_dict(cls, sections: Mapping[str, Any]) -> Config:
+        settings = {}
+        for section, keys in values.mapping("the configuration", sections).items():
+            if section not in cls.__struct_fields__:
+                raise _unknown_key(section, (*cls.__struct_fields__, *_RULES))
+            for name, value in values.mapping(f"'{section}'", {} if keys is None else keys).items():
+                settings[f"{section}.{name}"] = value
+        return cls().updated(settings)
+
+    def updated(self, settings: Mapping[str, Any]) -> Config:
+        """A copy with some settings changed, as in `config.updated({"robot.radius": 0.3})`."""
+        if "robot.radius" in settings:
+            if settings.get("robot.footprint") is not None:
+                raise InputError("give 'robot.radius' or 'robot.footprint', not both")
+            settings = {**settings, "robot.footprint": None}
+        sections = {name: msgspec.structs.asdict(getattr(self, name)) for name in self.__struct_fields__}
+        for key, value in settings.items():
+            if key not in _RULES:
+                raise _unknown_key(key, tuple(_RULES))
+            section, name = key.split(".")
+            sections[section][name] = value
+        return Config(**{name: type(getattr(self, name))(**keys) for name, keys in sections.items()})
+
+    @property
+    def algorithm(self) -> str:
+        """`astar` or `hybrid`, with `auto` decided."""
+        if self.search.algorithm != "auto":
+            return self.search.algorithm
+        return "hybrid" if self.robot.footprint or self.robot.min_turning_radius else "astar"
+
+    @property
+    def costmap_radius(self) -> float:
+        """Cells with less clearance than this, in metres, are blocked."""
+        robot = self.robot
+        return robot.padding + (robot.inscribed_radius if self.algorithm == "hybrid" else robot.circumscribed_radius)
+
+
+def _unknown_key(key: object, known: tuple[str, ...]) -> InputError:
+    return InputError(f"unknown key {shown(key)}; did you mean '{values.nearest_word(key, known)}'?")

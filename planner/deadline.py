@@ -1,0 +1,28 @@
+"""When a search must stop. Kernels work in short slices, and ask between them."""
+
+from __future__ import annotations
+
+import math
+from typing import Protocol
+
+from planner.errors import Diagnosis, PlanningError
+from planner.jit import work_clock
+
+
+class Signal(Protocol):
+    """A `threading.Event`, or anything like one."""
+
+    def is_set(self) -> bool: ...
+
+
+class Deadline:
+    def __init__(self, seconds: float = math.inf, cancel: Signal | None = None) -> None:
+        self._seconds, self._cancel = seconds, cancel
+        self._end = work_clock.now() + seconds
+
+    def check(self) -> None:
+        if self._cancel is not None and self._cancel.is_set():
+            raise PlanningError("cancelled", Diagnosis("the search was cancelled"))
+        if work_clock.now() > self._end:
+            message = f"the search was still going after {self._seconds:g} s; 'search.timeout' sets that limit"
+            raise PlanningError("timeout", Diagnosis(message))

@@ -1,0 +1,57 @@
+"""A robot's outline: a simple polygon about the reference point."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+from planner import limits, values
+from planner.errors import InputError, shown
+from planner.files import parse_yaml
+
+Footprint = tuple[tuple[float, float], ...]
+
+
+def read_footprint(key: str, value: Any) -> Footprint:
+    """Corners from a list of [x, y], or from the string that Nav2 writes one as."""
+    listed = parse_yaml(value) if isinstance(value, str) else value
+    try:
+        if len(listed) > limits.FOOTPRINT_CORNERS:
+            raise InputError(f"'{key}' has {len(listed)} corners; the limit is {limits.FOOTPRINT_CORNERS}")
+        given = [complex(values.number(key, x, -1e4, 1e4), values.number(key, y, -1e4, 1e4)) for x, y in listed]
+    except InputError:
+        raise
+    except (TypeError, ValueError):
+        raise InputError(f"'{key}' must be a list of [x, y] corners, not {shown(value)}") from None
+    corners = [a for a, b in _sides(given) if a != b]  # many tools repeat the first corner at the end
+    sides = _sides(corners)
+    if any(_meet(*p, *q) for (i, p), (j, q) in itertools.combinations(enumerate(sides), 2) if 1 < j - i < len(sides) - 1):
+        raise InputError(f"'{key}' crosses itself; list the corners in order round the body: {shown(value)}")
+    if abs(sum(_cross(a, b) for a, b in sides)) < 1e-9:
+        raise InputError(f"'{key}' must have three or more corners that enclose an area, not {shown(value)}")
+    return tuple((corner.real, corner.imag) for corner in corners)
+
+
+def inscribed_radius(footprint: Footprint) -> float:
+    """The radius of the largest disc about the reference point inside the body; 0 if that point is outside."""
+    sides = _sides([complex(*corner) for corner in footprint])
+    crossings = sum((a.imag > 0) != (b.imag > 0) and _cross(a, b) / (b.imag - a.imag) > 0 for a, b in sides)
+    if crossings % 2 == 0:
+        return 0.0
+    return min(abs(a + (b - a) * min(max((a / (a - b)).real, 0), 1)) for a, b in sides)
+
+
+def _sides(corners: list[complex]) -> list[tuple[complex, complex]]:
+    return list(zip(corners, corners[1:] + corners[:1]))
+
+
+def _cross(a: complex, b: complex) -> float:
+    return a.real * b.imag - a.imag * b.real
+
+
+def _meet(a: complex, b: complex, c: complex, d: complex) -> bool:
+    sides_of_ab = _cross(b - a, c - a), _cross(b - a, d - a)
+    if max(map(abs, sides_of_ab)) < 1e-12:  # on one line
+        along = ((c - a) / (b - a)).real, ((d - a) / (b - a)).real
+        return min(along) <= 1 and max(along) >= 0
+    return sides_of_ab[0] * sides_of_ab[1] <= 0 and _cross(d - c, a - c) * _cross(d - c, b - c) <= 0

@@ -1,0 +1,12 @@
+"""The largest inputs accepted. docs/limits.md lists them for users."""
+
+MAP_CELLS = 500_000_000  # the search's queue keeps a cell's index in 29 bits
+REACH_CELLS = 4_000  # clearance is kept as 16 bits of sixteenths of a cell
+SETTINGS_BYTES = 1 << 20
+PLAN_BYTES = 64 << 20
+YAML_DEPTH = 32
+YAML_MAPPING_KEYS = 10_000
+FOOTPRINT_CORNERS = 256
+WAYPOINTS = 500_000
+STATIONS = 10_000
+COORDINATE_METRES = 1e12

@@ -1,0 +1,107 @@
+"""An occupancy grid, and the one conversion between its cells and the map's frame."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from planner import limits, values
+from planner.arrays import Floats, Int8s, Points
+from planner.errors import InputError, shown
+from planner.values import Pose, PoseLike
+
+FREE, OCCUPIED, UNKNOWN = 0, 100, -1
+Place = TypeVar("Place", complex, Points)
+
+_ASCII = {".": FREE, "#": OCCUPIED, "?": UNKNOWN} | {str(tenths): 10 * tenths for tenths in range(10)}
+
+
+class OccupancyMap:
+    """Occupancy (-1 unknown, 0 free to 100 occupied) indexed `[row, column]`, with row 0 at the bottom.
+
+    `origin` is the pose of the lower-left corner of cell `[0, 0]`. In the *cell frame*, which is all that kernels
+    see, that corner is 0, a cell is 1 wide, and the cell `[row, column]` has its centre at
+    `column + 0.5 + (row + 0.5) * 1j`.
+    """
+
+    def __init__(self, data: ArrayLike, resolution: float, origin: PoseLike = (0, 0, 0), *, name: str = "") -> None:
+        self.resolution = values.number("resolution", resolution, 0, 1e6, above=True)
+        x, y, yaw = values.pose("origin", origin)
+        self.origin: Pose = x, y, 0.0 if math.isnan(yaw) else yaw
+        self.data = occupancy_array(data)
+        self.name = name
+        self._corner = complex(x, y)
+        self._cell_side = cmath.rect(self.resolution, self.origin[2])
+
+    @classmethod
+    def from_ascii(cls, drawing: str, resolution: float = 1.0, origin: PoseLike = (0, 0, 0)) -> OccupancyMap:
+        """A map as drawn, top line on top: `.` free, `#` occupied, `?` unknown, a digit that many tenths occupied."""
+        lines = drawing.split()
+        if len({len(line) for line in lines}) != 1:
+            raise InputError("a drawn map needs one or more lines, all of one length")
+        if strangers := set("".join(lines)) - set(_ASCII):
+            raise InputError(f"a drawn map is made of . # ? and digits, not {shown(min(strangers))}")
+        return cls([[_ASCII[mark] for mark in line] for line in reversed(lines)], resolution, origin)
+
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """(min x, min y, max x, max y) of the map's corners, in metres."""
+        rows, columns = self.data.shape
+        corners = self.to_map(np.array([0, columns, rows * 1j, columns + rows * 1j]))
+        x, y = corners.real.tolist(), corners.imag.tolist()
+        return min(x), min(y), max(x), max(y)
+
+    def to_cells(self, map_points: Place) -> Place:
+        # Subtracting first keeps the precision of maps whose origin is billions of metres away.
+        return (map_points - self._corner) / self._cell_side
+
+    def to_map(self, cell_points: Place) -> Place:
+        return cell_points * self._cell_side + self._corner
+
+    def pose_to_cells(self, map_pose: Pose) -> tuple[complex, float]:
+        return self.to_cells(complex(map_pose[0], map_pose[1])), map_pose[2] - self.origin[2]
+
+    def poses_to_cells(self, map_poses: Floats) -> tuple[Points, Floats]:
+        return self.to_cells(map_poses[:, 0] + 1j * map_poses[:, 1]), map_poses[:, 2] - self.origin[2]
+
+    def poses_to_map(self, cell_points: Points, cell_yaws: Floats) -> Floats:
+        poses = np.empty((len(cell_points), 3))
+        poses[:, :2] = self.to_map(cell_points).view(np.float64).reshape(-1, 2)
+        poses[:, 2] = math.pi - (math.pi - self.origin[2] - cell_yaws) % math.tau
+        return poses
+
+    def contains(self, cell_point: complex) -> bool:
+        rows, columns = self.data.shape
+        return bool(0 <= cell_point.real < columns and 0 <= cell_point.imag < rows)
+
+    def __repr__(self) -> str:
+        rows, columns = self.data.shape
+        return f"<OccupancyMap {self.name!r}: {columns} x {rows} cells of {self.resolution:g} m>"
+
+
+def check_size(rows: int, columns: int) -> None:
+    if not 0 < rows * columns <= limits.MAP_CELLS:
+        raise InputError(f"a map must have 1 to {limits.MAP_CELLS:,} cells, not {columns:,} by {rows:,}")
+
+
+def occupancy_array(data: Any) -> Int8s:
+    """A private, checked copy of occupancy values."""
+    try:
+        array = np.asarray(data)
+    except ValueError:
+        raise InputError("occupancy must have rows of one length") from None
+    if array.ndim != 2 or array.dtype.kind not in "iuf":
+        hint = "; multiply a mask of walls by 100" if array.dtype.kind == "b" else ""
+        raise InputError(f"occupancy must be a 2-D array of numbers, not {array.ndim}-D of {array.dtype}{hint}")
+    check_size(*array.shape)
+    for extreme in array.min(), array.max():
+        if not UNKNOWN <= float(extreme) <= OCCUPIED:
+            raise InputError(f"occupancy must be -1 or 0 to 100, not {extreme}")
+    result = array.astype(np.int8, order="C")
+    if array.dtype.kind == "f" and (fractions := array[result != array]).size:
+        raise InputError(f"occupancy must be whole percentages, not {fractions[0]}")
+    return result

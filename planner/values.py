@@ -1,0 +1,72 @@
+"""Checks on single values from users. Each returns the clean value, or raises an InputError that names the key."""
+
+from __future__ import annotations
+
+import difflib
+import math
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from planner import limits
+from planner.errors import InputError, shown
+
+Pose = tuple[float, float, float]
+"""x, y and yaw. Inside the package, a yaw of NaN means any heading."""
+PoseLike = Sequence[float]
+
+
+def number(key: str, value: Any, least: float = -math.inf, most: float = math.inf, *, above: bool = False) -> float:
+    """A finite number in range; `above` excludes `least` itself."""
+    with suppress(TypeError, ValueError, OverflowError):
+        result = float(value)
+        if math.isfinite(result) and least <= result <= most and not (isinstance(value, bool) or (above and result == least)):
+            return result
+    bounds = [f"above {least:g}" if above else f"of at least {least:g}"] if least > -math.inf else []
+    bounds += [f"at most {most:g}"] if most < math.inf else []
+    wanted = f"a number {' and '.join(bounds)}" if bounds else "a finite number"
+    raise InputError(f"'{key}' must be {wanted}, not {shown(value)}")
+
+
+def flag(key: str, value: Any) -> bool:
+    word = str(value).strip().lower() if isinstance(value, (str, int, float)) else None
+    if word not in ("true", "1", "1.0", "false", "0", "0.0"):
+        raise InputError(f"'{key}' must be true or false, not {shown(value)}")
+    return word in ("true", "1", "1.0")
+
+
+def choice(key: str, value: Any, options: Collection[str]) -> str:
+    if not isinstance(value, str) or value.strip().lower() not in options:
+        raise InputError(f"'{key}' must be one of {', '.join(options)}, not {shown(value)}")
+    return value.strip().lower()
+
+
+def mapping(what: str, value: Any) -> Mapping[Any, Any]:
+    if not isinstance(value, Mapping):
+        raise InputError(f"{what} must hold 'key: value' lines, not {shown(value)}")
+    return value
+
+
+def nearest_word(word: object, known: Collection[str]) -> str:
+    """The known key most like a mistyped one, whichever section either is in."""
+    typed = str(word).lower()[:100]
+
+    def likeness(key: str) -> tuple[float, float]:
+        last_parts = typed.rpartition(".")[2], key.rpartition(".")[2]
+        return difflib.SequenceMatcher(None, *last_parts).ratio(), difflib.SequenceMatcher(None, typed, key).ratio()
+
+    return max(known, key=likeness)
+
+
+def pose(key: str, value: Any) -> Pose:
+    """`(x, y)` or `(x, y, yaw)`, with NaN in place of a yaw that was left out."""
+    with suppress(TypeError, ValueError, OverflowError):
+        x, y, *rest = value
+        x, y, far = float(x), float(y), limits.COORDINATE_METRES
+        if abs(x) <= far and abs(y) <= far and not isinstance(value, (str, bytes, Mapping, set)):
+            if not rest or rest[0] is None:
+                return x, y, math.nan
+            (yaw,) = rest
+            if math.isfinite(yaw := float(yaw)):
+                return x, y, math.remainder(yaw, math.tau)
+    raise InputError(f"'{key}' must be x, y and an optional yaw, all finite (x and y within 1e12), not {shown(value)}")

@@ -1,0 +1,40 @@
+"""The package's metadata. It is here, not in pyproject.toml, because colcon reads only this file."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+setup(
+    name="octile-planner",
+    version="0.1.0",
+    description="A fast, safe global path planner for mobile robots: octile A* and Hybrid-A* on ROS maps",
+    long_description=(Path(__file__).parent / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=["planner", "planner.*"]),
+    package_data={"planner": ["py.typed"]},
+    install_requires=[
+        "matplotlib>=3.6",
+        "msgspec>=0.18",
+        "numba>=0.60",
+        "numpy>=1.26",
+        "pillow>=10.1",
+        "pyyaml>=6",
+        "tqdm>=4.60",
+    ],
+    extras_require={
+        "dask": ["distributed>=2024.1"],
+        "test": [
+            "distributed>=2024.1",
+            "hypothesis",
+            "ompl>=2; sys_platform == 'linux'",
+            "pytest>=7",
+            "scipy",
+            "shapely>=2",
+        ],
+        "lint": ["mypy", "ruff", "types-PyYAML", "types-tqdm"],
+        "bench": ["networkx", "opencv-python-headless", "pyastar2d", "scipy"],
+    },
+    entry_points={"console_scripts": ["planner = planner.cli:main"]},
+)
