@@ -1,0 +1,97 @@
+"""What the tests share: sample maps, and judges that have no code in common with the planner."""
+
+import math
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from benchmarks.datasets import SHARED, load_referee
+from planner import Config, OccupancyMap
+
+ROOT = Path(__file__).resolve().parent.parent
+OFFICE = ROOT / "maps" / "office.yaml"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason=f"the reference data is not in {SHARED}")
+
+POINT = {"robot.radius": 0, "costmap.inflation_radius": 0}
+
+
+def referee():
+    """The reference data's `referee` module. Without it, the calling test is skipped."""
+    if not SHARED.is_dir():
+        pytest.skip(f"the reference data is not in {SHARED}")
+    return load_referee()
+
+
+def referee_of(occupancy_map, config):
+    grid = referee().Grid(occupancy_map.data, occupancy_map.resolution, occupancy_map.origin)
+    return referee().Referee(grid, msgspec.to_builtins(config))
+
+
+def judge(occupancy_map, config, plan, start=None, goal=None):
+    """The referee's verdict: `.faults`, `.length`, `.min_clearance`, `.turning` and `.cusps`."""
+    return referee_of(occupancy_map, config).judge(plan.poses, plan.reverse, start, goal, plan.escape_length)
+
+
+def configured(settings=None):
+    return Config().updated(settings or {})
+
+
+def centre(occupancy_map, row, column):
+    """A cell's centre, worked out without the planner's own conversion."""
+    x, y, yaw = occupancy_map.origin
+    u, v = (column + 0.5) * occupancy_map.resolution, (row + 0.5) * occupancy_map.resolution
+    return x + u * math.cos(yaw) - v * math.sin(yaw), y + u * math.sin(yaw) + v * math.cos(yaw)
+
+
+def random_map(rng, most_side=40, walls=0.25, resolution=1.0, origin=(0, 0, 0)):
+    """Speckled with walls, unknown cells and terrain."""
+    shape = rng.integers(3, most_side, 2)
+    data = np.where(rng.random(shape) < 0.4, rng.integers(0, 100, shape), 0)
+    data[rng.random(shape) < walls] = 100
+    data[rng.random(shape) < walls / 8] = -1
+    data[0, 0] = 0
+    return OccupancyMap(data, resolution, origin)
+
+
+def cluttered_map(rng, shape=(90, 120), boxes=14, origin=(0, 0, 0)):
+    """Boxes, thin walls and single cells, at 5 cm."""
+    data = np.zeros(shape, np.int8)
+    for _ in range(boxes):
+        row, column = rng.integers(0, shape)
+        height, width = rng.choice([1, 1, 3, 8, 25], 2)
+        data[row : row + height, column : column + width] = rng.choice([100, 100, 100, -1, 60])
+    return OccupancyMap(data, 0.05, origin)
+
+
+def two_rooms(door_cells, door_value=0):
+    """6 by 4 m at 5 cm, split at x = 3.0 to 3.1 by a wall whose door starts at y = 1.5."""
+    data = np.zeros((80, 120), np.int8)
+    data[[0, -1]] = data[:, [0, -1]] = data[:, 60:62] = 100
+    data[30 : 30 + door_cells, 60:62] = door_value
+    return OccupancyMap(data, 0.05)
+
+
+def open_cells(planner, rng, count):
+    cells = np.argwhere(planner.costmap.costs < 253)
+    return [tuple(cell) for cell in cells[rng.integers(len(cells), size=count)].tolist()]
+
+
+def dijkstra(planner, cell):
+    """SciPy's least cost from `cell` to every cell of the planner's costmap."""
+    costs, config = planner.costmap.costs, planner.config
+    passable = (costs < 253) | ((costs == 255) & config.costmap.allow_unknown)
+    rate = 1 + config.search.cost_penalty * np.minimum(costs, 252).ravel() / 252
+    (rows, columns), padded = costs.shape, np.pad(passable, 1)
+    edges = []
+    for up, right in [(0, 1), (1, 0), (1, 1), (1, -1)][: config.search.connectivity // 2]:
+        needed = [(0, 0), (up, right), (up, 0), (0, right)]
+        a = np.flatnonzero(np.all([padded[1 + r :, 1 + c :][:rows, :columns] for r, c in needed], axis=0))
+        b = a + up * columns + right
+        edges.append((math.hypot(up, right) * planner.map.resolution * (rate[a] + rate[b]) / 2, a, b))
+    weights, a, b = map(np.concatenate, zip(*edges))
+    graph = sparse.csr_matrix((weights, (a, b)), shape=(costs.size,) * 2)
+    return csgraph.dijkstra(graph, directed=False, indices=cell[0] * columns + cell[1]).reshape(costs.shape)
