@@ -1,0 +1,61 @@
+"""A* over any graph, such as lanes or a topological map. It is plain Python."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from heapq import heappop, heappush
+from typing import Generic, TypeVar
+
+from planner import values
+from planner.errors import InputError, shown
+
+Node = TypeVar("Node", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class GraphPath(Generic[Node]):
+    path: list[Node]  # from the start to the goal; empty if there is no way
+    cost: float  # infinite if there is no way
+    expanded: list[Node]  # in order; a reopened node appears again
+
+
+def astar(
+    start: Node,
+    goal: Node,
+    neighbours: Callable[[Node], Iterable[tuple[Node, float]]],
+    heuristic: Callable[[Node, Node], float] | None = None,
+    weight: float = 1.0,
+) -> GraphPath[Node]:
+    """A path of at most `weight` times the least cost, provided that `heuristic(node, goal)` never overestimates.
+
+    >>> lanes = {"dock": {"hall": 2, "lift": 5}, "hall": {"lift": 1}}
+    >>> astar("dock", "lift", lambda node: lanes[node].items())
+    GraphPath(path=['dock', 'hall', 'lift'], cost=3.0, expanded=['dock', 'hall', 'lift'])
+    """
+    weight = values.number("weight", weight, 0)
+    costs, parents, expanded = {start: 0.0}, {start: start}, []
+    # Ties go to the larger cost so far, then to the earlier entry, so nodes need no order of their own.
+    queue, entries, known_cost, infinity = [(0.0, -0.0, 0, start)], 0, costs.get, math.inf
+    while queue:
+        _, negated_cost, _, node = heappop(queue)
+        if (cost := -negated_cost) > costs[node]:
+            continue  # a cheaper entry for this node was queued later
+        expanded.append(node)
+        if node == goal:
+            path = [node]
+            while path[-1] != start:
+                path.append(parents[path[-1]])
+            return GraphPath(path[::-1], cost, expanded)
+        for other, step in neighbours(node):
+            if not step >= 0:
+                raise InputError(f"the cost from {shown(node)} to {shown(other)} must be 0 or more, not {shown(step)}")
+            if (total := cost + step) < known_cost(other, infinity):
+                costs[other], parents[other] = total, node
+                estimate = total + weight * heuristic(other, goal) if heuristic else total
+                if estimate != estimate:  # NaN would silently disorder the heap
+                    raise InputError(f"the heuristic at {shown(other)} is not a number")
+                entries += 1
+                heappush(queue, (estimate, -total, entries, other))
+    return GraphPath([], infinity, expanded)
