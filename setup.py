@@ -36,5 +36,10 @@ setup(
         "lint": ["mypy", "ruff", "types-PyYAML", "types-tqdm"],
         "bench": ["networkx", "opencv-python-headless", "pyastar2d", "scipy"],
     },
-    entry_points={"console_scripts": ["planner = planner.cli:main"]},
+    entry_points={"console_scripts": ["planner = planner.cli:main", "planner_server = planner.ros.ros2_node:main"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/octile_planner"]),
+        ("share/octile_planner", ["package.xml"]),
+        ("share/octile_planner/launch", ["launch_scripts/planner_server.launch.py"]),
+    ],
 )

@@ -1,0 +1,25 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>octile_planner</name>
+  <version>0.1.0</version>
+  <description>A fast, safe global path planner for mobile robots: octile A* and Hybrid-A* on ROS maps</description>
+  <maintainer email="maintainers@example.org">The octile-planner authors</maintainer>
+  <license>Apache-2.0</license>
+
+  <!-- The Python libraries are listed in setup.py, and come from pip. -->
+  <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>map_msgs</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 1">rospy</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 1">tf2_ros</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 2">bond</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 2">launch</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 2">launch_ros</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 2">nav2_msgs</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 2">rclpy</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 2">tf2_ros_py</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,85 @@
+"""The ROS 1 node: `move_base`'s planning interface over a PlanningService."""
+
+from __future__ import annotations
+
+import sys
+import threading
+
+import rospy
+import tf2_ros
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
+from map_msgs.msg import OccupancyGridUpdate
+from nav_msgs.msg import OccupancyGrid, Path
+from nav_msgs.srv import GetPlan, GetPlanResponse
+from rospy.numpy_msg import numpy_msg
+
+from planner.errors import InputError
+from planner.ros.frames import FrameError
+from planner.ros.logs import forward_log, log
+from planner.ros.messages import Message, fill_grid
+from planner.ros.replies import Reply
+from planner.ros.service import PlanningService
+from planner.ros.settings import NodeSettings
+
+# rospy drops stale messages only among those that it reads in one go, so the buffer must hold whole maps.
+_MAP_BUFFER_BYTES = 1 << 26
+
+
+class PlannerNode:
+    """Call `rospy.init_node` first. `make_plan` is advertised last, when everything is compiled."""
+
+    def __init__(self) -> None:
+        self._tf = tf2_ros.Buffer()
+        self._tf_listener = tf2_ros.TransformListener(self._tf)
+        self._stopping = threading.Event()
+        rospy.on_shutdown(self._stopping.set)
+        self._service = service = PlanningService(NodeSettings.from_parameters(rospy.get_param("~", {})), self._lookup)
+        self._plans = rospy.Publisher("plan", Path, queue_size=1, latch=True)
+        if service.file_map is None:
+            # numpy_msg views the cells in place, where rospy would unpack them into a tuple.
+            grid_type = numpy_msg(OccupancyGrid)
+            rospy.Subscriber("map", grid_type, service.set_map, queue_size=1, buff_size=_MAP_BUFFER_BYTES)
+        else:
+            self._maps = rospy.Publisher("map", OccupancyGrid, queue_size=1, latch=True)
+            self._maps.publish(fill_grid(OccupancyGrid(), service.file_map))
+        rospy.Subscriber(rospy.resolve_name("map") + "_updates", numpy_msg(OccupancyGridUpdate), service.update_map)
+        rospy.Subscriber("initialpose", PoseWithCovarianceStamped, service.set_clicked_start, queue_size=1)
+        rospy.Subscriber("move_base_simple/goal", PoseStamped, self._on_click, queue_size=1)
+        rospy.Service("make_plan", GetPlan, self._make_plan)
+
+    def _make_plan(self, request: Message) -> Message:
+        start = request.start if request.start.header.frame_id else None
+        reply = self._service.plan([request.goal], start, tolerance=request.tolerance, cancel=self._stopping)
+        return GetPlanResponse(plan=self._publish(reply))
+
+    def _on_click(self, goal: Message) -> None:
+        self._publish(self._service.plan_to_click(goal, self._stopping))
+
+    def _publish(self, reply: Reply) -> Message:
+        path = reply.fill_path(Path(), PoseStamped)
+        path.header.stamp = rospy.Time.now()
+        if not self._stopping.is_set():
+            self._plans.publish(path)
+        return path
+
+    def _lookup(self, target: str, source: str, stamp: Message | None) -> Message:
+        try:
+            return self._tf.lookup_transform_core(target, source, stamp or rospy.Time()).transform
+        except tf2_ros.TransformException as error:
+            raise FrameError(error) from None
+
+
+def main() -> int:
+    rospy.init_node("octile_planner")
+    forward_log(rospy.loginfo, rospy.logwarn, rospy.logerr)
+    try:
+        PlannerNode()
+    except InputError as error:
+        log.error("%s", error)
+        return 2
+    rospy.spin()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
