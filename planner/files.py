@@ -24,7 +24,10 @@ _TAG = "tag:yaml.org,2002:"
 class _Loader(yaml.CSafeLoader):
     """Reads numbers as YAML 1.2 does (`5e-2` is one, `010` is ten), and refuses repeated keys and deep nesting."""
 
-    depth = 0
+    def __init__(self, content: bytes | str) -> None:
+        super().__init__(content)
+        self.depth = 0
+        self.flattened: set[yaml.MappingNode] = set()
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
         if kind is yaml.ScalarNode and implicit[0]:
@@ -45,18 +48,18 @@ class _Loader(yaml.CSafeLoader):
         self.depth -= 1
 
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        super().flatten_mapping(node)
-        if len(node.value) > limits.YAML_MAPPING_KEYS:
-            raise ValueError(f"a mapping has more than the limit of {limits.YAML_MAPPING_KEYS} keys")
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        if node in self.flattened:
+            return  # it now holds the keys that it merged with `<<`, which its own may repeat
+        self.flattened.add(node)
         seen = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode):
                 if key.value in seen:
                     raise ValueError(f"line {key.start_mark.line + 1} gives {shown(key.value)} a second time")
                 seen.add(key.value)
-        return super().construct_mapping(node, deep)
+        super().flatten_mapping(node)
+        if len(node.value) > limits.YAML_MAPPING_KEYS:
+            raise ValueError(f"a mapping has more than the limit of {limits.YAML_MAPPING_KEYS} keys")
 
 
 @contextmanager

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from planner import limits, values
@@ -14,18 +16,14 @@ Footprint = tuple[tuple[float, float], ...]
 
 def read_footprint(key: str, value: Any) -> Footprint:
     """Corners from a list of [x, y], or from the string that Nav2 writes one as."""
-    listed = parse_yaml(value) if isinstance(value, str) else value
-    try:
-        if len(listed) > limits.FOOTPRINT_CORNERS:
-            raise InputError(f"'{key}' has {len(listed)} corners; the limit is {limits.FOOTPRINT_CORNERS}")
-        given = [complex(values.number(key, x, -1e4, 1e4), values.number(key, y, -1e4, 1e4)) for x, y in listed]
-    except InputError:
-        raise
-    except (TypeError, ValueError):
-        raise InputError(f"'{key}' must be a list of [x, y] corners, not {shown(value)}") from None
+    pairs = _pairs(key, value)
+    if len(pairs) > limits.FOOTPRINT_CORNERS:
+        raise InputError(f"'{key}' has {len(pairs)} corners; the limit is {limits.FOOTPRINT_CORNERS}")
+    given = [complex(*(values.number(key, metres, -1e4, 1e4) for metres in pair)) for pair in pairs]
     corners = [a for a, b in _sides(given) if a != b]  # many tools repeat the first corner at the end
     sides = _sides(corners)
-    if any(_meet(*p, *q) for (i, p), (j, q) in itertools.combinations(enumerate(sides), 2) if 1 < j - i < len(sides) - 1):
+    apart = ((i, j) for i, j in itertools.combinations(range(len(sides)), 2) if 1 < j - i < len(sides) - 1)
+    if any(_meet(*sides[i], *sides[j]) for i, j in apart):
         raise InputError(f"'{key}' crosses itself; list the corners in order round the body: {shown(value)}")
     if abs(sum(_cross(a, b) for a, b in sides)) < 1e-9:
         raise InputError(f"'{key}' must have three or more corners that enclose an area, not {shown(value)}")
@@ -39,6 +37,14 @@ def inscribed_radius(footprint: Footprint) -> float:
     if crossings % 2 == 0:
         return 0.0
     return min(abs(a + (b - a) * min(max((a / (a - b)).real, 0), 1)) for a, b in sides)
+
+
+def _pairs(key: str, value: Any) -> list[Any]:
+    with suppress(TypeError, InputError):
+        pairs = list(parse_yaml(value) if isinstance(value, str) else value)
+        if all(len(pair) == 2 and not isinstance(pair, (str, bytes, Mapping, set)) for pair in pairs):
+            return pairs
+    raise InputError(f"'{key}' must be a list of [x, y] corners, not {shown(value)}")
 
 
 def _sides(corners: list[complex]) -> list[tuple[complex, complex]]:

@@ -122,6 +122,8 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         try:
             with path.open("rb") as file, Image.open(file) as image:
                 check_size(image.height, image.width)
+                if image.mode == "F":
+                    raise ValueError("floating-point pixels have no set range; save it with 8 or 16 bits")
                 image.load()
                 yield image
         except InputError:

@@ -2,13 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from planner import values
 from planner.errors import InputError, shown
+from planner.footprint import read_footprint
 
 _NAMESPACE_DEPTH = 4
+_GRID_PLANNERS = ("navfn", "planner2d", "thetastar")
+
+
+def _may_reverse(key: str, model: Any) -> bool:
+    return values.choice(key, model, ("dubin", "dubins", "reeds_shepp")) == "reeds_shepp"
+
+
+_size = partial(values.number, least=0)
+_OURS: dict[str, tuple[str, Callable[[str, Any], Any]]] = {
+    "robot_radius": ("robot.radius", _size),
+    "footprint": ("robot.footprint", read_footprint),
+    "footprint_padding": ("robot.padding", _size),
+    "inflation_radius": ("costmap.inflation_radius", _size),
+    "cost_scaling_factor": ("costmap.cost_scaling_factor", _size),
+    "inflate_around_unknown": ("costmap.inflate_unknown", values.flag),
+    "tolerance": ("search.goal_tolerance", _size),
+    "allow_unknown": ("costmap.allow_unknown", values.flag),
+    "allow_reverse_expansion": ("robot.reverse", values.flag),
+    "minimum_turning_radius": ("robot.min_turning_radius", _size),
+    "motion_model_for_search": ("robot.reverse", _may_reverse),
+}
 
 
 def take_settings(document: Any) -> dict[str, Any]:
@@ -63,33 +86,34 @@ def _plugins(parameters: Mapping[str, Any], key: str, default: str) -> list[tupl
     return [(shown(block.get("plugin", name)).lower(), block) for name, block in blocks]
 
 
+def _take(parameters: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Our settings for some of Nav2's keys. Each is checked here, so that an error names the key as the file does."""
+    settings = {}
+    for theirs, default in defaults.items():
+        if theirs in parameters or default is not None:
+            ours, check = _OURS[theirs]
+            settings[ours] = check(theirs, parameters.get(theirs, default))
+    return settings
+
+
 def _from_costmap(costmap: Mapping[str, Any]) -> dict[str, Any]:
     footprint = costmap.get("footprint")
-    if footprint in (None, []) or (isinstance(footprint, str) and footprint.replace(" ", "") in ("", "[]")):
-        settings = {"robot.radius": costmap.get("robot_radius", 0.1)}
-    else:
-        settings = {"robot.footprint": footprint}
-    if "footprint_padding" in costmap:
-        settings["robot.padding"] = costmap["footprint_padding"]
+    is_round = footprint in (None, []) or (isinstance(footprint, str) and footprint.replace(" ", "") in ("", "[]"))
+    settings = _take(costmap, {"robot_radius" if is_round else "footprint": 0.1, "footprint_padding": None})
     for kind, layer in _plugins(costmap, "plugins", "inflation_layer"):
-        if "inflation" in kind:
-            settings["costmap.inflation_radius"] = layer.get("inflation_radius", 0.55)
-            settings["costmap.cost_scaling_factor"] = layer.get("cost_scaling_factor", 10.0)
-            if "inflate_around_unknown" in layer:
-                settings["costmap.inflate_unknown"] = layer["inflate_around_unknown"]
+        if "inflation" in kind and values.flag("enabled", layer.get("enabled", True)):
+            defaults = {"inflation_radius": 0.55, "cost_scaling_factor": 10.0, "inflate_around_unknown": None}
+            settings |= _take(layer, defaults)
     return settings
 
 
 def _from_planner(server: Mapping[str, Any]) -> dict[str, Any]:
     settings = {}
     for kind, plugin in _plugins(server, "planner_plugins", "GridBased")[:1]:
-        names = {"tolerance": "search.goal_tolerance", "allow_unknown": "costmap.allow_unknown"}
-        settings = {ours: plugin[theirs] for theirs, ours in names.items() if theirs in plugin}
-        if "hybrid" in kind or "minimum_turning_radius" in plugin:
-            settings["robot.min_turning_radius"] = plugin.get("minimum_turning_radius", 0.4)
-            model = plugin.get("motion_model_for_search", "dubin")
-            model = values.choice("motion_model_for_search", model, ("dubin", "dubins", "reeds_shepp"))
-            settings["robot.reverse"] = model == "reeds_shepp"
-        elif "allow_reverse_expansion" in plugin:
-            settings["robot.reverse"] = plugin["allow_reverse_expansion"]
+        settings = _take(plugin, dict.fromkeys(("tolerance", "allow_unknown", "allow_reverse_expansion")))
+        # A block that was switched to another planner often keeps the old one's keys, which Nav2 then ignores.
+        if "hybrid" in kind or (
+            "minimum_turning_radius" in plugin and not any(name in kind for name in _GRID_PLANNERS)
+        ):
+            settings |= _take(plugin, {"minimum_turning_radius": 0.4, "motion_model_for_search": "dubin"})
     return settings

@@ -20,7 +20,8 @@ def number(key: str, value: Any, least: float = -math.inf, most: float = math.in
     """A finite number in range; `above` excludes `least` itself."""
     with suppress(TypeError, ValueError, OverflowError):
         result = float(value)
-        if math.isfinite(result) and least <= result <= most and not (isinstance(value, bool) or (above and result == least)):
+        in_range = least <= result <= most and not (above and result == least)
+        if in_range and math.isfinite(result) and not isinstance(value, bool):
             return result
     bounds = [f"above {least:g}" if above else f"of at least {least:g}"] if least > -math.inf else []
     bounds += [f"at most {most:g}"] if most < math.inf else []
@@ -64,9 +65,9 @@ def pose(key: str, value: Any) -> Pose:
         x, y, *rest = value
         x, y, far = float(x), float(y), limits.COORDINATE_METRES
         if abs(x) <= far and abs(y) <= far and not isinstance(value, (str, bytes, Mapping, set)):
-            if not rest or rest[0] is None:
+            (yaw,) = rest or [None]
+            if yaw is None:
                 return x, y, math.nan
-            (yaw,) = rest
             if math.isfinite(yaw := float(yaw)):
                 return x, y, math.remainder(yaw, math.tau)
     raise InputError(f"'{key}' must be x, y and an optional yaw, all finite (x and y within 1e12), not {shown(value)}")
