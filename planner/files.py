@@ -37,7 +37,7 @@ class _Loader(yaml.CSafeLoader):
                 return _TAG + "str"
             if re.fullmatch("0o[0-7]+", value):
                 return _TAG + "int"
-        return super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+        return super().resolve(kind, value, implicit)
 
     def descend_resolver(self, current_node: Any, current_index: Any) -> None:
         self.depth += 1

@@ -10,7 +10,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from planner import values
 from planner.arrays import Floats, Int8s
@@ -129,7 +129,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         except InputError:
             raise
         except Exception as error:  # Pillow's decoders raise many kinds for a damaged file
-            why = "not an image" if isinstance(error, Image.UnidentifiedImageError) else error
+            why = "not an image" if isinstance(error, UnidentifiedImageError) else error
             raise InputError(f"'image' {shown(path.name)} cannot be read: {why}") from None
         finally:
             Image.MAX_IMAGE_PIXELS = pillow_limit
