@@ -8,7 +8,6 @@ import threading
 import rospy
 import tf2_ros
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
-from map_msgs.msg import OccupancyGridUpdate
 from nav_msgs.msg import OccupancyGrid, Path
 from nav_msgs.srv import GetPlan, GetPlanResponse
 from rospy.numpy_msg import numpy_msg
@@ -18,7 +17,7 @@ from planner.ros.frames import FrameError
 from planner.ros.logs import forward_log, log
 from planner.ros.messages import Message, fill_grid
 from planner.ros.replies import Reply
-from planner.ros.service import PlanningService
+from planner.ros.service import WITHOUT_UPDATES, PlanningService
 from planner.ros.settings import NodeSettings
 
 # rospy drops stale messages only among those that it reads in one go, so the buffer must hold whole maps.
@@ -42,7 +41,12 @@ class PlannerNode:
         else:
             self._maps = rospy.Publisher("map", OccupancyGrid, queue_size=1, latch=True)
             self._maps.publish(fill_grid(OccupancyGrid(), service.file_map))
-        rospy.Subscriber(rospy.resolve_name("map") + "_updates", numpy_msg(OccupancyGridUpdate), service.update_map)
+        try:
+            from map_msgs.msg import OccupancyGridUpdate
+        except ImportError:
+            log.warning(WITHOUT_UPDATES)
+        else:
+            rospy.Subscriber(rospy.resolve_name("map") + "_updates", numpy_msg(OccupancyGridUpdate), service.update_map)
         rospy.Subscriber("initialpose", PoseWithCovarianceStamped, service.set_clicked_start, queue_size=1)
         rospy.Subscriber("move_base_simple/goal", PoseStamped, self._on_click, queue_size=1)
         rospy.Service("make_plan", GetPlan, self._make_plan)

@@ -18,7 +18,6 @@ from typing import Any, TypeVar
 import rclpy
 import tf2_ros
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
-from map_msgs.msg import OccupancyGridUpdate
 from nav2_msgs.action import ComputePathThroughPoses, ComputePathToPose
 from nav2_msgs.srv import ClearEntireCostmap, IsPathValid
 from nav_msgs.msg import OccupancyGrid, Path
@@ -38,7 +37,7 @@ from planner.ros.logs import forward_log, log
 from planner.ros.messages import Message, fill_grid
 from planner.ros.replies import Reply
 from planner.ros.ros2_bond import Heartbeat
-from planner.ros.service import PlanningService
+from planner.ros.service import WITHOUT_UPDATES, PlanningService
 from planner.ros.settings import NodeSettings
 
 Result = TypeVar("Result")
@@ -124,8 +123,13 @@ class PlannerServer(LifecycleNode):  # type: ignore[misc]
             maps = self.create_publisher(OccupancyGrid, "map", _LATCHED)
             maps.publish(fill_grid(OccupancyGrid(), service.file_map))
             self._on_cleanup.append(partial(self.destroy_publisher, maps))
-        on_update = partial(self._in_pool, self._chores, service.update_map)
-        self._subscribe(OccupancyGridUpdate, self.resolve_topic_name("map") + "_updates", on_update, 100, in_turn)
+        try:
+            from map_msgs.msg import OccupancyGridUpdate
+        except ImportError:
+            log.warning(WITHOUT_UPDATES)
+        else:
+            on_update = partial(self._in_pool, self._chores, service.update_map)
+            self._subscribe(OccupancyGridUpdate, self.resolve_topic_name("map") + "_updates", on_update, 100, in_turn)
         if not service.settings.config.costmap.already_inflated:
             # Nav2's stock behaviour trees do not load without this service. A plain map has no sensor marks to clear.
             self._serve(ClearEntireCostmap, "global_costmap/clear_entirely_global_costmap", self._clear_costmap)

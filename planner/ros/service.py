@@ -27,6 +27,7 @@ from planner.ros.settings import NodeSettings
 from planner.validity import check_path
 
 DEFAULT_FRAME = "map"
+WITHOUT_UPDATES = "map_msgs is not installed, so only whole maps are heard, not updates to them"
 
 
 class _Loaded(NamedTuple):
@@ -152,7 +153,8 @@ class PlanningService:
                 robot = frames.robot(self.settings.robot_base_frame)
                 passed = int(np.linalg.norm(poses[:, :2] - robot[:2], axis=1).argmin())
             arcs = planner.config.algorithm == "hybrid"
-            validity = check_path(planner.costmap, poses[passed:], arcs, self._escape_left(poses, passed))
+            with self._map_lock:  # an update would change the costmap under us
+                validity = check_path(planner.costmap, poses[passed:], arcs, self._escape_left(poses, passed))
         except Exception as error:
             return PathCheck(False, checked=False, message=_classified(error, "cannot check the path")[1])
         if validity.waypoint is None:

@@ -1,0 +1,39 @@
+"""Plain objects with the fields of ROS messages, for the code that needs no ROS."""
+
+from types import SimpleNamespace as Fields
+
+from tests.ros.harness import At, write_grid, write_pose, write_transform
+
+
+def header(frame=""):
+    return Fields(frame_id=frame, stamp=None)
+
+
+def pose():
+    return Fields(position=Fields(x=0.0, y=0.0, z=0.0), orientation=Fields(x=0.0, y=0.0, z=0.0, w=0.0))
+
+
+def pose_stamped():
+    return Fields(header=header(), pose=pose())
+
+
+def stamped(*at):
+    return write_pose(pose_stamped(), At(*at))
+
+
+def transform(*at):
+    parts = pose()
+    message = Fields(header=header(), transform=Fields(translation=parts.position, rotation=parts.orientation))
+    return write_transform(message, "", At(*at)).transform
+
+
+def empty_grid():
+    return Fields(header=header(), info=Fields(origin=pose()))
+
+
+def grid(occupancy):
+    return write_grid(empty_grid(), occupancy)
+
+
+def path(poses=(), frame="map"):
+    return Fields(header=header(frame), poses=[stamped(*row, frame) for row in poses])
