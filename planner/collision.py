@@ -61,6 +61,11 @@ def world_of(costmap: Costmap, config: Config | None = None) -> World:
     return World(costmap.clearance, occupancy, costmap.costs, ground, outline, margin, reach, safety)
 
 
+def while_escaping(world: World) -> World:
+    """The rules for backing out of a wall, when a published costmap's inscribed zone is what is being left."""
+    return world._replace(ground=np.where(world.ground == INSCRIBED, np.uint8(MOST_COSTLY), world.ground))
+
+
 @inlined
 def norm(vector: complex) -> float:
     """`abs`, without its slow guard against overflow."""
@@ -191,6 +196,19 @@ def segment_distance(world: World, a: complex, b: complex, limit: float) -> floa
     return limit
 
 
+@routine
+def segment_is_clear_of(world: World, a: complex, b: complex, distance: float) -> bool:
+    """`segment_distance(...) >= distance`, striding over the stretches that the clearance field vouches for."""
+    length, walked = norm(b - a) + 1e-12, 0.0
+    while walked < length:
+        point = between(a, b, walked / length)
+        room = least_distance(world, point) - distance
+        walked += room if room > 1 else 8.0
+        if room <= 1 and segment_distance(world, point, between(a, b, min(walked / length, 1.0)), distance) < distance:
+            return False
+    return True
+
+
 @kernel
 def sweep_distance(
     world: World, point: complex, yaw: float, length: float, turn: float, limit: float, enough: float, tolerance: float
@@ -267,11 +285,13 @@ def fits(world: World, point: complex, yaw: float) -> bool:
         return False
     if sweep_distance(world, point, yaw, 0.0, 0.0, world.margin, world.margin, 0.0) < world.margin:
         return False
-    return len(world.outline) == 1 or not _encloses_solid(world, point, yaw)
+    return not encloses_solid(world, point, yaw)
 
 
 @routine
-def _encloses_solid(world: World, point: complex, yaw: float) -> bool:
+def encloses_solid(world: World, point: complex, yaw: float) -> bool:
+    if len(world.outline) == 1:
+        return False
     rows, columns = world.clearance.shape
     inverse = direction(-yaw)
     first_row, end_row = _rows_near(point, point, world.reach, 0, rows)
@@ -297,9 +317,13 @@ def is_inside(outline: Points, body_point: complex) -> bool:
 
 @kernel
 def track_ground(world: World, a: complex, b: complex, halo: float) -> int:
-    """The worst ground within `halo` of the reference point's way from `a` to `b`; LETHAL if it leaves the map."""
+    """The worst ground within `halo` of the reference point's way from `a` to `b`; LETHAL if it leaves the map.
+
+    A negative halo forgives that much.
+    """
     rows, columns = world.occupancy.shape
-    if min(a.real, b.real, a.imag, b.imag) < 0 or max(a.real, b.real) > columns or max(a.imag, b.imag) > rows:
+    inland = min(a.real, b.real, a.imag, b.imag, columns - max(a.real, b.real), rows - max(a.imag, b.imag))
+    if inland < min(halo, 0.0):
         return LETHAL
     worst = 0
     first_row, end_row = _rows_near(a, b, halo, 0, rows)
@@ -324,7 +348,7 @@ def track_is_clear(world: World, point: complex, yaw: float, length: float, turn
             inland = min(
                 a.real, a.imag, columns - a.real, rows - a.imag, b.real, b.imag, columns - b.real, rows - b.imag
             )
-            if (inland < sag and count < chords) or track_ground(world, a, b, max(halo + sag, 0.0)) >= INSCRIBED:
+            if (inland < sag and count < chords) or track_ground(world, a, b, halo + sag) >= INSCRIBED:
                 is_clear = False
                 break
             a = b

@@ -105,7 +105,15 @@ class Costmap:
         )
         occupancy = self.map.data.view(np.uint8)
         _fill_window(
-            occupancy, self.ground_costs, self._inflation, self._table, window, seen, scratch, self.costs, self.clearance
+            occupancy,
+            self.ground_costs,
+            self._inflation,
+            self._table,
+            window,
+            seen,
+            scratch,
+            self.costs,
+            self.clearance,
         )
 
 

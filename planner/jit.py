@@ -102,6 +102,6 @@ def cores() -> int:
     return min(allowed, int(numba.config.NUMBA_NUM_THREADS))
 
 
-def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    with ThreadPoolExecutor(cores()) as pool:
+def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item], threads: int = 0) -> list[Result]:
+    with ThreadPoolExecutor(threads or cores()) as pool:
         return list(pool.map(work, items))

@@ -1,0 +1,59 @@
+"""Where the map's frame meets the cell frame: a query's poses go in, and a Plan or an explained failure comes out."""
+
+from __future__ import annotations
+
+import math
+
+from planner.errors import PlanningError, Reason
+from planner.explain import diagnose
+from planner.plan import Plan
+from planner.route import Route, Stop
+from planner.search.grid import cost_bound
+from planner.search.moves import GridGraph
+from planner.snapshots import Lease
+from planner.validity import least_clearance
+from planner.values import Pose
+
+
+def failure(lease: Lease, reason: Reason, start: Stop, goal: Stop, goal_name: str = "goal") -> PlanningError:
+    """The error holds the lease until it is read, so it explains the map that the search saw."""
+    kept = lease.renewed()
+    return PlanningError(reason, lambda: diagnose(kept.graph, reason, start, goal, goal_name))
+
+
+def stops_of(lease: Lease, poses: list[Pose]) -> list[Stop]:
+    grid = lease.graph.costmap.map
+    stops = [grid.pose_to_cells(pose) for pose in poses]
+    for index, stop in enumerate(stops):
+        if not grid.contains(stop[0]):
+            reason: Reason = "goal_outside_map" if index else "start_outside_map"
+            raise failure(lease, reason, stop, stop, "goal" if index == len(stops) - 1 else "via point")
+    return stops
+
+
+def plan_of(graph: GridGraph, route: Route, start: Pose, goal: Pose) -> Plan:
+    grid, config = graph.costmap.map, graph.config
+    poses = grid.poses_to_map(route.points, route.yaws)
+    goal_offset = math.dist(poses[-1, :2], goal[:2]) if route.goal_moved else 0.0
+    # The round trip through cells costs the last bits, and the ends are promised exactly.
+    for index, pose in ((0, start),) if route.goal_moved else ((0, start), (-1, goal)):
+        poses[index] = pose[0], pose[1], poses[index, 2] if math.isnan(pose[2]) else pose[2]
+    clearance = least_clearance(
+        graph.world, route.points, route.yaws, route.lengths, graph.is_relaxed, float(route.escape_length)
+    )
+    return Plan(
+        poses=poses,
+        reverse=route.lengths < 0,
+        length=float(abs(route.lengths).sum()) * grid.resolution,
+        cost=route.cost * grid.resolution,
+        expansions=route.expansions,
+        algorithm=config.algorithm,
+        robot=config.robot,
+        min_clearance=clearance * grid.resolution,
+        escape_length=route.escape_length * grid.resolution,
+        goal_offset=goal_offset,
+        bound=None if graph.is_relaxed else cost_bound(graph),
+        map_name=grid.name,
+        allow_unknown=config.costmap.allow_unknown,
+        inflate_unknown=config.costmap.inflate_unknown,
+    )

@@ -1,0 +1,104 @@
+"""Says why there is no plan, and where."""
+
+from __future__ import annotations
+
+import math
+
+from planner.bottleneck import widest_way
+from planner.collision import World, segment_distance
+from planner.errors import Diagnosis, Reason
+from planner.occupancy import OCCUPIED, UNKNOWN, OccupancyMap
+from planner.route import Stop, nearest_fits
+from planner.search.moves import GridGraph
+
+
+def diagnose(graph: GridGraph, reason: Reason, start: Stop, goal: Stop, goal_name: str = "goal") -> Diagnosis:
+    name, stop = ("start", start) if reason.startswith("start") else (goal_name, goal)
+    if reason.endswith("outside_map"):
+        return _outside(graph.costmap.map, name, stop[0])
+    if reason.endswith("blocked"):
+        return _blocked(graph, name, stop)
+    if reason == "unreachable":
+        return _unreachable(graph, start[0], goal[0], name)
+    return Diagnosis(f"the search ended early: {reason}")
+
+
+def _place(grid: OccupancyMap, cell_point: complex) -> tuple[float, float]:
+    point = grid.to_map(cell_point)
+    return point.real, point.imag
+
+
+def _written(*numbers: float, decimals: int = 2) -> str:
+    return f"({', '.join(f'{round(number, decimals) + 0.0:.{decimals}f}' for number in numbers)})"
+
+
+def _outside(grid: OccupancyMap, name: str, point: complex) -> Diagnosis:
+    left, bottom, right, top = grid.bounds
+    message = f"the {name} {_written(*_place(grid, point))} is outside the map, which "
+    if abs(math.remainder(grid.origin[2], math.pi / 2)) > 1e-6:
+        message += f"is turned by {grid.origin[2]:g} rad and "
+    message += f"spans x {left:.2f} to {right:.2f} and y {bottom:.2f} to {top:.2f}"
+    return Diagnosis(message, bounds=grid.bounds)
+
+
+def _blocked(graph: GridGraph, name: str, stop: Stop) -> Diagnosis:
+    grid, world, (point, yaw) = graph.costmap.map, graph.world, stop
+    under = grid.data.item(graph.cell_at(point))
+    if under == OCCUPIED:
+        what = "is in an obstacle"
+    elif under == UNKNOWN and not graph.config.costmap.allow_unknown:
+        what = "is in unknown space ('costmap.allow_unknown' permits that)"
+    elif len(world.outline) == 1 and (room := segment_distance(world, point, point, world.margin)) < world.margin:
+        what = f"is {room * grid.resolution:.3f} m from an obstacle, and the robot needs {graph.config.costmap_radius:.3f} m"
+    else:
+        what = "is too near an obstacle for the robot's body"
+    message = f"the {name} {_written(*_place(grid, point))} {what}; "
+    # A millimetre to spare, so that the pose still works as it is printed.
+    roomy = world._replace(margin=world.margin + 1e-3 * (1 / grid.resolution + world.reach))
+    for near, near_yaw in nearest_fits(roomy, point, yaw, math.inf):
+        if grid.contains(near) and near.real % 1 and near.imag % 1:  # on a cell's border, rounding picks the side
+            nearest: tuple[float, ...] = _place(grid, near)
+            if not math.isnan(near_yaw):
+                nearest += (math.remainder(near_yaw + grid.origin[2], math.tau),)
+            away_m = abs(near - point) * grid.resolution
+            message += f"the nearest pose that works is {_written(*nearest, decimals=3)}, {away_m:.2f} m away"
+            return Diagnosis(message, nearest=nearest)
+    return Diagnosis(
+        message
+        + "the robot fits nowhere on this map"
+        + ("" if math.isnan(yaw) or not world.reach else " at that heading")
+    )
+
+
+def _unreachable(graph: GridGraph, start: complex, goal: complex, name: str) -> Diagnosis:
+    grid, needed_m = graph.costmap.map, 2 * graph.config.costmap_radius
+    narrowest, is_unknown = widest_way(graph, graph.cell_at(start), graph.cell_at(goal))
+    if narrowest < 0:
+        message = f"no way joins the start to the {name} {_written(*_place(grid, goal))}: obstacles part them entirely"
+        return Diagnosis(message, "walled_off", needed_width=needed_m)
+    if is_unknown:
+        place = _place(grid, graph.centre_of(narrowest))
+        message = f"only unknown space, from {_written(*place)}, joins the start to the {name}"
+        hint = "" if graph.config.costmap.allow_unknown else "; 'costmap.allow_unknown' permits driving there"
+        return Diagnosis(message + hint, "unknown", place, needed_width=needed_m)
+    room, middle = _middle_of_gap(graph.world, graph.centre_of(narrowest))
+    place, width_m = _place(grid, middle), 2 * room * grid.resolution
+    if room >= graph.costmap.horizon - 1 or (graph.is_relaxed and width_m >= needed_m):
+        message = f"there is room to the {name}, but no manoeuvre of this robot's shape and steering gets it there"
+        if room >= graph.world.reach + graph.world.margin:
+            return Diagnosis(message + "; try another heading, or more room at either end", "manoeuvre")
+        message += f"; the way narrows to {width_m:.2f} m at {_written(*place)}"
+        return Diagnosis(message, "manoeuvre", place, width_m, needed_m)
+    message = (
+        f"the way to the {name} narrows to {width_m:.2f} m at {_written(*place)}; the robot needs {needed_m:.2f} m"
+    )
+    if width_m >= needed_m:
+        message += f", and up to a cell ({grid.resolution:g} m) more to pass from one cell's centre to the next"
+    return Diagnosis(message, "narrow", place, width_m, needed_m)
+
+
+def _middle_of_gap(world: World, centre: complex) -> tuple[float, complex]:
+    """A gap's middle may lie on a cell's border. Its clearance in cells, and that point."""
+    points = [centre + complex(x, y) / 2 for x in (0, -1, 1) for y in (0, -1, 1)]
+    most = segment_distance(world, centre, centre, math.inf) + 0.5
+    return max(((segment_distance(world, point, point, most), point) for point in points), key=lambda pair: pair[0])

@@ -1,0 +1,91 @@
+"""An `astar` route from start to finish: the escape, each leg, smoothing and waypoints."""
+
+from __future__ import annotations
+
+import itertools
+import math
+
+import numpy as np
+
+from planner import waypoints
+from planner.collision import fits
+from planner.deadline import Deadline
+from planner.route import Blocked, Route, Stop, nearest_fits
+from planner.search.ends import escape, path_length
+from planner.search.grid import GridSearch
+from planner.search.legs import Leg, find_leg
+from planner.search.moves import GridGraph
+from planner.smoothing.polyline import Style, smooth
+
+
+def grid_route(graph: GridGraph, search: GridSearch, stops: list[Stop], tolerance: float, deadline: Deadline) -> Route:
+    way_out = leave(graph, stops[0], stops[1], deadline)
+    here, legs, goal_moved = way_out[-1], [], False
+    for index, (previous, stop) in enumerate(itertools.pairwise(stops), 2):
+        goal_fits = fits(graph.world, stop[0], 0.0)
+        leg = find_leg(graph, search, here, stop[0], deadline) if goal_fits else None
+        if leg is None and tolerance and index == len(stops):
+            leg, goal_moved = _leg_to_nearest(graph, search, here, stop[0], tolerance, deadline), True
+        if leg is None:
+            raise Blocked("unreachable" if goal_fits else "goal_blocked", here, previous[1], *stop)
+        legs.append(leg)
+        here = stop[0]
+    return finish(graph, way_out, legs, stops, search.take_expansions(), goal_moved)
+
+
+def leave(graph: GridGraph, start: Stop, goal: Stop, deadline: Deadline) -> list[complex]:
+    """The way from the start to where the body fits, which is usually the start alone."""
+    if fits(graph.world, start[0], 0.0):
+        return [start[0]]
+    if way_out := escape(graph, start[0], deadline):
+        return way_out
+    raise Blocked("start_blocked", *start, *goal)
+
+
+def finish(
+    graph: GridGraph, way_out: list[complex], legs: list[Leg], stops: list[Stop], expansions: int, goal_moved: bool
+) -> Route:
+    config, resolution = graph.config, graph.costmap.map.resolution
+    spacing = config.export.spacing / resolution
+    lines = [leg.points for leg in legs]
+    if config.smoothing.enabled:
+        style = _style(graph)
+        lines = [smooth(graph.world, style, line) for line in lines]
+    parts = [waypoints.along(line, spacing) for line in lines]
+    stop_yaws = [yaw for _, yaw in stops]
+    if len(way_out) > 1:
+        parts.insert(0, waypoints.along(np.array(way_out), spacing))
+        stop_yaws.insert(1, math.nan)
+    points, yaws, lengths = parts[0]
+    stop_indices = list(itertools.accumulate((len(part[0]) - 1 for part in parts), initial=0))
+    if len(parts) > 1:
+        waypoints.check_count(stop_indices[-1] + 1)
+        points = np.concatenate([points[:1], *(part[0][1:] for part in parts)])
+        lengths = np.concatenate([lengths[:1], *(part[2][1:] for part in parts)])
+        yaws = np.concatenate([part[1][:-1] for part in parts])
+        yaws = np.append(yaws, yaws[-1] if len(yaws) else math.nan)
+    for index, yaw in zip(stop_indices, stop_yaws):
+        if not math.isnan(yaw):
+            yaws[index] = yaw
+    if math.isnan(yaws[0]):  # one waypoint, and no yaw given
+        yaws[0] = -graph.costmap.map.origin[2]
+    return Route(points, yaws, lengths, sum(leg.cost for leg in legs), expansions, path_length(way_out), goal_moved)
+
+
+def _style(graph: GridGraph) -> Style:
+    config, resolution = graph.config, graph.costmap.map.resolution
+    penalty = config.search.cost_penalty
+    comfort = min(config.costmap.inflation_radius / resolution, graph.costmap.horizon - 1) if penalty else 0.0
+    corner = max(comfort + graph.world.margin, 2.0) if config.export.spacing else 0.0
+    return Style(float(comfort), penalty, corner)
+
+
+def _leg_to_nearest(
+    graph: GridGraph, search: GridSearch, start: complex, goal: complex, tolerance: float, deadline: Deadline
+) -> Leg | None:
+    for point, _ in nearest_fits(graph.world, goal, 0.0, tolerance):
+        deadline.check()
+        is_on_map = graph.costmap.map.contains(point)
+        if is_on_map and (leg := find_leg(graph, search, start, point, deadline, squeezing=False)):
+            return leg
+    return None

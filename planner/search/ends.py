@@ -1,0 +1,111 @@
+"""Joins exact points to the grid's cell centres, and backs a start out of the wall that it touches."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from planner.collision import World, segment_distance, track_ground, while_escaping
+from planner.costmap import INSCRIBED
+from planner.deadline import Deadline
+from planner.search.graph import astar
+from planner.search.moves import GridGraph
+
+_ARRIVED = complex(-1, -1)  # the goal of the small searches below, which end at any of many places
+_AROUND = [complex(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)]
+_NEARBY = sorted((complex(x, y) for x in range(-2, 3) for y in range(-2, 3)), key=abs)
+_DIP_CELLS = 0.1  # a step between two centres may pass this much nearer to a corner than its ends are
+
+
+class Link(NamedTuple):
+    """A clear way from an exact point to the centre of an open cell."""
+
+    points: list[complex]
+    cell: int
+
+    @property
+    def length(self) -> float:
+        return path_length(self.points)
+
+
+def path_length(points: list[complex]) -> float:
+    return sum(abs(b - a) for a, b in itertools.pairwise(points))
+
+
+def is_clear(world: World, a: complex, b: complex) -> bool:
+    return segment_distance(world, a, b, world.margin) >= world.margin and track_ground(world, a, b, 0.0) < INSCRIBED
+
+
+def links_from(graph: GridGraph, point: complex) -> list[Link]:
+    """From a point where the body fits: to its own cell's centre if possible, or else to every open one in sight."""
+    cell = graph.cell_at(point)
+    centre = graph.centre_of(cell)
+    if graph.is_open(cell):
+        if abs(point - centre) < 1e-9 or is_clear(graph.world, point, centre):
+            return [Link([point, centre], cell)]
+        for elbow in complex(point.real, centre.imag), complex(centre.real, point.imag):
+            if is_clear(graph.world, point, elbow) and is_clear(graph.world, elbow, centre):
+                return [Link([point, elbow, centre], cell)]
+    centres = (centre + offset for offset in _NEARBY)
+    return [
+        Link([point, to], graph.cell_at(to))
+        for to in centres
+        if _is_open(graph, to) and is_clear(graph.world, point, to)
+    ]
+
+
+def squeeze(
+    graph: GridGraph, point: complex, other_end: complex, is_wanted: Callable[[int], bool], deadline: Deadline
+) -> list[complex]:
+    """A way along a gap that the body fits but in which no cell's centre is open, by half cells.
+
+    It ends at a wanted cell's centre or at `other_end`, and is empty if it reaches neither.
+    """
+    world = graph.world
+
+    def neighbours(place: complex) -> Iterator[tuple[complex, float]]:
+        deadline.check()
+        if place == other_end:
+            yield _ARRIVED, 0.0
+        if abs(other_end - place) <= 1 and is_clear(world, place, other_end):
+            yield other_end, abs(other_end - place)
+        snapped = complex(round(2 * place.real), round(2 * place.imag)) / 2
+        steps = [snapped + offset / 2 for offset in (_NEARBY if place == point else _AROUND)]
+        ashore = [to for to in steps if to.real % 1 == to.imag % 1 == 0.5 and _is_open(graph, to)]
+        if place in ashore and is_wanted(graph.cell_at(place)):
+            yield _ARRIVED, 0.0
+        # Beside open cells the gap has ended; going on would follow every wall of the room.
+        for to in ashore if ashore and place != point else steps:
+            if (to not in ashore or is_wanted(graph.cell_at(to))) and is_clear(world, place, to):
+                yield to, abs(to - place)
+
+    return astar(point, _ARRIVED, neighbours).path[:-1]
+
+
+def escape(graph: GridGraph, start: complex, deadline: Deadline) -> list[complex]:
+    """The shortest way from a touching start to an open cell along which clearance never falls; empty if none."""
+    world = while_escaping(graph.world)
+    farthest = 2 * world.margin + 3
+
+    def neighbours(place: complex) -> Iterator[tuple[complex, float]]:
+        deadline.check()
+        if place != start and _is_open(graph, place):
+            yield _ARRIVED, 0.0
+        room = segment_distance(world, place, place, farthest)
+        centre = complex(math.floor(place.real) + 0.5, math.floor(place.imag) + 0.5)
+        for to in (centre + offset for offset in _AROUND):
+            if (
+                abs(to - start) <= farthest
+                and track_ground(world, place, to, 0.0 if place == start else world.safety) < INSCRIBED
+                and segment_distance(world, to, to, room) >= room - 1e-9
+                and segment_distance(world, place, to, room) >= room - _DIP_CELLS
+            ):
+                yield to, abs(to - place)
+
+    return astar(start, _ARRIVED, neighbours).path[:-1]
+
+
+def _is_open(graph: GridGraph, centre: complex) -> bool:
+    return graph.costmap.map.contains(centre) and graph.is_open(graph.cell_at(centre))

@@ -1,0 +1,135 @@
+"""The graph that the grid search walks: which steps leave each cell, what they cost, and which cells are joined."""
+
+from __future__ import annotations
+
+import copy
+import math
+
+import numpy as np
+
+from planner.arrays import Bytes, Int8s, Longs, Window
+from planner.clearance import SIXTEENTHS
+from planner.collision import World, world_of
+from planner.costmap import INSCRIBED, MOST_COSTLY, NO_INFORMATION, Costmap, in_bands
+from planner.jit import kernel
+from planner.search.landmarks import Landmarks
+from planner.search.regions import Regions
+
+UNIT = 1 << 30
+"""The cost of one cell of free floor. Whole numbers make equal paths tie exactly."""
+
+# Directions count anticlockwise from east, so the odd ones are diagonal. Bit k of a cell's moves allows direction k.
+COLUMN_STEPS = (1, 1, 0, -1, -1, -1, 0, 1)
+ROW_STEPS = (0, 1, 1, 1, 0, -1, -1, -1)
+# No diagonal is allowed without the two steps beside it, which leaves these two patterns free to mean:
+UNIFORM = 0b10101010
+"""All eight neighbours are open and cost the same as this cell."""
+ALONE = 0b00000010
+"""This cell is open, and none of its neighbours is. A blocked cell's moves are 0."""
+
+
+class GridGraph:
+    """For `hybrid` the graph is only a heuristic, so it opens every cell that the inscribed disc can be anywhere in."""
+
+    def __init__(self, costmap: Costmap) -> None:
+        self.costmap, self.config = costmap, costmap.config
+        self.world = world_of(costmap)
+        self.columns = costmap.costs.shape[1]
+        self.moves: Bytes = np.empty(costmap.costs.shape, np.uint8)
+        self.offsets: Longs = np.array(ROW_STEPS) * self.columns + np.array(COLUMN_STEPS)
+        factors = 1 + self.config.search.cost_penalty * np.minimum(np.arange(256), MOST_COSTLY) / MOST_COSTLY
+        self.half_steps: Longs = np.rint(np.outer([1, math.sqrt(2)], factors) * (UNIT / 2)).astype(np.int64)
+        """A step costs the sum of `half_steps[is_diagonal, cost]` over its two cells."""
+        self.is_relaxed = self.config.algorithm == "hybrid"
+        self.has_diagonals = self.is_relaxed or self.config.search.connectivity == 8
+        self.cheapest = int(costmap.costs.min())
+        self.landmarks: Landmarks | None = None
+        self.regions = Regions(self.moves)
+        self.version = object()
+        """Replaced by every update, so that a search knows when its labels are out of date."""
+        in_bands(self._fill, costmap.whole)
+
+    def copy(self) -> GridGraph:
+        twin = copy.copy(self)
+        twin.costmap, twin.moves = self.costmap.copy(), self.moves.copy()
+        twin.world = world_of(twin.costmap)
+        return twin
+
+    def update(self, data: Int8s, row: int, column: int) -> None:
+        """Replaces a rectangle of occupancy in place, and forgets whatever that may have made untrue."""
+        window = self.costmap.grown(self.costmap.update(data, row, column), 1)
+        in_bands(self._fill, window)
+        area = slice(*window[:2]), slice(*window[2:])
+        if self.cheapest:
+            self.cheapest = min(self.cheapest, int(self.costmap.costs[area].min()))
+        if self.landmarks:
+            self.landmarks = self.landmarks.after_update(self.costmap.costs, self.moves, area)
+        self.regions = Regions(self.moves)
+        self.version = object()
+
+    def cell_at(self, point: complex) -> int:
+        return int(point.imag) * self.columns + int(point.real)
+
+    def centre_of(self, cell: int) -> complex:
+        row, column = divmod(cell, self.columns)
+        return complex(column + 0.5, row + 0.5)
+
+    def is_open(self, cell: int) -> bool:
+        return bool(self.moves.item(cell))
+
+    def separate(self, cell: int, other: int) -> bool:
+        """Whether an earlier search has shown that no way joins the two."""
+        return self.regions.separate(cell, other)
+
+    def _fill(self, window: Window) -> None:
+        least_clearance = -1
+        if self.is_relaxed:
+            radius = min(self.config.costmap_radius / self.costmap.map.resolution, self.costmap.horizon)
+            least_clearance = max(int((radius - math.sqrt(0.5)) * SIXTEENTHS), 0)
+        levels = np.empty((3, window[3] - window[2] + 2), np.uint8)
+        allowed = 0b11111111 if self.has_diagonals else 0b01010101
+        _fill_moves(self.world, least_clearance, allowed, window, levels, self.moves)
+
+
+@kernel
+def _fill_moves(world: World, least_clearance: int, allowed: int, window: Window, levels: Bytes, moves: Bytes) -> None:
+    """`levels` holds three rows of costs with a border, in which INSCRIBED stands for every blocked cell."""
+    bottom, top, left, right = window
+    rows, columns = world.costs.shape
+    shut, dearest, mask = np.uint8(INSCRIBED), np.uint8(MOST_COSTLY), np.uint8(allowed)
+    unknown_level = np.uint8(min(world.ground[NO_INFORMATION], INSCRIBED))
+    first, end = max(left - 1, 0), min(right + 1, columns)
+    for row in range(bottom - 1, top + 1):
+        above = levels[(row + 3) % 3]
+        for column in range(len(above)):
+            above[column] = shut
+        if 0 <= row < rows:
+            costs, line = world.costs[row, first:end], above[first - left + 1 :]
+            for column in range(len(costs)):
+                line[column] = unknown_level if costs[column] == NO_INFORMATION else min(costs[column], shut)
+            if least_clearance >= 0:
+                clearance, occupancy = world.clearance[row, first:end], world.occupancy[row, first:end]
+                for column in range(len(costs)):
+                    if costs[column] == INSCRIBED and clearance[column] >= least_clearance:
+                        line[column] = dearest if world.ground[occupancy[column]] < INSCRIBED else shut
+        if row <= bottom:
+            continue
+        here, below, out = levels[(row + 2) % 3], levels[(row + 1) % 3], moves[row - 1, left:right]
+        for column in range(len(out)):
+            w, own, e = here[column], here[column + 1], here[column + 2]
+            nw, n, ne = above[column], above[column + 1], above[column + 2]
+            sw, s, se = below[column], below[column + 1], below[column + 2]
+            bits = np.uint8(
+                (e < shut)
+                | (max(e, n, ne) < shut) << 1
+                | (n < shut) << 2
+                | (max(w, n, nw) < shut) << 3
+                | (w < shut) << 4
+                | (max(w, s, sw) < shut) << 5
+                | (s < shut) << 6
+                | (max(e, s, se) < shut) << 7
+            )
+            bits = np.uint8(bits & mask)
+            is_flat = (max(w, own, e, nw, n, ne, sw, s, se) == min(w, own, e, nw, n, ne, sw, s, se)) & (bits == 255)
+            bits = np.uint8(UNIFORM) if is_flat else np.uint8(ALONE) if bits == 0 else bits
+            out[column] = bits if own < shut else np.uint8(0)

@@ -1,0 +1,1 @@
+"""Smoothers that keep the guarantee."""
