@@ -1,0 +1,200 @@
+"""Many queries at once, on threads or on any `concurrent.futures.Executor`."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import math
+import os
+import pickle
+import platform
+import threading
+import time
+import zlib
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from planner import values
+from planner.core import Planner
+from planner.deadline import Signal
+from planner.errors import InputError, PlanningError, Reason, shown
+from planner.jit import cores
+from planner.plan import Plan
+from planner.values import PoseLike
+
+Ends = tuple[PoseLike, PoseLike]
+
+_LOCAL_CHUNK_SECONDS = 0.03
+_REMOTE_CHUNK_SECONDS = 0.25
+_MOST_IN_A_CHUNK = 64
+_HELD_PER_THREAD = 256
+"""Results come out in order, so this many may pile up behind a slow query before workers are left idle."""
+_POLL_SECONDS = 0.05
+_PLANNERS_KEPT = 2
+
+
+def solve_each(
+    planner: Planner,
+    queries: Iterable[Sequence[PoseLike]],
+    *,
+    executor: Executor | None = None,
+    cancel: Signal | None = None,
+) -> Generator[Plan | PlanningError, None, None]:
+    """Yields a Plan or a PlanningError for each `(start, goal)`, in order, reading only a little ahead.
+
+    Without an executor it uses a thread for each core. Closing the generator stops the work.
+    """
+    pool = executor or ThreadPoolExecutor(cores(), "planner")
+    batch = _Batch(planner, pool, cancel)
+    try:
+        yield from batch.results(_checked(queries))
+    finally:
+        batch.abandon()
+        if executor is None:
+            pool.shutdown(wait=False)
+
+
+def _checked(queries: Iterable[Sequence[PoseLike]]) -> Iterator[Ends]:
+    for index, query in enumerate(queries):
+        try:
+            start, goal = query
+        except (TypeError, ValueError):
+            raise InputError(f"query {index} must be (start, goal), not {shown(query)}") from None
+        poses = values.pose(f"start of query {index}", start), values.pose(f"goal of query {index}", goal)
+        start, goal = (pose[:2] if math.isnan(pose[2]) else pose for pose in poses)
+        yield start, goal
+
+
+class _Reply(NamedTuple):
+    answers: list[Plan | Reason] | None
+    """None from a worker that lacks the map. A failure is only its reason: explaining costs more than planning."""
+    seconds: float
+    process: tuple[str, int]
+    thread: int
+
+
+@dataclass
+class _Chunk:
+    queries: list[Ends]
+    answers: list[Plan | Reason] | None = None
+    sent_at: float = 0.0
+    map_for: tuple[str, int] | None = None
+    """The process at whose request this chunk carries the map."""
+
+
+class _Batch:
+    """Keeps an executor fed with chunks of queries.
+
+    An executor cannot address one worker, so chunks go out without the map, and one that comes back from a process
+    that lacks it goes out again with it. That also serves workers that join late or replace dead ones.
+    """
+
+    def __init__(self, planner: Planner, executor: Executor, cancel: Signal | None) -> None:
+        self._planner, self._executor, self._cancel = planner, executor, cancel
+        self._abandoned = False
+        self._shares_memory = isinstance(executor, ThreadPoolExecutor)
+        self._packed = b"" if self._shares_memory else zlib.compress(pickle.dumps(planner), 1)
+        self._key = hashlib.sha256(self._packed).digest()
+        self._chunk_size = 1
+        self._running: dict[Future[_Reply], _Chunk] = {}
+        self._threads_seen: set[object] = set()
+        self._map_arrived_at: dict[tuple[str, int], float] = {}
+
+    def is_set(self) -> bool:
+        """Whether to stop. This makes a batch the cancel signal of its own searches."""
+        return self._abandoned or (self._cancel is not None and self._cancel.is_set())
+
+    def abandon(self) -> None:
+        self._abandoned = True
+        for future in self._running:
+            future.cancel()
+
+    def results(self, queries: Iterator[Ends]) -> Iterator[Plan | PlanningError]:
+        chunks: deque[_Chunk] = deque()
+        held = 0
+        while not self.is_set():
+            threads = max(cores(), len(self._threads_seen))
+            while len(self._running) < 2 * threads and held < _HELD_PER_THREAD * threads:
+                if not (taken := list(itertools.islice(queries, self._chunk_size))):
+                    break
+                chunks.append(_Chunk(taken))
+                held += len(taken)
+                self._send(chunks[-1])
+            if not chunks:
+                return
+            if chunks[0].answers is not None:
+                held -= len(chunks[0].queries)
+                yield from self._unpack(chunks.popleft())
+                patience = 0.0
+            else:
+                patience = _POLL_SECONDS
+            for future in wait(self._running, patience, FIRST_COMPLETED).done:
+                self._receive(self._running.pop(future), future.result())
+        self.abandon()
+        for chunk in itertools.chain(chunks, (_Chunk([query]) for query in queries)):
+            yield from self._unpack(chunk)
+
+    def _send(self, chunk: _Chunk) -> None:
+        chunk.sent_at = time.perf_counter()
+        if self._shares_memory:
+            future = self._executor.submit(_solve, self._planner, chunk.queries, self)
+        else:
+            packed = self._packed if chunk.map_for else None
+            future = self._executor.submit(_solve_elsewhere, self._key, packed, chunk.queries)
+        self._running[future] = chunk
+
+    def _receive(self, chunk: _Chunk, reply: _Reply) -> None:
+        self._threads_seen.add((reply.process, reply.thread))
+        if chunk.map_for:
+            self._map_arrived_at[chunk.map_for] = time.perf_counter()
+        if reply.answers is not None:
+            chunk.answers = reply.answers
+            wanted_seconds = _LOCAL_CHUNK_SECONDS if self._shares_memory else _REMOTE_CHUNK_SECONDS
+            fitting = int(wanted_seconds * len(chunk.queries) / max(reply.seconds, 1e-6))
+            self._chunk_size = max(1, min(fitting, 2 * self._chunk_size, _MOST_IN_A_CHUNK))
+            return
+        # A chunk that left before the map had arrived does not show that it must be sent again.
+        if chunk.sent_at > self._map_arrived_at.get(reply.process, -math.inf):
+            chunk.map_for = reply.process
+            self._map_arrived_at[reply.process] = math.inf
+        self._send(chunk)
+
+    def _unpack(self, chunk: _Chunk) -> Iterator[Plan | PlanningError]:
+        for index, query in enumerate(chunk.queries):
+            answer = chunk.answers[index] if chunk.answers else "cancelled"
+            yield answer if isinstance(answer, Plan) else self._planner.failure(answer, *query)
+
+
+def _reply(answers: list[Plan | Reason] | None, seconds: float = 0.0) -> _Reply:
+    return _Reply(answers, seconds, (platform.node(), os.getpid()), threading.get_ident())
+
+
+def _solve(planner: Planner, queries: list[Ends], cancel: Signal | None = None) -> _Reply:
+    began = time.perf_counter()
+    answers: list[Plan | Reason] = []
+    for start, goal in queries:
+        try:
+            answers.append(planner.plan(start, goal, cancel=cancel))
+        except PlanningError as error:
+            answers.append(error.reason)
+    return _reply(answers, time.perf_counter() - began)
+
+
+_planners: dict[bytes, Planner] = {}
+"""In a worker, the planners that it was last sent."""
+_planners_lock = threading.Lock()
+
+
+def _solve_elsewhere(key: bytes, packed: bytes | None, queries: list[Ends]) -> _Reply:
+    with _planners_lock:
+        if key not in _planners:
+            if packed is None:
+                return _reply(None)
+            while len(_planners) >= _PLANNERS_KEPT:
+                del _planners[next(iter(_planners))]
+            _planners[key] = pickle.loads(zlib.decompress(packed))
+        planner = _planners[key]
+    return _solve(planner, queries)

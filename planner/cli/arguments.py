@@ -1,0 +1,109 @@
+"""The command line's grammar. It imports nothing heavy, so that `--help` is instant."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from planner.errors import InputError
+
+_POSE = "X Y [YAW]"
+
+
+class _Formatter(argparse.HelpFormatter):
+    def _format_args(self, action: argparse.Action, default_metavar: str) -> str:
+        return _POSE if action.metavar == _POSE else super()._format_args(action, default_metavar)
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(formatter_class=_Formatter, **options)
+        # argparse's own pattern takes -1e-3 and -5. for options.
+        self._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{self.prog}: {' '.join(message.split())} (see '{self.prog} --help')")
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(
+        prog="planner",
+        description="Plans safe paths for mobile robots on ROS maps, in metres and radians.",
+        epilog="Exit status: 0 done, 1 no plan or a failed check, 2 bad input.",
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str, *, on_map: bool = True) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+        if on_map:
+            subparser.add_argument("map", metavar="MAP.yaml", help="a ROS map")
+        _add_settings(subparser, on_map)
+        return subparser
+
+    plan = command("plan", "plan from a start to a goal")
+    _add_ends(plan)
+    plan.add_argument(
+        "--via", nargs="+", action="append", default=[], metavar=_POSE, help="a stop on the way; may be repeated"
+    )
+    plan.add_argument("-o", "--output", metavar="PLAN.yaml", help="where to save it (default: standard output)")
+    _add_format(plan)
+    plan.add_argument("--png", metavar="PICTURE.png", help="draw the plan, or why there is none")
+    plan.add_argument("--ascii", action="store_true", help="draw it as text, on standard error")
+    plan.add_argument("--expanded", action="store_true", help="show in --png the cells that the grid search reached")
+
+    batch = command("batch", "plan every query of a sheet, on all cores")
+    batch.add_argument(
+        "queries", metavar="QUERIES.csv", help="start_x, start_y, goal_x, goal_y; optional name, start_yaw, goal_yaw"
+    )
+    batch.add_argument("-o", "--output", required=True, metavar="FOLDER", help="for the plans and summary.csv")
+    _add_format(batch)
+    batch.add_argument("--resume", action="store_true", help="skip the queries that are finished in FOLDER")
+    batch.add_argument("--scheduler", metavar="ADDRESS", help="plan on this Dask cluster")
+
+    inspect = command("inspect", "describe a map, and the regions that the robot can reach")
+    inspect.add_argument("--png", metavar="PICTURE.png", help="draw the regions on a grid of coordinates")
+
+    check = command("check", "test a saved plan against a map")
+    check.add_argument("plan", metavar="PLAN.yaml", help="judged with its own robot, unless --config or --set says")
+    check.add_argument("--png", metavar="PICTURE.png", help="draw the plan, and where it first collides")
+
+    matrix = command("matrix", "tabulate the travel costs between all pairs of stations")
+    matrix.add_argument("stations", metavar="STATIONS.csv", help="x, y; optional name")
+    matrix.add_argument("-o", "--output", metavar="COSTS.csv", help="where to save it (default: standard output)")
+
+    _add_ends(command("compare", "show what each heuristic and weight buys on one query"))
+    command("warmup", "compile ahead of the first plan", on_map=False)
+    return parser.parse_args(argv)
+
+
+def _add_settings(parser: argparse.ArgumentParser, on_map: bool) -> None:
+    group = parser.add_argument_group("settings")
+    group.add_argument("--config", metavar="ROBOT.yaml", help="a configuration, or a Nav2 parameter file")
+    group.add_argument(
+        "--set", action="append", default=[], metavar="SECTION.KEY=VALUE", help="change a setting; may be repeated"
+    )
+    group.add_argument("--algorithm", choices=("auto", "astar", "hybrid"), help="the same as --set search.algorithm")
+    if on_map:
+        group.add_argument(
+            "--keepout",
+            action="append",
+            default=[],
+            metavar="MASK.yaml",
+            help="a map whose occupied cells the body must keep out of; may be repeated",
+        )
+
+
+def _add_ends(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--start", nargs="+", required=True, metavar=_POSE, help="in the map's frame")
+    parser.add_argument("--goal", nargs="+", required=True, metavar=_POSE, help="without a yaw, any heading will do")
+
+
+def _add_format(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--format",
+        choices=("yaml", "nav2", "path", "csv"),
+        default="yaml",
+        help="our plan file (default), Nav2's waypoint file, a nav_msgs/Path, or a table",
+    )

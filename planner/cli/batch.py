@@ -1,0 +1,70 @@
+"""`planner batch`"""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, Executor
+from contextlib import closing, contextmanager
+
+from planner.batch import solve_each
+from planner.batch_folder import SOLVED, BatchFolder
+from planner.cli.console import DONE, NO_PLAN, counted, say
+from planner.cli.inputs import check_outputs, make_planner
+from planner.errors import InputError, shown
+from planner.sheets import read_queries
+
+_CONNECT_SECONDS = 10
+
+
+def run(args: Namespace) -> int:
+    from tqdm import tqdm
+
+    queries = read_queries(args.queries)
+    planner = make_planner(args)
+    folder = BatchFolder(args.output, planner, queries, args.format)
+    check_outputs(args, folder.files_at_stake())
+    if args.resume:
+        folder.resume()
+    waiting = folder.waiting()
+    with _executor(args.scheduler) as executor, folder.recording() as record:
+        results = solve_each(planner, ((queries[row].start, queries[row].goal) for row in waiting), executor=executor)
+        skipped = len(queries) - len(waiting)
+        bar = tqdm(total=len(queries), initial=skipped, unit="plan", leave=False, disable=not sys.stderr.isatty())
+        with closing(results), bar:
+            for row, result in zip(waiting, results):
+                record(row, result)
+                bar.update()
+    statuses = folder.finish()
+    solved = statuses.pop(SOLVED, 0)
+    facts = [f"planned {solved:,} of {counted(len(queries), 'query', 'queries')}"]
+    facts += [f"{count:,} {reason}" for reason, count in statuses.most_common()]
+    facts += [f"{skipped:,} finished before"] if skipped else []
+    say(f"{', '.join(facts)}; see {folder.summary}")
+    return NO_PLAN if statuses else DONE
+
+
+@contextmanager
+def _executor(address: str | None) -> Iterator[Executor | None]:
+    if address is None:
+        yield None
+        return
+    try:
+        import distributed
+    except ImportError:
+        raise InputError("--scheduler needs Dask: pip install 'octile-planner[dask]'") from None
+    if not address.strip():  # Dask would start a cluster of its own
+        raise InputError("--scheduler needs an address, such as tcp://127.0.0.1:8786")
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"--scheduler {shown(address)} cannot be reached: {' '.join(str(error).split())}") from None
+    with client:
+        if not client.nthreads():
+            say("the cluster has no workers yet; waiting for one")
+        try:
+            yield client.get_executor(pure=False)
+        except (CancelledError, distributed.KilledWorker, ImportError, ConnectionError) as error:
+            why = " ".join(str(error).split()) or "the connection was lost"
+            raise InputError(f"the cluster at {shown(address)} failed: {why}; --resume goes on from here") from None

@@ -1,0 +1,79 @@
+"""From arguments to a Planner, and the guard that keeps outputs off inputs."""
+
+from __future__ import annotations
+
+import math
+import os
+from argparse import Namespace
+from collections.abc import Iterable
+
+from planner import values
+from planner.config import Config
+from planner.core import Planner
+from planner.errors import InputError, shown
+from planner.files import StrPath, naming, parse_yaml
+from planner.map_file import load_map, map_files
+from planner.values import PoseLike
+
+
+def read_pose(option: str, words: list[str]) -> PoseLike:
+    pose = values.pose(option, words)
+    return pose[:2] if math.isnan(pose[2]) else pose
+
+
+def read_config(args: Namespace, default: Config | None = None) -> Config:
+    config = (default or Config()) if args.config is None else Config.load(args.config)
+    settings = {}
+    for setting in args.set:
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise InputError(f"--set takes section.key=value, not {shown(setting)}")
+        with naming(f"--set {key}"):
+            settings[key.strip()] = parse_yaml(value)
+    if args.algorithm:
+        settings["search.algorithm"] = args.algorithm
+    with naming("--set"):
+        return config.updated(settings)
+
+
+def make_planner(args: Namespace, config: Config | None = None) -> Planner:
+    config = config or read_config(args)
+    occupancy = load_map(args.map)
+    for path in args.keepout:
+        from planner.keepout import with_keepout
+
+        occupancy = with_keepout(occupancy, load_map(path), config)
+    with naming(args.map):
+        return Planner(occupancy, config)
+
+
+def check_outputs(args: Namespace, outputs: Iterable[StrPath | None]) -> None:
+    """Refuses, before any work, an output that cannot be written, or that is an input or another output."""
+    inputs = [path for name in ("config", "queries", "stations", "plan") if (path := getattr(args, name, None))]
+    inputs += [path for yaml_path in (args.map, *args.keepout) for path in map_files(yaml_path)]
+    taken = {_identity(path): f"the input {shown(os.fspath(path))}" for path in inputs}
+    for output in outputs:
+        if output is None:
+            continue
+        with naming(output):
+            if os.path.isdir(output) or not os.path.basename(output):
+                raise InputError("this is a folder; give a file's name")
+            if os.path.exists(output) and not os.path.isfile(output):
+                continue  # a pipe or a device
+            if (identity := _identity(output)) in taken:
+                raise InputError(f"writing this would overwrite {taken[identity]}")
+            taken[identity] = "another output"
+            folder = os.path.dirname(os.path.realpath(output))
+            if not os.path.isdir(folder):
+                raise InputError("its folder does not exist")
+            if not all(os.access(path, os.W_OK) for path in (folder, output) if os.path.exists(path)):
+                raise InputError("there is no permission to write this")
+
+
+def _identity(path: StrPath) -> object:
+    """The same for every name of one file."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino

@@ -1,0 +1,31 @@
+"""`planner matrix`"""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+import numpy as np
+
+from planner.cli.console import DONE, counted, say, show
+from planner.cli.inputs import check_outputs, make_planner
+from planner.files import write_text
+from planner.sheets import read_stations, text_cell
+
+
+def run(args: Namespace) -> int:
+    check_outputs(args, [args.output])
+    stations = read_stations(args.stations)
+    costs = make_planner(args).cost_matrix([station.place for station in stations])
+    names = [text_cell(station.name) for station in stations]
+    numbers = ",%.6f" * len(names) + "\n"
+    text = f"name,{','.join(names)}\n" + "".join(name + numbers % tuple(row) for name, row in zip(names, costs))
+    if args.output is None:
+        show(text)
+    else:
+        write_text(args.output, text)
+    summary = f"costs between {counted(len(names), 'station')}"
+    if apart := int(np.count_nonzero(np.triu(np.isinf(costs), 1))):
+        loneliest = stations[np.isinf(costs).sum(axis=1).argmax()]
+        summary += f"; no way joins {counted(apart, 'pair')} (inf), and {loneliest.name!r} is in the most"
+    say(summary)
+    return DONE

@@ -1,0 +1,99 @@
+"""Keepout masks: maps whose occupied cells are forbidden to the whole body."""
+
+from __future__ import annotations
+
+import cmath
+import logging
+import math
+
+import numpy as np
+
+from planner import limits
+from planner.arrays import Bools, Int8s, Points
+from planner.config import Config
+from planner.jit import inlined, kernel
+from planner.occupancy import OCCUPIED, OccupancyMap
+
+_TOUCHING_CELLS = 1e-4
+"""An overlap thinner than this is rounding: a mask on the map's own grid marks exactly its own cells."""
+
+
+def with_keepout(occupancy: OccupancyMap, mask: OccupancyMap, config: Config | None = None) -> OccupancyMap:
+    """A copy of the map in which every cell that an occupied cell of the mask overlaps is occupied.
+
+    The mask may have any resolution and origin. A body may overhang the map's edge, so mask cells within the
+    configured robot's reach of the edge close the part of it from which they could be touched.
+    """
+    config = config or Config()
+    reach_cells = (config.robot.circumscribed_radius + config.robot.padding) / occupancy.resolution
+    border = math.ceil(min(reach_cells, limits.REACH_CELLS))
+    rows, columns = occupancy.data.shape
+    covered = np.zeros((rows + 2 * border, columns + 2 * border), np.bool_)
+    corner = occupancy.to_cells(mask.to_map(0j)) + complex(border, border)
+    side = cmath.rect(mask.resolution / occupancy.resolution, mask.origin[2] - occupancy.origin[2])
+    _cover(mask.data, corner, side, np.empty(4, np.complex128), covered)
+    if not covered.any():
+        logging.getLogger("planner").info("%s: no occupied cell of this keepout mask lies on the map", mask.name)
+
+    on_map = covered[border : border + rows, border : border + columns]
+    forbidden = on_map.copy()
+    on_map[:] = False
+    # A disc that touches a cell off the map also touches the nearest one on it. A footprint may reach it aslant.
+    slant = 2 * border if config.algorithm == "hybrid" and config.robot.footprint else 0
+    for turns in range(4):
+        np.rot90(forbidden, turns)[0] |= _shadow(np.rot90(covered, turns), border, slant)
+    data = np.where(forbidden, np.int8(OCCUPIED), occupancy.data)
+    return OccupancyMap(data, occupancy.resolution, occupancy.origin, name=occupancy.name)
+
+
+def _shadow(off_map: Bools, border: int, slant: int) -> Bools:
+    """Which cells of the map's first row have a covered cell beyond them, or up to `slant` cells aside."""
+    before = np.concatenate([[0], np.cumsum(off_map[: border + slant].any(axis=0))])
+    columns = np.arange(border, off_map.shape[1] - border)
+    first, end = np.maximum(columns - slant, 0), np.minimum(columns + slant + 1, off_map.shape[1])
+    first[0], end[-1] = 0, off_map.shape[1]
+    return np.asarray(before[end] > before[first])
+
+
+@kernel
+def _cover(mask: Int8s, corner: complex, side: complex, quad: Points, covered: Bools) -> None:
+    """Sets the cells that the mask's occupied ones overlap. Its cell `z` starts at `corner + z * side`."""
+    for row in range(mask.shape[0]):
+        first = 0
+        for column in range(mask.shape[1] + 1):
+            if column < mask.shape[1] and mask[row, column] == OCCUPIED:
+                continue
+            if column > first:
+                quad[0] = corner + complex(first, row) * side
+                quad[1] = corner + complex(column, row) * side
+                quad[2] = quad[1] + 1j * side
+                quad[3] = quad[0] + 1j * side
+                _cover_quad(quad, covered)
+            first = column + 1
+
+
+@inlined
+def _overlapped(low: float, high: float, count: int) -> tuple[int, int]:
+    """The first and the end of the cells, out of `count`, that lie partly between two coordinates."""
+    slack = min(_TOUCHING_CELLS, (high - low) / 4)
+    return math.floor(min(max(low + slack, 0.0), count)), math.ceil(min(max(high - slack, 0.0), count))
+
+
+@inlined
+def _cover_quad(quad: Points, covered: Bools) -> None:
+    bottom = min(quad[0].imag, quad[1].imag, quad[2].imag, quad[3].imag)
+    top = max(quad[0].imag, quad[1].imag, quad[2].imag, quad[3].imag)
+    first_row, end_row = _overlapped(bottom, top, covered.shape[0])
+    for row in range(first_row, end_row):
+        left, right = math.inf, -math.inf
+        for index in range(4):
+            a, b = quad[index], quad[(index + 1) % 4]
+            low, high = max(min(a.imag, b.imag), row), min(max(a.imag, b.imag), row + 1)
+            if low < high:  # a level side is passed over: its ends are also those of the sides beside it
+                for y in (low, high):
+                    x = a.real + (b.real - a.real) * (y - a.imag) / (b.imag - a.imag)
+                    left, right = min(left, x), max(right, x)
+        if left < right:
+            first_column, end_column = _overlapped(left, right, covered.shape[1])
+            for column in range(first_column, end_column):
+                covered[row, column] = True
