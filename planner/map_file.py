@@ -48,24 +48,27 @@ class _Shading(NamedTuple):
 
 def load_map(path: StrPath) -> OccupancyMap:
     """Reads a map's YAML file. Given the image instead, it reads the YAML file of that name beside it."""
-    path = Path(path)
-    if path.suffix.lower() in _IMAGE_SUFFIXES:
-        path = _yaml_beside(path)
-    with naming(path):
-        keys = _known_keys(read_settings(path))
+    yaml_path, image_path, keys = _locate(Path(path))
+    with naming(yaml_path):
         resolution = values.number("resolution", keys["resolution"], 0, above=True)
         origin, shading = _origin(keys["origin"]), _shading(keys)
-        return OccupancyMap(_read_image(_image_path(path, keys["image"]), shading), resolution, origin, name=path.name)
+        return OccupancyMap(_read_image(image_path, shading), resolution, origin, name=yaml_path.name)
 
 
-def _yaml_beside(image: Path) -> Path:
-    with naming(image):
-        for path in image.with_suffix(".yaml"), image.with_suffix(".yml"):
-            if path.is_file():
-                with naming(path.name):
-                    named = _image_path(path, _known_keys(read_settings(path))["image"])
-                if named.samefile(image):
-                    return path
+def map_files(path: StrPath) -> tuple[Path, Path]:
+    """The YAML file and the image that `load_map(path)` reads."""
+    return _locate(Path(path))[:2]
+
+
+def _locate(path: Path) -> tuple[Path, Path, dict[str, Any]]:
+    """The YAML file, its image and its keys, given either file."""
+    with naming(path):
+        if path.suffix.lower() not in _IMAGE_SUFFIXES:
+            keys = _known_keys(read_settings(path))
+            return path, _image_path(path, keys["image"]), keys
+        for beside in path.with_suffix(".yaml"), path.with_suffix(".yml"):
+            if beside.is_file() and (found := _locate(beside))[1].samefile(path):
+                return found
         raise InputError("an image has no resolution or origin; give the map's YAML file, which names this image")
 
 
