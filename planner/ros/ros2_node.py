@@ -15,11 +15,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
+import nav2_msgs.srv
 import rclpy
 import tf2_ros
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from nav2_msgs.action import ComputePathThroughPoses, ComputePathToPose
-from nav2_msgs.srv import ClearEntireCostmap, IsPathValid
+from nav2_msgs.srv import IsPathValid
 from nav_msgs.msg import OccupancyGrid, Path
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup, ReentrantCallbackGroup
@@ -130,9 +131,10 @@ class PlannerServer(LifecycleNode):  # type: ignore[misc]
         else:
             on_update = partial(self._in_pool, self._chores, service.update_map)
             self._subscribe(OccupancyGridUpdate, self.resolve_topic_name("map") + "_updates", on_update, 100, in_turn)
-        if not service.settings.config.costmap.already_inflated:
+        clear = getattr(nav2_msgs.srv, "ClearEntireCostmap", None)  # a build trimmed to planning has none
+        if clear and not service.settings.config.costmap.already_inflated:
             # Nav2's stock behaviour trees do not load without this service. A plain map has no sensor marks to clear.
-            self._serve(ClearEntireCostmap, "global_costmap/clear_entirely_global_costmap", self._clear_costmap)
+            self._serve(clear, "global_costmap/clear_entirely_global_costmap", self._clear_costmap)
 
     def _connect_requests(self) -> None:
         self._subscribe(PoseStamped, "goal_pose", self._on_click, 1, MutuallyExclusiveCallbackGroup())
