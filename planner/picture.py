@@ -114,7 +114,7 @@ def _outline(robot: RobotConfig, algorithm: str) -> Points:
     """The body as the planner saw it."""
     if robot.footprint and algorithm == "hybrid":
         return _places(robot.footprint)
-    return robot.circumscribed_radius * np.exp(1j * np.linspace(0, math.tau, 28, endpoint=False))
+    return np.array([cmath.rect(robot.circumscribed_radius, math.tau * corner / 28) for corner in range(28)])
 
 
 def _draw_motion(canvas: Canvas, plan: Plan) -> None:

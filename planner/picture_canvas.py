@@ -35,7 +35,7 @@ _RANKS = np.array([*range(INSCRIBED + 1), NO_INFORMATION, LETHAL], np.uint8)
 
 
 def _rgb(colour: str) -> NDArray[np.float64]:
-    return np.array(to_rgb(colour)) * 255
+    return np.array([255 * share for share in to_rgb(colour)])
 
 
 class Canvas:

@@ -7,7 +7,7 @@ from argparse import Namespace
 import numpy as np
 
 from planner.cli.console import DONE, counted, say, show
-from planner.cli.inputs import check_outputs, make_planner
+from planner.cli.inputs import check_outputs, make_planner, read_config
 from planner.files import write_text
 from planner.sheets import read_stations, text_cell
 
@@ -15,7 +15,11 @@ from planner.sheets import read_stations, text_cell
 def run(args: Namespace) -> int:
     check_outputs(args, [args.output])
     stations = read_stations(args.stations)
-    costs = make_planner(args).cost_matrix([station.place for station in stations])
+    config = read_config(args)
+    if config.algorithm != "astar" and config.search.algorithm == "auto":
+        say("these are grid costs, for the circle round the robot and without its turning radius")
+        config = config.updated({"search.algorithm": "astar"})
+    costs = make_planner(args, config).cost_matrix([station.place for station in stations])
     names = [text_cell(station.name) for station in stations]
     numbers = ",%.6f" * len(names) + "\n"
     text = f"name,{','.join(names)}\n" + "".join(name + numbers % tuple(row) for name, row in zip(names, costs))

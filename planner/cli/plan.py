@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
+import operator
 from argparse import Namespace
 
 from planner.cli.console import DONE, counted, say, show
@@ -38,12 +40,7 @@ def run(args: Namespace) -> int:
 def _draw(args: Namespace, planner: Planner, result: Plan | PlanningError, stops: list[PoseLike]) -> None:
     expanded = None
     if args.ascii or args.expanded:
-        for leg in itertools.pairwise(stops):
-            try:
-                cells = planner.expanded(*leg)
-            except PlanningError:  # which the command reports from `result`
-                break
-            expanded = cells if expanded is None else expanded | cells
+        expanded = functools.reduce(operator.or_, (planner.expanded(*leg) for leg in itertools.pairwise(stops)))
     if args.ascii:
         from planner.picture_ascii import draw_ascii
 
