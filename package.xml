@@ -15,6 +15,7 @@
   <exec_depend condition="$ROS_VERSION == 2">bond</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">launch</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">launch_ros</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 2">lifecycle_msgs</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">nav2_msgs</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">rclpy</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">tf2_ros_py</exec_depend>

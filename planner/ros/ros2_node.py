@@ -19,11 +19,13 @@ import nav2_msgs.srv
 import rclpy
 import tf2_ros
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
+from lifecycle_msgs.srv import ChangeState
 from nav2_msgs.action import ComputePathThroughPoses, ComputePathToPose
 from nav2_msgs.srv import IsPathValid
 from nav_msgs.msg import OccupancyGrid, Path
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup, ReentrantCallbackGroup
+from rclpy.clock import JumpThreshold
 from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
@@ -74,6 +76,12 @@ class PlannerServer(LifecycleNode):  # type: ignore[misc]
         self._heartbeat = Heartbeat(self)
         self._tf = tf2_ros.Buffer()
         self._tf_listener = tf2_ros.TransformListener(self._tf, self)
+        # After a simulator's reset, the old poses would pass for the latest.
+        backwards = JumpThreshold(min_forward=None, min_backward=Duration(nanoseconds=-1), on_clock_change=False)
+        self._on_reset = self.get_clock().create_jump_callback(backwards, post_callback=lambda _: self._tf.clear())
+        for server in self.services:
+            if server.srv_type is ChangeState:
+                server.callback = partial(_change_state_or_refuse, server.callback)
         self._plans = self.create_publisher(Path, "plan", 1)
         self._action_servers: list[ActionServer] = []
         self._on_cleanup: list[Callable[[], object]] = []
@@ -228,6 +236,15 @@ class PlannerServer(LifecycleNode):  # type: ignore[misc]
             raise FrameError(error) from None
 
 
+def _change_state_or_refuse(change: Callable[..., Message], request: Message, response: Message) -> Message:
+    """rclpy raises at a transition that is asked for out of turn, and leaves its client waiting."""
+    try:
+        return change(request, response)
+    except RuntimeError as error:
+        log.warning("refused a lifecycle transition: %s", error)
+        return response
+
+
 def _set_if_present(message: Message, **fields: object) -> None:
     """For the fields that only some releases of nav2_msgs have."""
     for name, value in fields.items():
@@ -260,7 +277,7 @@ def main() -> int:
             while not stopping.is_set():
                 try:
                     executor.spin_once(timeout_sec=0.2)
-                except Exception as error:  # rclpy raises even for a lifecycle transition asked for out of turn
+                except Exception as error:  # such as an answer to a client that has gone
                     log.error("a request failed: %r", error)
     finally:
         node.destroy_node()

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from unittest import mock
 
 import rclpy
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, TransformStamped
-from lifecycle_msgs.msg import State
+from lifecycle_msgs.msg import State, Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from nav2_msgs.action import ComputePathThroughPoses, ComputePathToPose
 from nav2_msgs.srv import IsPathValid
@@ -17,6 +18,7 @@ from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
+from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
 
 from tests.ros import harness
@@ -108,9 +110,8 @@ class Client:
         return self.call(GetState, "planner_server/get_state").current_state.id
 
     def change_state(self, label):
-        request = ChangeState.Request()
-        request.transition.label = label
-        return self.call(ChangeState, "planner_server/change_state", transition=request.transition).success
+        transition = Transition(id=getattr(Transition, f"TRANSITION_{label.upper()}"))
+        return self.call(ChangeState, "planner_server/change_state", transition=transition).success
 
     def listen(self, kind, topic, qos=10, read=lambda message: message):
         """A list that grows."""
@@ -141,6 +142,13 @@ class Client:
         self._transforms[child] = harness.write_transform(TransformStamped(), child, at)
         self.publish("/tf_static", TFMessage(transforms=list(self._transforms.values())), LATCHED)
 
+    def publish_motion(self, child, at, second):
+        """Simulated time comes to this second, with the child frame at this pose."""
+        self.publish("/clock", Clock(clock=Time(sec=second)))
+        moving = harness.write_transform(TransformStamped(), child, at)
+        moving.header.stamp.sec = second
+        self.publish("/tf", TFMessage(transforms=[moving]))
+
     def published_map(self):
         maps = self.listen(OccupancyGrid, "map", LATCHED)
         return wait_until(lambda: maps)[0]
@@ -151,13 +159,13 @@ class Client:
     def click_start(self, at):
         self.publish("initialpose", write_pose(PoseWithCovarianceStamped(), at))
 
-    def send(self, start, goal, planner_id=""):
+    def send(self, start, goal, planner_id="", **fields):
         """A goal handle. A list of goals goes to compute_path_through_poses."""
         if isinstance(goal, list):
             action, request = self.through_poses, ComputePathThroughPoses.Goal()
             getattr(request.goals, "goals", request.goals).extend(write_pose(PoseStamped(), at) for at in goal)
         else:
-            action, request = self.to_pose, ComputePathToPose.Goal(goal=write_pose(PoseStamped(), goal))
+            action, request = self.to_pose, ComputePathToPose.Goal(goal=write_pose(PoseStamped(), goal), **fields)
         request.planner_id, request.use_start = planner_id, start is not None
         if start:
             write_pose(request.start, start)

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from planner import OccupancyMap, load_map
-from tests.ros.harness import COMPILE_SECONDS, ROOT, At, Process, read_path
+from tests.ros.harness import COMPILE_SECONDS, ROOT, At, Process, read_path, write_pose
 from tests.ros.scenarios import GOAL, MOVED, OPEN, START, Scenarios, assert_example_runs, assert_safe, show
 from tests.support import OFFICE
 
@@ -65,7 +65,8 @@ class TestRos2(Scenarios):
 
     def test_a_path_is_valid_until_its_door_shuts(self, client):
         path = client.ask(START, GOAL)
-        assert client.is_path_valid(path).is_valid
+        response = client.is_path_valid(path)
+        assert response.is_valid and getattr(response, "success", True)
         client.publish_map(MOVED)
         client.node.wait_until(lambda: not client.is_path_valid(path).is_valid)
         (index,) = client.is_path_valid(path).invalid_pose_indices
@@ -75,6 +76,27 @@ class TestRos2(Scenarios):
     @pytest.mark.skipif(not hasattr(nav2_services, "ClearEntireCostmap"), reason="nav2_msgs is trimmed")
     def test_the_clearing_service_that_behaviour_trees_need_is_there(self, client):
         assert client.call(nav2_services.ClearEntireCostmap, "global_costmap/clear_entirely_global_costmap")
+
+    def test_viapoints_are_visited_where_the_action_has_them(self, ros, client):
+        if not hasattr(ros.ComputePathToPose.Goal, "viapoints"):
+            pytest.skip("this nav2_msgs has no viapoints")
+        answer = client.plan(START, GOAL, viapoints=[write_pose(ros.PoseStamped(), At(1, 3))])
+        assert np.linalg.norm(answer.poses[:, :2] - (1, 3), axis=1).min() < 1e-5
+
+    def test_a_transition_out_of_turn_is_refused(self, client):
+        assert not client.change_state("configure")
+        assert client.state() == ACTIVE
+
+    def test_the_robot_is_followed_through_a_simulators_reset(self, start_node):
+        with start_node("simulated", use_sim_time=True, robot_base_frame="rover") as client:
+            show(client, OPEN)
+            for second, robot in (500, At(1, 1)), (501, At(1, 2)), (3, At(1, 3)):
+
+                def starts_at_the_robot(second=second, robot=robot):
+                    client.publish_motion("rover", robot, second)
+                    return client.plan(None, GOAL).poses[:1, :2].tolist() == [[robot.x, robot.y]]
+
+                client.node.wait_until(starts_at_the_robot)
 
     def test_during_a_search_the_bond_beats_others_are_served_and_a_cancel_ends_it(self, client):
         beats = client.listen(bond.Status, "bond")
