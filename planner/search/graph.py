@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from typing import Generic, TypeVar
@@ -30,14 +31,30 @@ def astar(
 ) -> GraphPath[Node]:
     """A path of at most `weight` times the least cost, provided that `heuristic(node, goal)` never overestimates.
 
+    Ties go to the larger cost so far, and then to the lesser node, so the order of `neighbours` does not matter. If
+    two nodes turn out to have no order, the search starts again and gives such ties to the one found first.
+
     >>> lanes = {"dock": {"hall": 2, "lift": 5}, "hall": {"lift": 1}}
     >>> astar("dock", "lift", lambda node: lanes[node].items())
     GraphPath(path=['dock', 'hall', 'lift'], cost=3.0, expanded=['dock', 'hall', 'lift'])
     """
     weight = values.number("weight", weight, 0)
+    with suppress(TypeError):  # one that comes from the caller's own functions is raised again below
+        return _search(start, goal, neighbours, heuristic, weight, tie_step=0)
+    return _search(start, goal, neighbours, heuristic, weight, tie_step=1)
+
+
+def _search(
+    start: Node,
+    goal: Node,
+    neighbours: Callable[[Node], Iterable[tuple[Node, float]]],
+    heuristic: Callable[[Node, Node], float] | None,
+    weight: float,
+    tie_step: int,
+) -> GraphPath[Node]:
     costs, parents, expanded = {start: 0.0}, {start: start}, []
-    # Ties go to the larger cost so far, then to the earlier entry, so nodes need no order of their own.
-    queue, entries, known_cost, infinity = [(0.0, -0.0, 0, start)], 0, costs.get, math.inf
+    # The heap compares two nodes only if their entries have the same `tie`.
+    queue, tie, known_cost, infinity = [(0.0, -0.0, 0, start)], 0, costs.get, math.inf
     while queue:
         _, negated_cost, _, node = heappop(queue)
         if (cost := -negated_cost) > costs[node]:
@@ -56,6 +73,6 @@ def astar(
                 estimate = total + weight * heuristic(other, goal) if heuristic else total
                 if estimate != estimate:  # NaN would silently disorder the heap
                     raise InputError(f"the heuristic at {shown(other)} is not a number")
-                entries += 1
-                heappush(queue, (estimate, -total, entries, other))
+                tie += tie_step
+                heappush(queue, (estimate, -total, tie, other))
     return GraphPath([], infinity, expanded)
