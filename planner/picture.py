@@ -60,7 +60,8 @@ def draw_failure(
 ) -> None:
     """Where the robot can go from the first of `stops`, and what keeps it from the others."""
     places = _places(stops)
-    canvas = Canvas(planner.costmap, places)
+    nearest = [failure.nearest] if failure.nearest else []
+    canvas = Canvas(planner.costmap, _places([*stops, *nearest]), zoom=bool(nearest))
     _mark_stops(canvas, stops)
     if expanded is not None and expanded.any():
         canvas.tint(expanded, [_EXPANDED], "expanded")
@@ -71,7 +72,11 @@ def draw_failure(
         words = f"{failure.width:.2f} m wide; needs {failure.needed_width:.2f} m" if narrow else "the way is cut here"
         _point_out(canvas, complex(*failure.bottleneck), words)
     if failure.nearest:
-        _point_out(canvas, complex(*failure.nearest[:2]), "nearest pose that fits")
+        x, y, *yaw = failure.nearest
+        outline = _outline(planner.config.robot, planner.config.algorithm if yaw else "astar")
+        body = complex(x, y) + cmath.rect(1, sum(yaw)) * outline
+        canvas.axes.fill(body.real, body.imag, color=_FORWARDS, alpha=0.3)
+        _point_out(canvas, complex(x, y), "nearest pose that fits")
     canvas.save(path, f"no plan: {failure}")
 
 
