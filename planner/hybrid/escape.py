@@ -15,6 +15,7 @@ from planner.collision import (
     moved,
     segment_distance,
     track_is_clear,
+    while_escaping,
 )
 from planner.deadline import Deadline
 from planner.hybrid.path import Steps, driven
@@ -22,7 +23,8 @@ from planner.hybrid.steering import Steering
 from planner.jit import kernel
 
 _HEADINGS = 16
-_CURVATURE_SHARES = (0.0, 0.25, -0.25, 0.5, -0.5, 1.0, -1.0)
+_RADII = (1, 2, 4, 16, 64)
+"""Of the arcs tried, in turning radii. A long body that lies along a wall can leave it only gently."""
 _SLACKS = (1e-6, 0.25)
 """By how many cells the overlap may deepen: not at all or, failing that, by what a swinging tail needs."""
 
@@ -46,8 +48,10 @@ def escapes(world: World, steering: Steering, point: complex, yaw: float, deadli
 def _openings(steering: Steering, may_spin: bool) -> Iterator[tuple[float, float, float]]:
     """A turn on the spot, a gear and a curvature."""
     for gear in (1.0, -1.0) if steering.may_reverse else (1.0,):
-        for share in _CURVATURE_SHARES:
-            yield 0.0, gear, share / steering.scale
+        yield 0.0, gear, 0.0
+        for radius in _RADII:
+            yield 0.0, gear, 1 / (radius * steering.scale)
+            yield 0.0, gear, -1 / (radius * steering.scale)
         if may_spin and steering.radius == 0:
             for turn in range(1, _HEADINGS // 2 + 1):
                 yield math.tau * turn / _HEADINGS, gear, 0.0
@@ -69,8 +73,8 @@ def _back_out(
     stride = max(0.25, size / 100)
     least = _overlap(world, point, yaw)
     spun = math.ceil(abs(spin) * world.reach / stride)
-    farthest = 2 * size + (math.pi / 2 / abs(curvature) if curvature else 0.0)
-    for sample in range(1, spun + int(min(farthest, 20 * size + 20) / stride) + 2):
+    farthest = 2 * size + (min(math.pi / 2 / abs(curvature), 4 * size + 20) if curvature else 0.0)
+    for sample in range(1, spun + int(farthest / stride) + 2):
         deadline.check()
         length = gear * stride * max(sample - spun, 0)
         heading, turn = yaw + spin * (min(sample / spun, 1.0) if spun else 1.0), length * curvature
@@ -80,7 +84,7 @@ def _back_out(
             break
         least = min(least, overlap)
         if length and fits(world, place, heading + turn):
-            is_clear = track_is_clear(world, point, heading, length, turn, 0.0)
+            is_clear = track_is_clear(while_escaping(world), point, heading, length, turn, 0.0)
             return [(0.0, spin), (length, turn)] if is_clear else None
     return None
 

@@ -22,7 +22,7 @@ from planner.search.grid import View, settled_cost
 
 PAUSED, FINISHED, EXHAUSTED, STALLED, NEEDS_FIELD, NEEDS_NODES, NEEDS_ENTRIES = range(7)
 
-_WEIGHT = 1.4
+_WEIGHT = 1.15
 """On the heuristic. It heads straight down the field, and leaves small detours for smoothing to remove."""
 _PATIENCE = 60
 """Expansions without progress, after which the best way found is taken."""
@@ -31,6 +31,7 @@ _STALL_PER_CELL = 2.0
 _SHOT_SCALES = 3.0
 """Within this many turning radii every node tries a curve to its target; farther off, proportionally fewer do."""
 _JOIN_SCALES = 2.0
+_ROOMIER_WORK = 16
 _UNPRICED = -1.0
 
 
@@ -57,13 +58,21 @@ def grow(world: World, floor: Floor, lattice: Lattice, forest: Forest, fields: t
             return FINISHED
         if state["sides"] == 1 and state["idle"] > _PATIENCE + _STALL_PER_CELL * forest.trees[FORWARD]["least_field"]:
             return STALLED
-        lags = state["sides"] == 2 and forest.trees[BACKWARD]["pops"] < forest.trees[FORWARD]["pops"]
-        side = state["side"] = BACKWARD if lags else FORWARD
+        side = state["side"] = _next_side(forest) if state["sides"] == 2 else FORWARD
         level = _next_level(lattice, forest, side)
         if level < 0:
             return FINISHED if is_solved else EXHAUSTED
         _try_move(world, floor, lattice, forest, side, level)
     return PAUSED
+
+
+@inlined
+def _next_side(forest: Forest) -> int:
+    """The trees take turns, but one that is hemmed in, and so has few coarse nodes, gets most of them."""
+    side = BACKWARD if forest.trees[BACKWARD]["work"] < forest.trees[FORWARD]["work"] else FORWARD
+    is_roomier = forest.trees[side]["coarse_nodes"] > 4 * forest.trees[1 - side]["coarse_nodes"]
+    forest.trees[side]["work"] += _ROOMIER_WORK if is_roomier else 1
+    return side
 
 
 @inlined
@@ -161,6 +170,8 @@ def _try_move(world: World, floor: Floor, lattice: Lattice, forest: Forest, side
         return
     node = forest.state[0]["nodes"]
     forest.state[0]["nodes"] += 1
+    forest.trees[side]["nodes"] += 1
+    forest.trees[side]["coarse_nodes"] += level == 0
     new = forest.nodes[node]
     new["point"], new["yaw"], new["length"], new["turn"] = point, yaw, length, turn
     new["cost"], new["bin"], new["parent"], new["side"] = cost, key, parent, side
@@ -183,7 +194,8 @@ def _seek_ways(world: World, floor: Floor, lattice: Lattice, forest: Forest, nod
         tree["shot_credit"] = 0.0
         _try_curve(world, floor, forest, node, tree["target"])
 
-    slot = bin_of(lattice, here["point"], here["yaw"], 0.5, 2 * MOST_LEVELS) & (forest.meetings.shape[1] - 1)
+    coarseness = lattice.bin_size / (1.4 * lattice.step)
+    slot = bin_of(lattice, here["point"], here["yaw"], coarseness, 2 * MOST_LEVELS) & (forest.meetings.shape[1] - 1)
     other = np.int64(forest.meetings[1 - side, slot])
     forest.meetings[side, slot] = node
     if other and norm(forest.nodes[other]["point"] - here["point"]) < 2 * lattice.step:

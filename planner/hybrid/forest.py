@@ -25,7 +25,8 @@ GOAL = 0
 _POSE_AND_MOTION = [("point", "c16"), ("yaw", "f8"), ("length", "f8"), ("turn", "f8")]
 _BOOKKEEPING = [("cost", "f8"), ("bin", "i8"), ("field", "f4"), ("parent", "i4"), ("next", "i4"), ("side", "i4")]
 NODE = np.dtype(_POSE_AND_MOTION + _BOOKKEEPING)
-_TREE = np.dtype([("target", "i8"), ("closest", "i8"), ("least_field", "f8"), ("pops", "i8"), ("shot_credit", "f8")])
+_TREE_COUNTERS = ["target", "closest", "pops", "work", "nodes", "coarse_nodes"]
+_TREE = np.dtype([("least_field", "f8"), ("shot_credit", "f8")] + [(name, "i8") for name in _TREE_COUNTERS])
 _COUNTERS = ["nodes", "expanded", "sides", "idle", "from", "to", "side", "wanted_cell", "next_move"]
 _STATE = np.dtype([("best_cost", "f8")] + [(name, "i8") for name in _COUNTERS])
 Records = NDArray[np.void]
@@ -58,7 +59,7 @@ def new_forest(goal: complex, goal_yaw: float) -> Forest:
         np.zeros((2, _FIRST_SIZE), np.int32),
         entries,
         np.zeros(2 * MOST_LEVELS, np.int32),
-        np.array([(GOAL, GOAL, math.inf, 0, math.inf)] * 2, _TREE),
+        np.array([(math.inf, math.inf, GOAL, GOAL, 0, 0, 0, 0)] * 2, _TREE),
         np.array([(math.inf, 1, 1, 1, 0, 0, 0, 0, 0, 0)], _STATE),
         new_curve(),
     )

@@ -33,6 +33,7 @@ from planner.search.moves import GridGraph
 
 _SLICE_ROUNDS = 1000  # a few milliseconds for a plain body
 _HEADINGS = 32
+_LAST_ATTEMPT = 7
 _ANCHOR_SCALES = 6.0
 _RETRIED_NODES = 20_000
 """A tree that ends with fewer nodes may have missed a gap between its coarse bins, and is grown again more finely."""
@@ -65,8 +66,8 @@ class LegSearch:
         self.trapped_in: Points | None = None
         """If the last search failed because its start is shut in, every point that it could reach."""
 
-    def find(self, starts: Sequence[Start], goal: Stop) -> Leg | None:
-        """A leg from any of some nearby starts to a goal that fits, or None if there is none."""
+    def find(self, starts: Sequence[Start], goal: Stop, is_thorough: bool = True) -> Leg | None:
+        """A leg from any of some nearby starts to a goal that fits, or None. A hasty search may miss a tight one."""
         self.trapped_in = None
         if leg := self._direct(starts[0], goal):
             return leg
@@ -77,25 +78,26 @@ class LegSearch:
             self._search.aim(graph, root, graph.cell_at(starts[0].point))
             starts = [s for s in starts if self._search.settle(graph.cell_at(s.point), self._deadline) < math.inf]
         self.is_cut_off = not starts
-        halvings = 0
+        attempt = 0
         while starts:
-            lattice = lattice_of(self._floor.steering, graph.world.reach + graph.world.margin, halvings)
+            lattice = lattice_of(self._floor.steering, graph.world.reach + graph.world.margin, attempt)
             roots = [
                 Start(point, heading, cost)
                 for point, yaw, cost in starts
-                for heading in self._headings(point, yaw, halvings)
+                for heading in self._headings(point, yaw, attempt)
             ]
-            forest, is_solved = self._grow(lattice, roots, goal, halvings)
+            forest, is_solved = self._grow(lattice, roots, goal, attempt)
             state = forest.state[0]
             self.expansions += int(state["expanded"]) - 1
             if is_solved:
                 return self._read(forest, roots)
-            if lattice.levels <= 2 or state["nodes"] > _RETRIED_NODES:
+            tree = forest.trees[state["side"]]
+            if not is_thorough or attempt == _LAST_ATTEMPT or tree["nodes"] > _RETRIED_NODES:
                 if state["side"] == FORWARD:
-                    nodes = forest.nodes[: state["nodes"]]
-                    self.trapped_in = nodes["point"][nodes["side"] == FORWARD]
+                    self.trapped_in = forest.nodes["point"][1 : state["nodes"]]
+                    self.trapped_in = self.trapped_in[forest.nodes["side"][1 : state["nodes"]] == FORWARD]
                 break
-            halvings += 1
+            attempt += 1
         return None
 
     def _direct(self, start: Start, goal: Stop) -> Leg | None:
@@ -108,13 +110,13 @@ class LegSearch:
             )
         return None
 
-    def _headings(self, point: complex, yaw: float, halvings: int) -> list[float]:
+    def _headings(self, point: complex, yaw: float, attempt: int) -> list[float]:
         if not math.isnan(yaw):
             return [yaw]
-        headings = np.linspace(0, math.tau, _HEADINGS << halvings, endpoint=False).tolist()
+        headings = np.linspace(0, math.tau, _HEADINGS << attempt // 3, endpoint=False).tolist()
         return [heading for heading in headings if fitting_yaw(self._graph.world, point, heading) is not None]
 
-    def _grow(self, lattice: Lattice, roots: list[Start], goal: Stop, halvings: int) -> tuple[Forest, bool]:
+    def _grow(self, lattice: Lattice, roots: list[Start], goal: Stop, attempt: int) -> tuple[Forest, bool]:
         graph, deadline = self._graph, self._deadline
         forest = plant(new_forest(*goal), FORWARD, roots, deadline)
         state, searches = forest.state[0], [self._search, self._search]
@@ -136,14 +138,14 @@ class LegSearch:
             elif outcome == expansion.STALLED:
                 searches[BACKWARD] = self._aim_backward(forest, goal[0])
                 views[BACKWARD] = searches[BACKWARD].view()
-                ends = [Start(goal[0], heading) for heading in self._headings(*goal, halvings)]
+                ends = [Start(goal[0], heading) for heading in self._headings(*goal, attempt)]
                 forest = plant(forest, BACKWARD, ends, deadline)
 
     def _aim_backward(self, forest: Forest, goal: complex) -> GridSearch:
         """Aims the backward tree a little way up the forward tree's best branch, so that its field stays small."""
         forward, backward = forest.trees
         anchor = ancestor(forest.nodes, int(forward["closest"]), _ANCHOR_SCALES * self._floor.steering.scale)
-        backward["target"], backward["pops"] = anchor, forward["pops"]
+        backward["target"] = anchor
         partner = self._search.partner()
         partner.aim(self._graph, self._graph.cell_at(forest.nodes[anchor]["point"]), self._graph.cell_at(goal))
         return partner

@@ -19,6 +19,7 @@ from planner.route import Blocked, Route, Stop, fitting_yaw, nearest_fits
 from planner.search.grid import GridSearch
 from planner.search.moves import GridGraph
 from planner.smoothing.curves import smooth
+from planner.waypoints import check_count
 
 _WIDEST_TURN = math.pi / 2  # well short of the half circle that two poses would leave ambiguous
 _VIA_HEADINGS = 16
@@ -59,7 +60,9 @@ class _Router:
                 pieces.append(leg.steps)
 
         spacing = self._graph.config.export.spacing / self._graph.costmap.map.resolution or math.inf
+        check_count(sum(float(np.abs(piece["length"]).sum()) for piece in pieces) / spacing)  # before taking the memory
         steps = joined(recut(piece, spacing, _WIDEST_TURN) for piece in pieces)
+        check_count(len(steps) + 1)
         last_yaw = steps[-1]["yaw"] + steps[-1]["turn"] if len(steps) else origin.yaw
         return Route(
             np.append(steps["point"], goal[0]),
@@ -138,12 +141,12 @@ class _Router:
             self._deadline.check()
             # Poses right beside one that no manoeuvre reached, or away from a start that is shut in, would fail too.
             if (
-                np.abs(failed - point).min(initial=math.inf) < max(1.0, abs(point - goal[0]) / 8)
+                np.abs(failed - point).min(initial=math.inf) < max(1.0, abs(point - goal[0]) / 4)
                 or (trapped_in is not None and np.abs(trapped_in - point).min() > self._floor.steering.scale)
                 or not self._has_room(point, goal[1])
             ):
                 continue
-            if leg := self._legs.find(starts, (point, goal[1])):
+            if leg := self._legs.find(starts, (point, goal[1]), is_thorough=not len(failed)):
                 yield leg, (point, goal[1])
             elif not self._legs.is_cut_off:
                 failed = np.append(failed, point)

@@ -12,6 +12,7 @@ from planner.jit import inlined
 
 NEGLIGIBLE = 1e-8
 """A motion of fewer cells and radians than this is no motion."""
+_LEAST_RADIUS = 1e-3  # curves are solved in radii, and a smaller unit would lose their precision
 
 
 class Steering(NamedTuple):
@@ -28,7 +29,7 @@ class Steering(NamedTuple):
 
 def steering_of(config: Config, resolution: float) -> Steering:
     robot, search = config.robot, config.search
-    radius = robot.min_turning_radius / resolution
+    radius = max(robot.min_turning_radius / resolution, _LEAST_RADIUS) if robot.min_turning_radius else 0.0
     scale = max(radius, robot.circumscribed_radius / resolution / 2, 1.0)
     return Steering(
         radius,
