@@ -33,6 +33,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 from rclpy.time import Time
+from rclpy.type_support import check_for_type_support
 
 from planner.errors import InputError
 from planner.ros.frames import FrameError
@@ -86,15 +87,16 @@ class PlannerServer(LifecycleNode):  # type: ignore[misc]
         self._action_servers: list[ActionServer] = []
         self._on_cleanup: list[Callable[[], object]] = []
 
-    def on_configure(self, _: LifecycleState) -> TransitionCallbackReturn:
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         parameters = {name: parameter.value for name, parameter in self.get_parameters_by_prefix("").items()}
         try:
             self._service = PlanningService(NodeSettings.from_parameters(parameters), self._lookup)
+            self._connect_map()
+            self._connect_requests()
         except Exception as error:  # rclpy would swallow it without a word
             log.error("%s", error, exc_info=not isinstance(error, InputError))
+            self.on_cleanup(state)
             return TransitionCallbackReturn.FAILURE
-        self._connect_map()
-        self._connect_requests()
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, _: LifecycleState) -> TransitionCallbackReturn:
@@ -134,7 +136,9 @@ class PlannerServer(LifecycleNode):  # type: ignore[misc]
             self._on_cleanup.append(partial(self.destroy_publisher, maps))
         try:
             from map_msgs.msg import OccupancyGridUpdate
-        except ImportError:
+
+            check_for_type_support(OccupancyGridUpdate)
+        except (ImportError, AttributeError):  # the latter if it is ROS 1's, which Debian installs for all to see
             log.warning(WITHOUT_UPDATES)
         else:
             on_update = partial(self._in_pool, self._chores, service.update_map)

@@ -58,6 +58,8 @@ def assert_example_runs(library, folder, arguments):
 
 
 class Scenarios:
+    is_ros1 = False
+
     @pytest.fixture
     def client(self, shared_client):
         show(shared_client, OPEN)
@@ -90,7 +92,8 @@ class Scenarios:
         assert_refused(client, At(-10.5, -9.5), At(-9.5, -9.5), 204, "outside")
 
     def test_an_update_shuts_and_opens_a_door(self, client):
-        pytest.importorskip("map_msgs.msg")
+        if hasattr(pytest.importorskip("map_msgs.msg").OccupancyGridUpdate, "_md5sum") != self.is_ros1:
+            pytest.skip("map_msgs is the other ROS version's")
         for value, solvable in (100, False), (0, True):
             client.publish_update(np.full((20, 2), value), 30, 60)
             client.node.wait_until(lambda solvable=solvable: bool(len(client.plan(START, GOAL).poses)) == solvable)

@@ -26,6 +26,8 @@ def ros(tmp_path_factory):
 
 
 class TestRos1(Scenarios):
+    is_ros1 = True
+
     def test_a_tolerance_moves_a_blocked_goal(self, client):
         blocked = At(3.05, 0.5)
         assert len(client.plan(START, blocked, tolerance=0.1).poses) == 0

@@ -1,3 +1,4 @@
+import gc
 import math
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numba.core.registry import CPUDispatcher
 
 from planner import InputError, OccupancyMap, Planner
 from planner.ros.frames import FrameError
@@ -165,19 +167,23 @@ def test_a_click_starts_at_the_robot_or_else_at_the_click_before():
     assert service.plan_to_click(GOAL).plan.poses[0] == pytest.approx((2, 3, 1))
 
 
+def compiled_kernels():
+    kernels = [thing for thing in gc.get_objects() if type(thing) is CPUDispatcher]
+    return {(kernel.__module__, kernel.__name__, str(types)) for kernel in kernels for types in kernel.signatures}
+
+
 @pytest.mark.parametrize("turning_radius", [0, 0.4])
 def test_nothing_is_compiled_or_loaded_once_the_service_is_ready(turning_radius):
     code = f"""
-from numba.core import event
 from tests.ros.test_service import *
 service = serving(robot={{"min_turning_radius": {turning_radius}}})
-with event.install_recorder("numba:compiler_lock") as compiling:
-    for door in 20, 6, 0, 20:
-        service.set_map(plain.grid(two_rooms(door)))
-        for start, goal in (START, GOAL), (stamped(0.2, 1), GOAL), (START, stamped(3.05, 0.5)):
-            service.plan([goal], start), service.plan([START, goal], start, tolerance=0.5)
-        service.check(plain.path([(1, 1, 0), (5, 1, 0)]))
-assert not compiling.buffer
+ready = compiled_kernels()
+for door in 20, 6, 0, 20:
+    service.set_map(plain.grid(two_rooms(door)))
+    for start, goal in (START, GOAL), (stamped(0.2, 1), GOAL), (START, stamped(3.05, 0.5)):
+        service.plan([goal], start), service.plan([START, goal], start, tolerance=0.5)
+    service.check(plain.path([(1, 1, 0), (5, 1, 0)]))
+assert ready and compiled_kernels() == ready, compiled_kernels() - ready
 """
     subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)
 
