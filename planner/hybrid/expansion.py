@@ -8,14 +8,12 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
 from planner.collision import World, motion_is_clear, moved, norm
 from planner.hybrid.curves import cheapest_curve
 from planner.hybrid.driving import Floor, curve_cost, curve_is_clear, is_on_map, motion_cost
-from planner.hybrid.forest import BACKWARD, FORWARD, GOAL, Forest, ancestor, file, is_taken
+from planner.hybrid.forest import BACKWARD, FORWARD, GOAL, PATCHES, Forest, ancestor, file, is_taken
 from planner.hybrid.lattice import MOST_LEVELS, Lattice, bin_of
-from planner.hybrid.queues import pop, push
+from planner.hybrid.queues import pop, push, widened
 from planner.hybrid.steering import switch_cost
 from planner.jit import inlined, kernel, routine
 from planner.search.grid import View, settled_cost
@@ -31,6 +29,9 @@ _STALL_PER_CELL = 2.0
 _SHOT_SCALES = 3.0
 """Within this many turning radii every node tries a curve to its target; farther off, proportionally fewer do."""
 _JOIN_SCALES = 2.0
+_BORED_AFTER, _BOREDOM = 2000, 1e-3
+"""The longer the search is stuck, the more it shuns floor that it has seen. So where the field leads to a gap that only
+the inscribed disc passes, it spreads out to find another way before it has tried every heading in every place."""
 _ROOMIER_WORK = 16
 _UNPRICED = -1.0
 
@@ -119,6 +120,11 @@ def _retry_finer(lattice: Lattice, forest: Forest, node: int, move: int, level: 
         push(forest.entries, forest.tops, here["side"] * MOST_LEVELS + level + 1, key, _UNPRICED, node, move)
 
 
+@inlined
+def _patch(lattice: Lattice, side: int, point: complex) -> tuple[int, int, int]:
+    return side, int(point.imag / (2 * lattice.step)) % PATCHES, int(point.real / (2 * lattice.step)) % PATCHES
+
+
 @routine
 def _field_at(forest: Forest, field: View, point: complex) -> float:
     """The grid's cost to go. If that is negative it is not known yet, and the cell is noted for the caller."""
@@ -134,6 +140,7 @@ def _expand(floor: Floor, lattice: Lattice, forest: Forest, field: View, node: i
     here["field"] = _field_at(forest, field, here["point"])
     if here["field"] < 0:
         return False
+    boredom = _BOREDOM * lattice.step * max(state["idle"] - _BORED_AFTER, 0)
     for move in range(state["next_move"], len(lattice.moves) if here["field"] < math.inf else 0):
         length, turn = lattice.moves[move, 0], lattice.moves[move, 1]
         point, yaw = _reached(forest, node, length, turn)
@@ -145,7 +152,8 @@ def _expand(floor: Floor, lattice: Lattice, forest: Forest, field: View, node: i
             state["next_move"] = move
             return False
         if to_go < math.inf:
-            push(forest.entries, forest.tops, here["side"] * MOST_LEVELS, cost + _WEIGHT * to_go, cost, node, move)
+            key = cost + _WEIGHT * to_go + boredom * forest.visits[_patch(lattice, here["side"], point)]
+            push(forest.entries, forest.tops, here["side"] * MOST_LEVELS, key, cost, node, move)
         else:
             _retry_finer(lattice, forest, node, move, 0)
     state["next_move"] = 0
@@ -172,6 +180,8 @@ def _try_move(world: World, floor: Floor, lattice: Lattice, forest: Forest, side
     forest.state[0]["nodes"] += 1
     forest.trees[side]["nodes"] += 1
     forest.trees[side]["coarse_nodes"] += level == 0
+    patch = _patch(lattice, side, point)
+    forest.visits[patch] = min(forest.visits[patch] + 1, 255)
     new = forest.nodes[node]
     new["point"], new["yaw"], new["length"], new["turn"] = point, yaw, length, turn
     new["cost"], new["bin"], new["parent"], new["side"] = cost, key, parent, side
@@ -196,7 +206,7 @@ def _seek_ways(world: World, floor: Floor, lattice: Lattice, forest: Forest, nod
 
     coarseness = lattice.bin_size / (1.4 * lattice.step)
     slot = bin_of(lattice, here["point"], here["yaw"], coarseness, 2 * MOST_LEVELS) & (forest.meetings.shape[1] - 1)
-    other = np.int64(forest.meetings[1 - side, slot])
+    other = widened(forest.meetings[1 - side, slot])
     forest.meetings[side, slot] = node
     if other and norm(forest.nodes[other]["point"] - here["point"]) < 2 * lattice.step:
         _try_curve(world, floor, forest, node, ancestor(forest.nodes, other, _JOIN_SCALES * scale))

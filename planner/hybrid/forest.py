@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from planner.arrays import Floats, Ints
+from planner.arrays import Bytes, Floats, Ints
 from planner.deadline import Deadline
 from planner.hybrid.curves import new_curve
 from planner.hybrid.lattice import MOST_LEVELS
@@ -31,6 +31,7 @@ _COUNTERS = ["nodes", "expanded", "sides", "idle", "from", "to", "side", "wanted
 _STATE = np.dtype([("best_cost", "f8")] + [(name, "i8") for name in _COUNTERS])
 Records = NDArray[np.void]
 
+PATCHES = 256
 _FIRST_SIZE = 1 << 11
 _CHUNK = 1 << 15
 
@@ -41,6 +42,8 @@ class Forest(NamedTuple):
     """A hash table of each bin's node, chained through `next`."""
     meetings: Ints
     """By side, a node in each coarse bin. A clash overwrites, which loses only a chance to join the trees."""
+    visits: Bytes
+    """By side, how many nodes lie in each patch of floor, whatever their heading. The patches wrap round."""
     entries: Entries
     tops: Ints
     """A queue for each side and level."""
@@ -57,6 +60,7 @@ def new_forest(goal: complex, goal_yaw: float) -> Forest:
         nodes,
         np.zeros(_FIRST_SIZE, np.int32),
         np.zeros((2, _FIRST_SIZE), np.int32),
+        np.zeros((2, PATCHES, PATCHES), np.uint8),
         entries,
         np.zeros(2 * MOST_LEVELS, np.int32),
         np.array([(math.inf, math.inf, GOAL, GOAL, 0, 0, 0, 0)] * 2, _TREE),

@@ -153,7 +153,8 @@ class LegSearch:
     def _read(self, forest: Forest, roots: list[Start]) -> Leg:
         state = forest.state[0]
         (head, root), (tail, _) = branch(forest, int(state["from"])), branch(forest, int(state["to"]))
-        start, end = (forest.nodes[state[name]].item()[:2] for name in ("from", "to"))
+        start: Stop = forest.nodes[state["from"]].item()[:2]
+        end: Stop = forest.nodes[state["to"]].item()[:2]
         cheapest_curve(self._floor.steering, *start, *end, forest.curve)
         middle = driven(*start, forest.curve[:MOTIONS].tolist())
         return Leg(roots[root - 1], joined([head, middle, tail]), float(state["best_cost"]), False)

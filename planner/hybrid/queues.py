@@ -5,6 +5,9 @@ Entry 0 stands for none. Its `sibling` heads the list of entries to reuse, and i
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any, cast
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,6 +16,7 @@ from planner.jit import inlined, routine
 
 ENTRY = np.dtype([("key", "f8"), ("cost", "f8"), ("node", "i4"), ("move", "i4"), ("child", "i4"), ("sibling", "i4")])
 Entries = NDArray[np.void]
+widened = cast(Callable[[Any], int], np.int64)  # links are kept in 32 bits; one width keeps one signature
 
 
 @inlined
@@ -29,15 +33,15 @@ def _meld(entries: Entries, one: int, other: int) -> int:
 @routine
 def push(entries: Entries, tops: Ints, queue: int, key: float, cost: float, node: int, move: int) -> None:
     """The pool must have room."""
-    index = int(entries[0]["sibling"])
+    index = widened(entries[0]["sibling"])
     if index:
         entries[0]["sibling"] = entries[index]["sibling"]
     else:
         entries[0]["child"] += 1
-        index = int(entries[0]["child"])
+        index = widened(entries[0]["child"])
     entry = entries[index]
     entry["key"], entry["cost"], entry["node"], entry["move"], entry["child"] = key, cost, node, move, 0
-    tops[queue] = _meld(entries, index, np.int64(tops[queue]))
+    tops[queue] = _meld(entries, index, widened(tops[queue]))
 
 
 @routine
@@ -45,18 +49,18 @@ def pop(entries: Entries, tops: Ints, queue: int) -> tuple[float, int, int]:
     """Removes the entry with the least key, and returns its cost, node and move."""
     index = tops[queue]
     entry = entries[index]
-    one, pairs = np.int64(entry["child"]), np.int64(0)
+    one, pairs = widened(entry["child"]), widened(0)
     while one:
-        other = np.int64(entries[one]["sibling"])
-        rest = np.int64(entries[other]["sibling"] if other else 0)
+        other = widened(entries[one]["sibling"])
+        rest = widened(entries[other]["sibling"] if other else 0)
         pair = _meld(entries, one, other)
         entries[pair]["sibling"] = pairs
         one, pairs = rest, pair
-    top = np.int64(0)
+    top = widened(0)
     while pairs:
-        rest = np.int64(entries[pairs]["sibling"])
+        rest = widened(entries[pairs]["sibling"])
         top, pairs = _meld(entries, pairs, top), rest
     tops[queue] = top
     entry["sibling"] = entries[0]["sibling"]
     entries[0]["sibling"] = index
-    return entry["cost"], np.int64(entry["node"]), np.int64(entry["move"])
+    return entry["cost"], widened(entry["node"]), widened(entry["move"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import cmath
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -27,18 +27,18 @@ _SCRAPING_RATE = 2.0  # times the costliest floor, so that the search prefers a 
 
 
 def hybrid_route(
-    graph: GridGraph, search: GridSearch, stops: Sequence[Stop], tolerance_cells: float, deadline: Deadline
+    graph: GridGraph, search: GridSearch, stops: list[Stop], tolerance: float, deadline: Deadline
 ) -> Route:
-    """Raises Blocked if a leg has no answer."""
-    return _Router(graph, search, stops, tolerance_cells, deadline).route()
+    """`tolerance` is in cells. Raises Blocked if a leg has no answer."""
+    return _Router(graph, search, stops, tolerance, deadline).route()
 
 
 class _Router:
     def __init__(
-        self, graph: GridGraph, search: GridSearch, stops: Sequence[Stop], tolerance_cells: float, deadline: Deadline
+        self, graph: GridGraph, search: GridSearch, stops: list[Stop], tolerance: float, deadline: Deadline
     ) -> None:
         self._graph, self._world, self._floor = graph, graph.world, floor_of(graph)
-        self._stops, self._tolerance, self._deadline = stops, tolerance_cells, deadline
+        self._stops, self._tolerance, self._deadline = stops, tolerance, deadline
         self._legs = LegSearch(graph, self._floor, search, deadline)
         self._escapes: dict[Start, Steps] = {}
 

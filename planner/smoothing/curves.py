@@ -27,7 +27,7 @@ _PASSES = [(span, False) for span in (6, 12, 24, 48)]
 _PASSES += [(32, True), (16, True)]
 _PASSES += [(span, False) for span in (9, 18, 36, 96)]
 _PASSES += [(24, True)]
-_PASSES += [(span, False) for span in (14, 28, 72, 144, 7)]
+_PASSES += [(span, False) for span in (14, 28, 72, 400, 144, 7)]
 """How many knots a replacement spans, and whether it bows out to cheaper floor rather than cutting straight across.
 
 The spans differ so that one pass cuts the corners that another left. None is shorter than what may replace it.
@@ -52,6 +52,8 @@ def smooth(world: World, floor: Floor, path: Steps, free_start: bool, free_end: 
     spacing, curves = max(_KNOT_SCALES * floor.steering.scale, 2.0), (new_curve(), new_curve())
     for span, bows in _PASSES:
         knots = recut(path, spacing, _KNOT_TURN)
+        if span > 4 * len(knots) + 2:  # a smaller span has already covered the whole path
+            continue
         totals, path = np.empty(len(knots) + 1), np.empty(len(knots) + 2 * MOTIONS, STEP)
         work, done, count = _Pass(knots, span, bows, free_start, free_end, totals, *curves, path), 0, 0
         while done < len(knots):

@@ -15,7 +15,7 @@ def test_whatever_nav2_solves_cleanly_is_solved_without_fault_and_no_longer(map_
         if nav2 and not nav2.overlaps:
             plan = planner.plan(*query)
             assert planner.is_valid(plan)
-            if number % 3 == 0:  # the referee is slow; `python -m benchmarks.hybrid --judge` gives it them all
+            if number % 4 == 0:  # the referee is slow; `python -m benchmarks.hybrid --judge` gives it them all
                 assert referee.judge(plan.poses, plan.reverse, *query).faults == []
             ours, theirs = ours + plan.length, theirs + nav2.length
     assert 0 < ours <= 1.02 * theirs

@@ -184,3 +184,9 @@ def test_extreme_turning_radii_give_drivable_plans(radius):
 def test_a_spacing_that_needs_too_many_waypoints_is_refused():
     with pytest.raises(InputError, match=r"export\.spacing"):
         planner_for(DIVIDED, DUBINS | {"export.spacing": 1e-12}).plan((2, 2, 0), (8, 2, 0))
+
+
+def test_a_gap_that_only_the_inscribed_disc_passes_does_not_hide_the_way_round():
+    decoy = floor(15, 15, (7.5, 0, 7.7, 3), (7.5, 3.5, 7.7, 13))
+    plan, _ = faultless(decoy, CART | {"robot.footprint": box(0.9, 0.08, 0.35)}, (3, 3, 0), (12, 3, 0))
+    assert plan.poses[:, 1].max() > 13
