@@ -57,8 +57,9 @@ def _flood(
         for way, up, right in ((1, 1, 0), (2, -1, 0), (3, 0, 1), (4, 0, -1)):
             other = unsigned(cell + up * columns + right)
             if 0 <= row + up < rows and 0 <= column + right < columns and not came_from[other]:
-                needs = min(_level(world, ample, row + up, column + right), level)
+                needs = _level(world, ample, row + up, column + right)
                 came_from[other], waiting[other], heads[needs] = way, heads[needs], other
+                level = max(level, needs)  # past a gap, climb back to the open floor rather than creep along its wall
 
     # Of the first stretch that is as narrow as any, take the middle; of unknown space, the near edge.
     narrowest, first, length, cell, is_running = ample + 1, target, 0, target, False

@@ -51,7 +51,7 @@ def world_of(costmap: Costmap, config: Config | None = None) -> World:
     else:
         outline, margin_m = np.zeros(1, np.complex128), config.costmap_radius
     ground = costmap.ground_costs.copy()
-    if config.costmap.allow_unknown:
+    if config.costmap.allow_unknown and not config.costmap.inflate_unknown:
         ground[NO_INFORMATION] = MOST_COSTLY
     # A body may touch an obstacle, but a bare point or outline may not: that is how it would slip through a corner.
     margin = max(margin_m / resolution - _TIE_CELLS, _TIE_CELLS)
@@ -197,16 +197,23 @@ def segment_distance(world: World, a: complex, b: complex, limit: float) -> floa
 
 
 @routine
-def segment_is_clear_of(world: World, a: complex, b: complex, distance: float) -> bool:
-    """`segment_distance(...) >= distance`, striding over the stretches that the clearance field vouches for."""
+def long_segment_distance(world: World, a: complex, b: complex, limit: float, enough: float) -> float:
+    """`segment_distance`, striding over what the clearance field vouches for, and stopping once below `enough`."""
     length, walked = norm(b - a) + 1e-12, 0.0
-    while walked < length:
+    while walked < length and limit >= enough:
         point = between(a, b, walked / length)
-        room = least_distance(world, point) - distance
-        walked += room if room > 1 else 8.0
-        if room <= 1 and segment_distance(world, point, between(a, b, min(walked / length, 1.0)), distance) < distance:
-            return False
-    return True
+        room = least_distance(world, point) - limit
+        walked += room if room > 0.5 else max(8.0, 2 * limit)
+        if room <= 0.5:
+            limit = segment_distance(world, point, between(a, b, min(walked / length, 1.0)), limit)
+    return limit
+
+
+@kernel
+def line_is_clear(world: World, a: complex, b: complex) -> bool:
+    """Whether a disc keeps the guarantee along a line, exactly: touching is allowed, and nothing is left to spare."""
+    is_apart = long_segment_distance(world, a, b, world.margin, world.margin) >= world.margin
+    return is_apart and track_ground(world, a, b, 0.0) < INSCRIBED
 
 
 @kernel
@@ -319,12 +326,24 @@ def is_inside(outline: Points, body_point: complex) -> bool:
 def track_ground(world: World, a: complex, b: complex, halo: float) -> int:
     """The worst ground within `halo` of the reference point's way from `a` to `b`; LETHAL if it leaves the map.
 
-    A negative halo forgives that much.
+    A negative halo forgives a way that dips that far into the bad ground as a whole.
     """
     rows, columns = world.occupancy.shape
     inland = min(a.real, b.real, a.imag, b.imag, columns - max(a.real, b.real), rows - max(a.imag, b.imag))
     if inland < min(halo, 0.0):
         return LETHAL
+    if halo >= 0:
+        return _worst_ground(world, a, b, halo)
+    # Shrinking each cell would open seams between them, so the way is shifted instead, in whichever direction helps.
+    best = LETHAL + 1
+    for shift in (1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j):
+        best = min(best, _worst_ground(world, a + halo * shift, b + halo * shift, 0.0))
+    return best
+
+
+@routine
+def _worst_ground(world: World, a: complex, b: complex, halo: float) -> int:
+    rows, columns = world.occupancy.shape
     worst = 0
     first_row, end_row = _rows_near(a, b, halo, 0, rows)
     for row in range(min(first_row, rows - 1), end_row):

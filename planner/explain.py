@@ -48,6 +48,8 @@ def _blocked(graph: GridGraph, name: str, stop: Stop) -> Diagnosis:
         what = "is in an obstacle"
     elif under == UNKNOWN and not graph.config.costmap.allow_unknown:
         what = "is in unknown space ('costmap.allow_unknown' permits that)"
+    elif graph.config.costmap_radius == 0:
+        what = "touches an obstacle"
     elif len(world.outline) == 1 and (room := segment_distance(world, point, point, world.margin)) < world.margin:
         what = f"is {room * grid.resolution:.3f} m from an obstacle, and the robot needs {graph.config.costmap_radius:.3f} m"
     else:

@@ -16,7 +16,7 @@ from planner.deadline import Deadline
 from planner.grid_routing import finish, leave
 from planner.plan import Plan
 from planner.route import Blocked
-from planner.search.ends import Link, links_from, squeeze
+from planner.search.ends import Link, link_along, links_from, squeeze
 from planner.search.grid import GridSearch, each_with_a_search
 from planner.search.legs import Leg, joined
 from planner.search.moves import GridGraph
@@ -93,4 +93,4 @@ def _links(graph: GridGraph, point: complex) -> list[Link]:
     if links := links_from(graph, point):
         return links
     way = squeeze(graph, point, complex(math.inf), lambda _: True, Deadline())
-    return [Link(way, graph.cell_at(way[-1]))] if way else []
+    return [link_along(graph, way)] if way else []

@@ -47,26 +47,13 @@ def finish(
 ) -> Route:
     config, resolution = graph.config, graph.costmap.map.resolution
     spacing = config.export.spacing / resolution
-    lines = [leg.points for leg in legs]
-    if config.smoothing.enabled:
-        style = _style(graph)
-        lines = [smooth(graph.world, style, line) for line in lines]
-    parts = [waypoints.along(line, spacing) for line in lines]
+    style = _style(graph) if config.smoothing.enabled else None
+    parts = [waypoints.along(smooth(graph.world, style, leg.points) if style else leg.points, spacing) for leg in legs]
     stop_yaws = [yaw for _, yaw in stops]
     if len(way_out) > 1:
         parts.insert(0, waypoints.along(np.array(way_out), spacing))
         stop_yaws.insert(1, math.nan)
-    points, yaws, lengths = parts[0]
-    stop_indices = list(itertools.accumulate((len(part[0]) - 1 for part in parts), initial=0))
-    if len(parts) > 1:
-        waypoints.check_count(stop_indices[-1] + 1)
-        points = np.concatenate([points[:1], *(part[0][1:] for part in parts)])
-        lengths = np.concatenate([lengths[:1], *(part[2][1:] for part in parts)])
-        yaws = np.concatenate([part[1][:-1] for part in parts])
-        yaws = np.append(yaws, yaws[-1] if len(yaws) else math.nan)
-    for index, yaw in zip(stop_indices, stop_yaws):
-        if not math.isnan(yaw):
-            yaws[index] = yaw
+    points, yaws, lengths = waypoints.chained(parts, stop_yaws)
     if math.isnan(yaws[0]):  # one waypoint, and no yaw given
         yaws[0] = -graph.costmap.map.origin[2]
     return Route(points, yaws, lengths, sum(leg.cost for leg in legs), expansions, path_length(way_out), goal_moved)

@@ -14,9 +14,9 @@ from planner.collision import (
     direction,
     encloses_solid,
     least_distance,
+    long_segment_distance,
     moved,
     norm,
-    segment_distance,
     sweep_distance,
     track_is_clear,
     while_escaping,
@@ -26,6 +26,7 @@ from planner.config import Config
 from planner.costmap import Costmap
 from planner.errors import InputError
 from planner.jit import inlined, kernel
+from planner.occupancy import OCCUPIED
 
 _FORGIVEN_METRES = 5e-5  # far more than six decimals lose, and far less than a robot can hold
 
@@ -58,7 +59,7 @@ def check_path(
     if index < 0:
         return Validity(True)
     rows, columns = grid.data.shape
-    if is_body:
+    if is_body or (grid.contains(point) and grid.data[int(point.imag), int(point.real)] == OCCUPIED):
         problem = "the body overlaps an obstacle"
     elif min(point.real, point.imag, columns - point.real, rows - point.imag) < _PLACE_CELLS:
         problem = "the robot leaves the map"
@@ -107,14 +108,15 @@ def _first_fault(
             return index, start, True
         has_escaped = not is_escaping
         safe, unsafe, is_body = 0.0, 1.0, False
-        for attempt in range(40):  # the whole motion, and then, if that fails, a bisection for the place
+        for attempt in range(64):  # the whole motion, and then, if that fails, a bisection for the place
             share = (safe + unsafe) / 2 if attempt else 1.0
             part, part_turn = length * share, turn * share
-            if is_escaping:
-                hits, strays = not track_is_clear(escaping_world, start, yaw, part, part_turn, -forgiven), False
-            else:
-                hits = sweep_distance(world, start, yaw, part, part_turn, needed, needed, forgiven / 2) < needed
-                strays = not track_is_clear(world, start, yaw, part, part_turn, -forgiven)
+            strays = not track_is_clear(
+                escaping_world if is_escaping else world, start, yaw, part, part_turn, -forgiven
+            )
+            hits = not (strays or is_escaping) and (
+                sweep_distance(world, start, yaw, part, part_turn, needed, needed, forgiven / 2) < needed
+            )
             if hits or strays:
                 unsafe, is_body = share, hits
             else:
@@ -150,5 +152,5 @@ def least_clearance(world: World, points: Points, yaws: Floats, lengths: Floats,
             step = points[index] - points[start]
             while index < len(points) - 1 and norm(points[index + 1] - points[index] - step) < 1e-9:
                 index += 1
-            least = segment_distance(world, points[start], points[index], least)
+            least = long_segment_distance(world, points[start], points[index], least, 0.0)
     return max(least - world.margin, 0.0)

@@ -13,6 +13,10 @@ from planner.errors import InputError
 from planner.jit import kernel
 
 _SAME_PLACE = 1e-7  # cells
+_NO_POINTS, _NO_FLOATS = np.empty(0, np.complex128), np.empty(0)
+
+Waypoints = tuple[Points, Floats, Floats]
+"""Points, yaws, and the length of the step that reaches each."""
 
 
 def check_count(waypoints: float) -> None:
@@ -22,8 +26,8 @@ def check_count(waypoints: float) -> None:
         )
 
 
-def along(corners: Points, spacing: float) -> tuple[Points, Floats, Floats]:
-    """Points, yaws and step lengths. Every corner is kept, so the path does not move. A `spacing` of 0 adds none."""
+def along(corners: Points, spacing: float) -> Waypoints:
+    """Every corner is kept, so the path does not move. A `spacing` of 0 adds none."""
     count = _resample(corners, spacing, _NO_POINTS, _NO_FLOATS, _NO_FLOATS)
     check_count(count)
     points, yaws, lengths = np.empty(int(count), np.complex128), np.empty(int(count)), np.empty(int(count))
@@ -31,7 +35,27 @@ def along(corners: Points, spacing: float) -> tuple[Points, Floats, Floats]:
     return points, yaws, lengths
 
 
-_NO_POINTS, _NO_FLOATS = np.empty(0, np.complex128), np.empty(0)
+def chained(parts: list[Waypoints], stop_yaws: list[float]) -> Waypoints:
+    """Parts that run from stop to stop, as one. A stop's yaw, unless NaN, overrides the direction of travel."""
+    kept, given = [parts[0]], {0: stop_yaws[0]}
+    last = 0
+    for index, (part, yaw) in enumerate(zip(parts, stop_yaws[1:])):
+        stays = len(part[0]) == 1
+        if stays and abs(math.remainder(yaw - given[last], math.tau)) > 1e-9:  # a turn on the spot; never with a NaN
+            kept.append(part)
+            last += 1
+        elif index:
+            kept.append((part[0][1:], part[1][1:], part[2][1:]))
+        if not stays and math.isnan(given[last]) and index:
+            given[last] = part[1][0]
+        last += len(part[0]) - 1
+        given[last] = given.get(last, yaw) if math.isnan(yaw) else yaw
+    check_count(last + 1)
+    points, yaws, lengths = kept[0] if len(kept) == 1 else map(np.concatenate, zip(*kept))
+    for index, yaw in given.items():
+        if not math.isnan(yaw):
+            yaws[index] = yaw
+    return points, yaws, lengths
 
 
 @kernel

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
 import math
+import operator
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from planner.collision import World, segment_distance, track_ground, while_escaping
+from planner.collision import line_is_clear, segment_distance, track_ground, while_escaping
 from planner.costmap import INSCRIBED
 from planner.deadline import Deadline
 from planner.search.graph import astar
@@ -24,18 +24,15 @@ class Link(NamedTuple):
 
     points: list[complex]
     cell: int
+    length: float
 
-    @property
-    def length(self) -> float:
-        return path_length(self.points)
+
+def link_along(graph: GridGraph, points: list[complex]) -> Link:
+    return Link(points, graph.cell_at(points[-1]), path_length(points))
 
 
 def path_length(points: list[complex]) -> float:
-    return sum(abs(b - a) for a, b in itertools.pairwise(points))
-
-
-def is_clear(world: World, a: complex, b: complex) -> bool:
-    return segment_distance(world, a, b, world.margin) >= world.margin and track_ground(world, a, b, 0.0) < INSCRIBED
+    return math.fsum(map(abs, map(operator.sub, points[1:], points)))
 
 
 def links_from(graph: GridGraph, point: complex) -> list[Link]:
@@ -43,16 +40,16 @@ def links_from(graph: GridGraph, point: complex) -> list[Link]:
     cell = graph.cell_at(point)
     centre = graph.centre_of(cell)
     if graph.is_open(cell):
-        if abs(point - centre) < 1e-9 or is_clear(graph.world, point, centre):
-            return [Link([point, centre], cell)]
+        if (length := abs(point - centre)) < 1e-9 or line_is_clear(graph.world, point, centre):
+            return [Link([point, centre], cell, length)]
         for elbow in complex(point.real, centre.imag), complex(centre.real, point.imag):
-            if is_clear(graph.world, point, elbow) and is_clear(graph.world, elbow, centre):
-                return [Link([point, elbow, centre], cell)]
+            if line_is_clear(graph.world, point, elbow) and line_is_clear(graph.world, elbow, centre):
+                return [link_along(graph, [point, elbow, centre])]
     centres = (centre + offset for offset in _NEARBY)
     return [
-        Link([point, to], graph.cell_at(to))
+        link_along(graph, [point, to])
         for to in centres
-        if _is_open(graph, to) and is_clear(graph.world, point, to)
+        if _is_open(graph, to) and line_is_clear(graph.world, point, to)
     ]
 
 
@@ -69,7 +66,7 @@ def squeeze(
         deadline.check()
         if place == other_end:
             yield _ARRIVED, 0.0
-        if abs(other_end - place) <= 1 and is_clear(world, place, other_end):
+        if abs(other_end - place) <= 1 and line_is_clear(world, place, other_end):
             yield other_end, abs(other_end - place)
         snapped = complex(round(2 * place.real), round(2 * place.imag)) / 2
         steps = [snapped + offset / 2 for offset in (_NEARBY if place == point else _AROUND)]
@@ -78,7 +75,7 @@ def squeeze(
             yield _ARRIVED, 0.0
         # Beside open cells the gap has ended; going on would follow every wall of the room.
         for to in ashore if ashore and place != point else steps:
-            if (to not in ashore or is_wanted(graph.cell_at(to))) and is_clear(world, place, to):
+            if (to not in ashore or is_wanted(graph.cell_at(to))) and line_is_clear(world, place, to):
                 yield to, abs(to - place)
 
     return astar(point, _ARRIVED, neighbours).path[:-1]

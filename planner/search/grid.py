@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from planner.arrays import Bools, Floats, Longs, Points, Shorts
+from planner.config import SearchConfig
 from planner.deadline import Deadline
 from planner.jit import cores, inlined, on_all_cores
 from planner.search import expansion
@@ -31,8 +33,11 @@ from planner.search.moves import UNIT, GridGraph
 
 _SLICE_EXPANSIONS = 100_000  # a few milliseconds
 _NO_LANDMARKS = np.zeros((1, LANDMARKS), np.uint16)
+_EXACT, _DIJKSTRA = SearchConfig(), SearchConfig(heuristic="zero")
 _RESUME_CELLS = 48
-_BUCKETS_A_STEP = 16
+_BUCKETS_A_STEP = 2
+_BUCKETS_A_STEP_WITH_LANDMARKS = 16
+_LEAST_CLOSING_WEIGHT = 1.05
 
 
 class View(NamedTuple):
@@ -60,7 +65,8 @@ class GridSearch:
     def __init__(self, cells: int) -> None:
         # The system hands over zeroed pages as they are first touched, so a short query pays for only those.
         labels, state = np.zeros(cells, np.int64), np.zeros(7, np.int64)
-        self._frontier = Frontier(labels, np.zeros(1 << 12, np.int32), np.empty((1 << 12, 2), np.int64), state)
+        entries, pending = np.empty(1 << 13, np.int64), np.empty(2 * expansion.PENDING, np.int64)
+        self._frontier = Frontier(labels, np.zeros(1 << 12, np.int32), entries, pending, state)
         self._partner: GridSearch | None = None
         self._version: object = None
         self.root = -1
@@ -173,19 +179,19 @@ class GridSearch:
     def _start(self, graph: GridGraph, roots: Sequence[int], guide: Guide) -> None:
         self._version, self._graph, self._guide, self.root = None, graph, guide, roots[0]
         costs, moves = graph.costmap.costs.ravel(), graph.moves.ravel()
-        self._lattice = Lattice(costs, moves, graph.half_steps, graph.offsets, graph.columns)
+        self._lattice = Lattice(costs, moves, graph.half_steps.ravel(), graph.offsets, graph.columns)
         state = self._frontier.state
         if state.item(BASE) + state.item(HIGHEST_COST) > UNLABELLED // 4:
             self._frontier.labels[:] = state[BASE] = state[HIGHEST_COST] = 0
-        if len(roots) + 1 > len(self._frontier.entries):
-            self._grow(entries=2 * len(roots))
+        if 2 * len(roots) + 2 > len(self._frontier.entries):
+            self._grow(entries=4 * len(roots))
         expansion.restart(self._lattice, guide, self._frontier, np.array(roots, np.int64))
         self._base: int = state.item(BASE)
 
     def _grow(self, entries: int = 0, buckets: int = 0) -> None:
         old = self._frontier
         if entries:
-            self._frontier = old._replace(entries=np.resize(old.entries, (entries, 2)))
+            self._frontier = old._replace(entries=np.resize(old.entries, entries))
         if buckets:
             heads = np.zeros(buckets, np.int32)
             heads[: len(old.heads)] = old.heads
@@ -219,29 +225,40 @@ def cost_bound(graph: GridGraph) -> float | None:
 
 def _guide(graph: GridGraph, target: int | None) -> Guide:
     """The configured order towards a target; without one, Dijkstra's."""
-    settings = graph.config.search
-    straight, diagonal = 2 * graph.half_steps.item(0, graph.cheapest), 2 * graph.half_steps.item(1, graph.cheapest)
-    heuristic = "zero" if target is None else "octile" if graph.is_relaxed else settings.heuristic
-    is_tuned = target is not None and not graph.is_relaxed
+    is_guided = target is not None
+    landmarks = graph.landmarks if is_guided and graph.landmarks and not graph.landmarks.doubtful else None
+    if landmarks and (cost_bound(graph) != 1 or (graph.config.search.heuristic == "zero" and not graph.is_relaxed)):
+        landmarks = None  # another estimate would find another path, and `prepare` changes no cost
+    straight, diagonal = graph.half_steps[graph.cheapest].tolist()
+    order = _order(
+        _DIJKSTRA if not is_guided else _EXACT if graph.is_relaxed else graph.config.search,
+        2 * straight,
+        2 * diagonal,
+        2 * graph.half_steps.item(-1, 0),
+        landmarks.quantum if landmarks else 0,
+    )
+    return Guide(*divmod(target or 0, graph.columns), landmarks.table if landmarks else _NO_LANDMARKS, *order)
+
+
+@lru_cache(maxsize=64)
+def _order(settings: SearchConfig, straight: int, diagonal: int, dearest: int, quantum: int) -> tuple[Any, ...]:
+    """The part of a Guide that is the same for every target, from the costs of the cheapest and dearest steps."""
     sides = {
         "octile": (straight, diagonal - straight, 0),
         "manhattan": (straight, straight, 0),
         "chebyshev": (straight, 0, 0),
-        "euclidean": (0, 0, straight - 4),  # stays under a diagonal's cost, however that was rounded
+        "euclidean": (0, 0, straight - 8),  # stays under a diagonal's cost, however that was rounded
         "zero": (0, 0, 0),
-    }[heuristic]
-    landmarks = graph.landmarks if heuristic != "zero" and graph.landmarks and not graph.landmarks.doubtful else None
-    if cost_bound(graph) != 1:  # another estimate would find another path, and `prepare` changes no cost
-        landmarks = None
-    weight = settings.heuristic_weight if is_tuned else 1.0
-    # Buckets narrower than any step keep Dijkstra from reopening cells; an estimate makes steps look shorter.
-    width = max(straight, graph.half_steps.item(0, -1) // 4) * weight / (1 if heuristic == "zero" else _BUCKETS_A_STEP)
-    return Guide(
-        *divmod(target or 0, graph.columns),
-        *sides,
-        weight,
-        is_tuned and settings.strategy == "greedy",
-        landmarks.table if landmarks else _NO_LANDMARKS,
-        landmarks.quantum if landmarks else 0,
-        int(width).bit_length() - 1,
+    }[settings.heuristic]
+    weight, is_greedy = settings.heuristic_weight if any(sides) else 1.0, settings.strategy == "greedy"
+    # Buckets no wider than a step keep Dijkstra from reopening cells; the better the estimate, the shorter steps look.
+    width = max(straight, dearest / 8)
+    width /= _BUCKETS_A_STEP_WITH_LANDMARKS if quantum else _BUCKETS_A_STEP if any(sides) else 1
+    closes = (
+        is_greedy or weight >= _LEAST_CLOSING_WEIGHT or (settings.heuristic, settings.connectivity) == ("manhattan", 8)
     )
+    if weight >= _LEAST_CLOSING_WEIGHT:
+        # The bound survives never reopening as long as a step's share of it outweighs the disorder in a bucket.
+        width = min(width * weight, (weight - 1) * straight)
+    is_plain = weight == 1 and not (is_greedy or quantum or sides[2])
+    return *sides, is_plain, weight, is_greedy, closes, quantum, int(width).bit_length() - 1

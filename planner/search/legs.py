@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.arrays import Points
+from planner.collision import line_is_clear
 from planner.deadline import Deadline
 from planner.search import expansion
-from planner.search.ends import Link, is_clear, links_from, path_length, squeeze
+from planner.search.ends import Link, link_along, links_from, path_length, squeeze
 from planner.search.grid import GridSearch
 from planner.search.moves import UNIT, GridGraph
 
@@ -32,7 +33,7 @@ def find_leg(
     starts, goals = links_from(graph, start), links_from(graph, goal)
     is_off_grid = [not graph.is_open(graph.cell_at(end)) for end in (start, goal)]
     is_close = graph.cell_at(start) == graph.cell_at(goal) or (any(is_off_grid) and abs(goal - start) < 3)
-    if is_close and is_clear(graph.world, start, goal):
+    if is_close and line_is_clear(graph.world, start, goal):
         return Leg(np.array([start, goal]), abs(goal - start) if any(is_off_grid) else 0.0)
     if leg := _cheapest(graph, search, starts, goals, deadline):
         return leg
@@ -51,7 +52,7 @@ def find_leg(
         while way := squeeze(graph, point, other_end, is_wanted, deadline):
             if way[-1] == other_end:
                 return Leg(np.array(way[::-1] if at_goal else way), path_length(way))
-            link = Link(way, graph.cell_at(way[-1]))
+            link = link_along(graph, way)
             (goals if at_goal else starts).append(link)
             if leg := _cheapest(graph, search, starts, goals, deadline):
                 return leg
@@ -63,9 +64,9 @@ def find_leg(
 def joined(graph: GridGraph, start: Link, centres: Points, goal: Link) -> Points:
     """The whole way, without the detour to an end's own centre where the body can go straight past it."""
     first, end = 0, len(centres)
-    if end > 2:
-        first += is_clear(graph.world, start.points[-2], centres[1])
-        end -= is_clear(graph.world, centres[-2], goal.points[-2])
+    if end > 3:
+        first += start.length < 1e-9 or line_is_clear(graph.world, start.points[-2], centres.item(1))
+        end -= goal.length < 1e-9 or line_is_clear(graph.world, centres.item(-2), goal.points[-2])
     return np.concatenate((start.points[:-1], centres[first:end], goal.points[-2::-1]))
 
 
@@ -99,7 +100,7 @@ def _nearest(graph: GridGraph, search: GridSearch, root: Link, links: list[Link]
             is_aimed = True
         cost = search.settle(link.cell, deadline, limit_cells=least)
         if len(links) > 1:
-            cost += link.length * 2 * graph.half_steps.item(0, -1) / UNIT  # a blocked cell costs the most there is
+            cost += link.length * 2 * graph.half_steps.item(-1, 0) / UNIT  # a blocked cell costs the most there is
         if cost < least:
             least, nearest = cost, link
     return nearest
@@ -121,7 +122,8 @@ def _meet(
                     return None
                 centres, cost = side.way_from(far_end)
                 return centres if side is backward else centres[::-1], cost
-        cost, cell = min(forward.meeting(backward), backward.meeting(forward))
+        ends = (forward.cost(goal), goal), (backward.cost(start), start)
+        cost, cell = min(forward.meeting(backward), backward.meeting(forward), *ends)
         least = forward.least_priority, backward.least_priority
         if cost <= (sum(least) if graph.config.search.heuristic == "zero" else max(least)):
             (head, head_cost), (tail, tail_cost) = forward.way_from(cell), backward.way_from(cell)

@@ -21,9 +21,11 @@ UNIT = 1 << 30
 # Directions count anticlockwise from east, so the odd ones are diagonal. Bit k of a cell's moves allows direction k.
 COLUMN_STEPS = (1, 1, 0, -1, -1, -1, 0, 1)
 ROW_STEPS = (0, 1, 1, 1, 0, -1, -1, -1)
-# No diagonal is allowed without the two steps beside it, which leaves these two patterns free to mean:
+# No diagonal is allowed without the two steps beside it, which leaves these patterns free to mean:
 UNIFORM = 0b10101010
 """All eight neighbours are open and cost the same as this cell."""
+GENTLE = 0b10001000
+"""All eight are open and cost so nearly the same that no cheapest way turns by a right angle here."""
 ALONE = 0b00000010
 """This cell is open, and none of its neighbours is. A blocked cell's moves are 0."""
 
@@ -38,8 +40,8 @@ class GridGraph:
         self.moves: Bytes = np.empty(costmap.costs.shape, np.uint8)
         self.offsets: Longs = np.array(ROW_STEPS) * self.columns + np.array(COLUMN_STEPS)
         factors = 1 + self.config.search.cost_penalty * np.minimum(np.arange(256), MOST_COSTLY) / MOST_COSTLY
-        self.half_steps: Longs = np.rint(np.outer([1, math.sqrt(2)], factors) * (UNIT / 2)).astype(np.int64)
-        """A step costs the sum of `half_steps[is_diagonal, cost]` over its two cells."""
+        self.half_steps: Longs = 2 * np.rint(np.outer(factors, [1, math.sqrt(2)]) * (UNIT / 4)).astype(np.int64)
+        """A step costs the sum of `half_steps[cost, is_diagonal]` over its two cells."""
         self.is_relaxed = self.config.algorithm == "hybrid"
         self.has_diagonals = self.is_relaxed or self.config.search.connectivity == 8
         self.cheapest = int(costmap.costs.min())
@@ -88,11 +90,15 @@ class GridGraph:
             least_clearance = max(int((radius - math.sqrt(0.5)) * SIXTEENTHS), 0)
         levels = np.empty((3, window[3] - window[2] + 2), np.uint8)
         allowed = 0b11111111 if self.has_diagonals else 0b01010101
-        _fill_moves(self.world, least_clearance, allowed, window, levels, self.moves)
+        # A right angle loses to the short cut beside it while no cell costs (2 * sqrt(2) - 1) times another.
+        gentle = int(min(0.8 * MOST_COSTLY / (self.config.search.cost_penalty or 1e-9), MOST_COSTLY))
+        _fill_moves(self.world, least_clearance, allowed, gentle, window, levels, self.moves)
 
 
 @kernel
-def _fill_moves(world: World, least_clearance: int, allowed: int, window: Window, levels: Bytes, moves: Bytes) -> None:
+def _fill_moves(
+    world: World, least_clearance: int, allowed: int, gentle: int, window: Window, levels: Bytes, moves: Bytes
+) -> None:
     """`levels` holds three rows of costs with a border, in which INSCRIBED stands for every blocked cell."""
     bottom, top, left, right = window
     rows, columns = world.costs.shape
@@ -130,6 +136,8 @@ def _fill_moves(world: World, least_clearance: int, allowed: int, window: Window
                 | (max(e, s, se) < shut) << 7
             )
             bits = np.uint8(bits & mask)
-            is_flat = (max(w, own, e, nw, n, ne, sw, s, se) == min(w, own, e, nw, n, ne, sw, s, se)) & (bits == 255)
-            bits = np.uint8(UNIFORM) if is_flat else np.uint8(ALONE) if bits == 0 else bits
+            spread = np.uint8(max(w, own, e, nw, n, ne, sw, s, se) - min(w, own, e, nw, n, ne, sw, s, se))
+            if bits == 255 and spread <= np.uint8(gentle):
+                bits = np.uint8(GENTLE if spread else UNIFORM)
+            bits = bits if bits else np.uint8(ALONE)
             out[column] = bits if own < shut else np.uint8(0)

@@ -13,7 +13,7 @@ import numpy as np
 
 from planner.arrays import Floats, Ints, Points
 from planner.clearance import SIXTEENTHS
-from planner.collision import World, between, cell_under, mean_cost, norm, segment_is_clear_of, track_ground
+from planner.collision import World, between, cell_under, long_segment_distance, mean_cost, norm, track_ground
 from planner.costmap import INSCRIBED, MOST_COSTLY
 from planner.jit import inlined, kernel, routine, unsigned
 
@@ -56,9 +56,8 @@ def _room(world: World, point: complex) -> float:
 
 
 @routine
-def _may_join(world: World, style: Style, points: Points, wanted: Floats, first: int, last: int) -> bool:
-    """Whether a line may stand for the points from `first` to `last`, in either order."""
-    first, last = min(first, last), max(first, last)
+def _keeps_room(world: World, style: Style, points: Points, wanted: Floats, first: int, last: int) -> bool:
+    """Whether a line from `first` to `last` keeps the clearance of the points between them."""
     a, b, steps = points[first], points[last], last - first
     per_cell = steps / max(norm(b - a), 1e-9)
     step = 1
@@ -67,14 +66,15 @@ def _may_join(world: World, style: Style, points: Points, wanted: Floats, first:
         if room < wanted[unsigned(first + step)] - _LINE_GIVE:
             return False
         step += 1 + int(min(max(room - style.comfort, 0.0) * per_cell, steps))
-    return _is_safe(world, style, a, b, points[first : last + 1], True)
+    return True
 
 
 @routine
 def _is_safe(world: World, style: Style, a: complex, b: complex, replaced: Points, weighs_cost: bool) -> bool:
     """Whether a line keeps the guarantee, and crosses no worse terrain than the points that it replaces."""
     ground = track_ground(world, a, b, world.safety)
-    if ground >= INSCRIBED or not segment_is_clear_of(world, a, b, world.margin + world.safety):
+    needed = world.margin + world.safety
+    if ground >= INSCRIBED or long_segment_distance(world, a, b, needed, needed) < needed:
         return False
     if ground == 0 or style.cost_penalty == 0:
         return True
@@ -89,6 +89,31 @@ def _is_safe(world: World, style: Style, a: complex, b: complex, replaced: Point
     return not weighs_cost or norm(b - a) * (1 + per_cost * mean_cost(world, a, b)) <= _TERRAIN_GIVE * before
 
 
+@routine
+def _longest_line(
+    world: World, style: Style, points: Points, wanted: Floats, anchor: int, sense: int, left: int
+) -> int:
+    """How many of the `left` steps from the anchor one line can stand for."""
+    # Keeping its room nearly always makes a line safe, so the dear test waits for the winner, and only after a
+    # failure is it part of every trial.
+    good, bad, is_wary = 1, left + 1, False
+    while True:
+        is_chosen = bad - good <= max(1, good // 16) and (bad <= left or good == left)
+        if is_chosen and (is_wary or good == 1):
+            return good
+        trial = good if is_chosen else min(max(4 * good, 16), left) if bad > left else (good + bad) // 2
+        first, last = min(anchor, anchor + sense * trial), max(anchor, anchor + sense * trial)
+        passes = is_chosen or _keeps_room(world, style, points, wanted, first, last)
+        if passes and (is_chosen or is_wary):
+            passes = _is_safe(world, style, points[first], points[last], points[first : last + 1], True)
+        if passes:
+            good, is_wary = trial, is_wary or is_chosen
+        elif is_chosen:
+            good, bad, is_wary = 1, trial, True
+        else:
+            bad = trial
+
+
 @kernel
 def _straighten(world: World, style: Style, points: Points, wanted: Floats, corners: Ints) -> int:
     """Moves the points onto a few long lines, and lists the indices of the corners between them."""
@@ -101,13 +126,7 @@ def _straighten(world: World, style: Style, points: Points, wanted: Floats, corn
         anchor, found = count - 1 if sense < 0 else 0, 1
         corners[0] = anchor
         while (left := anchor if sense < 0 else count - 1 - anchor) > 0:
-            good, bad = 1, left + 1
-            while bad - good > max(1, good // 16) or (bad > left and good < left):
-                trial = min(max(4 * good, 16), left) if bad > left else (good + bad) // 2
-                if _may_join(world, style, points, wanted, anchor, anchor + sense * trial):
-                    good = trial
-                else:
-                    bad = trial
+            good = _longest_line(world, style, points, wanted, anchor, sense, left)
             a, b = points[anchor], points[anchor + sense * good]
             for step in range(1, good):
                 points[anchor + sense * step] = between(a, b, step / good)
