@@ -19,6 +19,7 @@ from planner.ros.messages import Message, fill_grid
 from planner.ros.replies import Reply
 from planner.ros.service import WITHOUT_UPDATES, PlanningService
 from planner.ros.settings import NodeSettings
+from planner.ros.stopping import until_signalled
 
 # rospy drops stale messages only among those that it reads in one go, so the buffer must hold whole maps.
 _MAP_BUFFER_BYTES = 1 << 26
@@ -74,14 +75,18 @@ class PlannerNode:
 
 
 def main() -> int:
-    rospy.init_node("octile_planner")
-    forward_log(rospy.loginfo, rospy.logwarn, rospy.logerr)
     try:
-        PlannerNode()
+        with until_signalled() as signalled:
+            rospy.init_node("octile_planner", disable_signals=True)
+            forward_log(rospy.loginfo, rospy.logwarn, rospy.logerr)
+            PlannerNode()
+            if not signalled.is_set():
+                rospy.spin()
     except InputError as error:
         log.error("%s", error)
         return 2
-    rospy.spin()
+    finally:
+        rospy.signal_shutdown("the node is ending")
     return 0
 
 

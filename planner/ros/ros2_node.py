@@ -5,12 +5,10 @@ One thread spins and hands all slow work to a pool, so the bond, TF and cancel r
 
 from __future__ import annotations
 
-import signal
 import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -43,6 +41,7 @@ from planner.ros.replies import Reply
 from planner.ros.ros2_bond import Heartbeat
 from planner.ros.service import WITHOUT_UPDATES, PlanningService
 from planner.ros.settings import NodeSettings
+from planner.ros.stopping import until_signalled
 
 Result = TypeVar("Result")
 
@@ -257,28 +256,18 @@ def _set_if_present(message: Message, **fields: object) -> None:
 
 
 def main() -> int:
-    stopping = threading.Event()
-
-    def stop(*_: object) -> None:
-        if not stopping.is_set():  # Ctrl-C under `ros2 launch` arrives twice
-            stopping.set()
-            raise KeyboardInterrupt
-
-    # With rclpy's own handlers, ROS would be gone before we could end the bond.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node, executor = PlannerServer(), SingleThreadedExecutor()
     executor.add_node(node)
     logger = node.get_logger()
     forward_log(logger.info, logger.warning, logger.error)
     try:
-        with suppress(KeyboardInterrupt):
-            signal.signal(signal.SIGINT, stop)
-            signal.signal(signal.SIGTERM, stop)
+        with until_signalled() as signalled:
             if node.get_parameter("autostart_node").value is True:
                 if node.trigger_configure() != TransitionCallbackReturn.SUCCESS:
                     return 2
                 node.trigger_activate()
-            while not stopping.is_set():
+            while not signalled.is_set():
                 try:
                     executor.spin_once(timeout_sec=0.2)
                 except Exception as error:  # such as an answer to a client that has gone

@@ -173,3 +173,10 @@ class Scenarios:
             assert node.popen.wait(60) == 2
         assert "did you mean 'robot.radius'" in node.output
         assert "Traceback" not in node.output
+
+    def test_ctrl_c_ends_a_node_that_is_still_compiling(self, ros, tmp_path):
+        empty_cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        with Process(ros.node_command("compiling"), tmp_path / "node.txt", env=empty_cache) as node:
+            node.wait_to_say("compiling for")
+            assert node.stop() == 0
+        assert "ready" not in node.output
