@@ -70,12 +70,13 @@ def new_forest(goal: complex, goal_yaw: float) -> Forest:
 
 
 def plant(forest: Forest, side: int, roots: Sequence[tuple[complex, float, float]], deadline: Deadline) -> Forest:
-    """Adds roots, each a point, a yaw and a cost."""
+    """Adds roots, each a point, a yaw and a cost. Their bin is one that no pose falls in."""
     first = int(forest.state[0]["nodes"])
     while first + len(roots) >= len(forest.nodes):
         forest = with_more_nodes(forest, deadline)
     for index, (point, yaw, cost) in enumerate(roots, first):
         forest.nodes[index] = point, yaw, 0, 0, cost, -1, 0, 0, 0, side
+    _file_all(forest.nodes, forest.bins, first, first + len(roots))
     forest.state[0]["nodes"], forest.state[0]["sides"] = first + len(roots), side + 1
     return forest
 
