@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import itertools
 import math
+import os
 import subprocess
 import sys
 import tempfile
@@ -93,6 +94,16 @@ def startup(targets, folder):
     targets.at_most(f"`planner plan` on depot ({ours:.2f} s) over importing Numba", ours / theirs, 2.5)
 
 
+def first_run(targets, folder):
+    path = real_or_generated("depot", folder)
+    for algorithm, config, most in ("astar", (), 15), ("hybrid", ("--config", _CAR), 45):
+        roomy = Planner(load_map(path), Config().updated({"robot.radius": 0.8}))
+        (query,) = generated.random_queries(roomy.costmap, 1, metres_apart=15)
+        empty_cache = os.environ | {"NUMBA_CACHE_DIR": str(folder / algorithm)}
+        command = partial(plan_command(path, *query, *config), env=empty_cache)
+        targets.at_most(f"the first `planner plan` with {algorithm}, compiling", seconds(command), most, " s")
+
+
 def batch(targets, folder):
     path = real_or_generated("warehouse", folder)
     planner = Planner(load_map(path))
@@ -165,7 +176,9 @@ def sized_calls(scale, folder):
     yield "regions (inspect), cells", planner.regions
     yield "a plan's picture, cells", partial(draw_plan, folder / "a.png", planner, plan)
     yield "the regions' picture, cells", partial(draw_regions, folder / "a.png", planner, planner.regions())
-    yield "cost_matrix, cells", partial(planner.cost_matrix, stations_of(planner, 6))
+    far_m = 5 * (len(occupancy.data) // 100) - 2.5
+    corner_rooms = list(itertools.product((2.5, far_m), repeat=2))
+    yield "cost_matrix, cells", partial(planner.cost_matrix, corner_rooms)
     patches = itertools.cycle([np.full((round(200 * math.sqrt(scale)),) * 2, value, np.int8) for value in (0, 100)])
     yield "update, cells", lambda: planner.update(next(patches), 10, 10)
 
@@ -211,7 +224,7 @@ def growth(targets, folder):
         targets.at_most(f"{name} x 10: memory (to {large[name][1] / 1e6:.1f} MB)", memory, 13)
 
 
-PARTS = {part.__name__: part for part in (startup, batch, files, failures, pictures, growth)}
+PARTS = {part.__name__: part for part in (startup, first_run, batch, files, failures, pictures, growth)}
 
 
 def main():

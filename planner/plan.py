@@ -162,7 +162,7 @@ def _waypoint_table(waypoints: Any) -> Floats:
         try:
             _check_keys(values.mapping("it", waypoint), ("x", "y", "yaw"), ("reverse",))
             pose = [values.number(key, waypoint[key], -far, far) for key in ("x", "y", "yaw")]
-            rows.append((*pose, values.flag("reverse", waypoint.get("reverse", False))))
+            rows.append((*pose, "reverse" in waypoint and values.flag("reverse", waypoint["reverse"])))
         except InputError as error:
             raise InputError(f"waypoint {index}: {error}") from None
     return np.array(rows)

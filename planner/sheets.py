@@ -53,7 +53,8 @@ def read_stations(path: StrPath) -> list[Station]:
 
 def text_cell(text: str) -> str:
     """Text as a CSV cell that no spreadsheet runs as a formula, not even one that splits at semicolons."""
-    text = re.sub(r'(^|;)(?=[\s"]*[-+=@])', r"\1'", " ".join(text.split()))
+    one_line = re.sub(r"[\s\x00-\x1f\x7f]+", " ", text).strip()
+    text = re.sub(r'(^|;)(?=[ "]*[-+=@])', r"\1'", one_line)
     return '"' + text.replace('"', '""') + '"' if re.search('[",;]', text) else text
 
 
@@ -131,6 +132,8 @@ class _Sheet:
                 row = absent | {name: cells[at].strip() for name, at in self._columns.items() if at < len(cells)}
                 if any("\n" in cell and cell.count(self._delimiter) >= len(cells) - 1 for cell in cells):
                     raise InputError(f"a quote that is left open swallows rows, up to line {self._line}")
+                if count > 1 and row["name"].lower().rstrip(":") in ("total", "totals", "sum"):
+                    raise InputError(f"line {self._line}, {shown(row['name'])}, looks like sums; remove or rename it")
                 count += 1
                 yield row
         except csv.Error as error:

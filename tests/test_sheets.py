@@ -49,6 +49,7 @@ def test_a_sheet_reads_the_same_however_it_was_saved(tmp_path, text):
         (SHEET.replace("8.125", "nan"), "line 3: 'goal_y'"),
         (SHEET.replace("8.125", ""), "line 3: 'goal_y'"),
         (SHEET.replace("dock", '"dock'), "quote"),
+        (SHEET + "Total,6.5,4,,10,12.125,", "line 4, 'Total', looks like sums"),
         (SHEET.splitlines()[0], "no rows"),
         (SHEET.encode("cp1252"), "UTF-8"),
     ],

@@ -12,10 +12,14 @@ from planner.batch import solve_each
 from planner.batch_folder import SOLVED, BatchFolder
 from planner.cli.console import DONE, NO_PLAN, counted, say
 from planner.cli.inputs import check_outputs, make_planner
-from planner.errors import InputError, shown
+from planner.core import Planner
+from planner.errors import InputError, PlanningError, shown
+from planner.plan import Plan
 from planner.sheets import read_queries
 
 _CONNECT_SECONDS = 10
+_FIELDS_THAT_REPAY = 30  # preparing costs about a dozen searches of the whole map, and saves over half of the rest
+_MOST_PREPARED_CELLS = 20_000_000  # beyond this, its memory and the wait for Ctrl-C are too much to take unasked
 
 
 def run(args: Namespace) -> int:
@@ -33,7 +37,7 @@ def run(args: Namespace) -> int:
         skipped = len(queries) - len(waiting)
         bar = tqdm(total=len(queries), initial=skipped, unit="plan", leave=False, disable=not sys.stderr.isatty())
         with closing(results), bar:
-            for row, result in zip(waiting, results):
+            for row, result in zip(waiting, results if executor else _preparing(planner, results, len(waiting))):
                 record(row, result)
                 bar.update()
     statuses = folder.finish()
@@ -43,6 +47,20 @@ def run(args: Namespace) -> int:
     facts += [f"{skipped:,} finished before"] if skipped else []
     say(f"{', '.join(facts)}; see {folder.summary}")
     return NO_PLAN if statuses else DONE
+
+
+def _preparing(planner: Planner, results: Iterator[Plan | PlanningError], count: int) -> Iterator[Plan | PlanningError]:
+    """Passes results on, and prepares the planner once they show that the queries to come will repay it."""
+    cells, expansions = planner.map.data.size, 0
+    for done, result in enumerate(results, 1):
+        yield result
+        if isinstance(result, Plan) and result.bound == 1:  # only optimal searches use landmarks
+            expansions += result.expansions
+        expected = expansions / done * (count - done)
+        if cells <= min(expansions, _MOST_PREPARED_CELLS) and expected > _FIELDS_THAT_REPAY * cells:
+            planner.prepare()
+            break
+    yield from results
 
 
 @contextmanager
