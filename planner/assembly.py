@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from planner.errors import PlanningError, Reason
 from planner.explain import diagnose
 from planner.plan import Plan
@@ -44,7 +46,7 @@ def plan_of(graph: GridGraph, route: Route, start: Pose, goal: Pose) -> Plan:
     return Plan(
         poses=poses,
         reverse=route.lengths < 0,
-        length=float(abs(route.lengths).sum()) * grid.resolution,
+        length=float(np.add.reduce(abs(route.lengths))) * grid.resolution,
         cost=route.cost * grid.resolution,
         expansions=route.expansions,
         algorithm=config.algorithm,

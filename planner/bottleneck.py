@@ -8,7 +8,7 @@ from planner.arrays import Bytes, Ints
 from planner.clearance import SIXTEENTHS
 from planner.collision import World
 from planner.costmap import INSCRIBED, LETHAL, NO_INFORMATION
-from planner.jit import inlined, kernel, unsigned
+from planner.jit import inlined, kernel, signed, unsigned
 from planner.search.moves import GridGraph
 
 _WALL, _UNKNOWN = 0, 1  # levels below any real clearance
@@ -52,7 +52,7 @@ def _flood(
                 return -1, False
             continue
         heads[level] = waiting[unsigned(cell)]
-        row = np.int64(np.uint32(cell) // np.uint32(columns))
+        row = signed(np.uint32(cell) // np.uint32(columns))
         column = cell - row * columns
         for way, up, right in ((1, 1, 0), (2, -1, 0), (3, 0, 1), (4, 0, -1)):
             other = unsigned(cell + up * columns + right)

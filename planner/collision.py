@@ -15,7 +15,7 @@ from planner.arrays import Bytes, Points, Shorts
 from planner.clearance import SIXTEENTHS
 from planner.config import Config
 from planner.costmap import INSCRIBED, LETHAL, MOST_COSTLY, NO_INFORMATION, Costmap
-from planner.jit import inlined, kernel, routine, unsigned
+from planner.jit import inlined, kernel, routine, signed, unsigned
 
 ARC_TOLERANCE = 0.02
 """Planning treats a curved sweep as up to about this many cells larger than it is. Straight ones are exact."""
@@ -176,7 +176,7 @@ def segment_distance(world: World, a: complex, b: complex, limit: float) -> floa
     """The exact distance from a segment to the nearest solid square, or `limit` if that is less."""
     rows, columns = world.clearance.shape
     if limit <= _TILE:
-        return _scan(world.clearance, a, b, limit, np.int64(0), np.int64(0), rows + columns)
+        return _scan(world.clearance, a, b, limit, signed(0), signed(0), rows + columns)
     half_diagonal = _TILE * math.sqrt(0.5)
     radius = 0.5 * _TILE
     while radius < limit:  # widening, so that the cost follows the distance found and not the map's size
@@ -188,7 +188,7 @@ def segment_distance(world: World, a: complex, b: complex, limit: float) -> floa
                 centre = complex(left + _TILE / 2, bottom + _TILE / 2)
                 has_solid = least_distance(world, centre) <= half_diagonal
                 if has_solid and _segment_to_square(a, b, centre, _TILE / 2) < least:
-                    least = _scan(world.clearance, a, b, least, bottom, left, np.int64(_TILE))
+                    least = _scan(world.clearance, a, b, least, bottom, left, signed(_TILE))
         if least < radius:
             return least
         if radius > rows + columns + norm(a):

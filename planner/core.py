@@ -66,7 +66,7 @@ class Planner:
         self,
         start: PoseLike,
         goal: PoseLike,
-        via: Iterable[PoseLike] | None = (),
+        via: Iterable[PoseLike] | None = None,
         *,
         cancel: Signal | None = None,
         goal_tolerance: float | None = None,
@@ -77,15 +77,16 @@ class Planner:
         Setting `cancel` stops the search. `reuse=False` does not resume an earlier search for the same goal, which
         changes nothing but the time taken and `expansions`.
         """
-        poses = [values.pose("start", start), *_poses("via", () if via is None else via), values.pose("goal", goal)]
-        tolerance_m = self.config.search.goal_tolerance
+        poses = [values.pose("start", start), values.pose("goal", goal)]
+        if via is not None:
+            poses[1:1] = _poses("via", via)
         if goal_tolerance is not None:
-            tolerance_m = values.number("goal_tolerance", goal_tolerance, 0)
+            goal_tolerance = values.number("goal_tolerance", goal_tolerance, 0)
         search = self._take_search()
         try:
             if not reuse:
                 search.forget()
-            return self._plan(self._snapshots.lease(), search, poses, tolerance_m, cancel)
+            return self._plan(self._snapshots.lease(), search, poses, goal_tolerance, cancel)
         finally:
             self._idle_searches.append(search)
 
@@ -156,13 +157,13 @@ class Planner:
         lease, search = self._snapshots.lease(), GridSearch(self.map.data.size)
         with suppress(PlanningError):
             poses = [values.pose("start", start), values.pose("goal", goal)]
-            self._plan(lease, search, poses, self.config.search.goal_tolerance, None)
+            self._plan(lease, search, poses, None, None)
         return search.reached().reshape(self.map.data.shape)
 
     def failure(self, reason: Reason, start: PoseLike, goal: PoseLike) -> PlanningError:
         """The error for a query known to fail for this reason, as on another machine. It explains itself when read."""
-        stops = [self.map.pose_to_cells(pose) for pose in _poses("pose", (start, goal))]
-        return failure(self._snapshots.lease(), reason, *stops)
+        first, last = map(self.map.pose_to_cells, _poses("pose", (start, goal)))
+        return failure(self._snapshots.lease(), reason, first, last)
 
     def warmup(self) -> None:
         """Compiles, or loads from the cache, everything that a Planner with these settings can need."""
@@ -192,9 +193,10 @@ class Planner:
         return Planner, (OccupancyMap(grid.data, grid.resolution, grid.origin, name=grid.name), self.config)
 
     def _plan(
-        self, lease: Lease, search: GridSearch, poses: list[Pose], tolerance_m: float, cancel: Signal | None
+        self, lease: Lease, search: GridSearch, poses: list[Pose], tolerance_m: float | None, cancel: Signal | None
     ) -> Plan:
-        graph, deadline = lease.graph, Deadline(self.config.search.timeout, cancel)
+        graph, deadline = lease.graph, Deadline(lease.graph.config.search.timeout, cancel)
+        tolerance_m = graph.config.search.goal_tolerance if tolerance_m is None else tolerance_m
         stops = stops_of(lease, poses)
         deadline.check()
         search.take_expansions()
@@ -205,7 +207,6 @@ class Planner:
             raise failure(
                 lease, blocked.reason, blocked.start, blocked.goal, "via point" if is_via else "goal"
             ) from None
-        deadline.check()
         return plan_of(graph, route, poses[0], poses[-1])
 
     def _take_search(self) -> GridSearch:

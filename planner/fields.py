@@ -53,7 +53,7 @@ class CostField:
         try:
             way_out = leave(graph, stops[0], stops[1], Deadline())
         except Blocked as blocked:
-            raise failure(self._lease, blocked.reason, *stops) from None
+            raise failure(self._lease, blocked.reason, blocked.start, blocked.goal) from None
         links = [link for link in _links(graph, way_out[-1]) if self._search.cost(link.cell) < math.inf]
         if not links:
             raise failure(self._lease, "unreachable", (way_out[-1], stops[0][1]), stops[1])

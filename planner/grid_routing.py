@@ -60,11 +60,10 @@ def finish(
 
 
 def _style(graph: GridGraph) -> Style:
-    config, resolution = graph.config, graph.costmap.map.resolution
-    penalty = config.search.cost_penalty
-    comfort = min(config.costmap.inflation_radius / resolution, graph.costmap.horizon - 1) if penalty else 0.0
-    corner = max(comfort + graph.world.margin, 2.0) if config.export.spacing else 0.0
-    return Style(float(comfort), penalty, corner)
+    config = graph.config
+    penalty, inflation = config.search.cost_penalty, config.costmap.inflation_radius / graph.costmap.map.resolution
+    comfort = min(inflation, graph.costmap.horizon - 1.0) if penalty else 0.0
+    return Style(comfort, penalty, max(comfort + graph.world.margin, 2.0) if config.export.spacing else 0.0)
 
 
 def _leg_to_nearest(

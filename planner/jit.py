@@ -25,6 +25,9 @@ Result = TypeVar("Result")
 unsigned = cast(Callable[[Any], int], np.uint64)
 """Marks an index as never negative, which spares Numba the test for counting from the end."""
 
+signed = cast(Callable[[Any], int], np.int64)
+"""Widens a number, or hides that it is a constant, for which Numba would compile the callee again."""
+
 # Without Numba's runtime a kernel cannot allocate, and passing it arrays costs no reference counting.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 

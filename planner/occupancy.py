@@ -32,7 +32,7 @@ class OccupancyMap:
         self.resolution = values.number("resolution", resolution, 0, 1e6, above=True)
         x, y, yaw = values.pose("origin", origin)
         self.origin: Pose = x, y, 0.0 if math.isnan(yaw) else yaw
-        self.data = occupancy_array(data)
+        self.data: Int8s = occupancy_array(data)
         self.name = name
         self._corner = complex(x, y)
         self._cell_side = cmath.rect(self.resolution, self.origin[2])
@@ -69,8 +69,8 @@ class OccupancyMap:
         return self.to_cells(map_poses[:, 0] + 1j * map_poses[:, 1]), map_poses[:, 2] - self.origin[2]
 
     def poses_to_map(self, cell_points: Points, cell_yaws: Floats) -> Floats:
-        poses = np.empty((len(cell_points), 3))
-        poses[:, :2] = self.to_map(cell_points).view(np.float64).reshape(-1, 2)
+        poses, points = np.empty((len(cell_points), 3)), self.to_map(cell_points)
+        poses[:, 0], poses[:, 1] = points.real, points.imag
         poses[:, 2] = math.pi - (math.pi - self.origin[2] - cell_yaws) % math.tau
         return poses
 

@@ -141,7 +141,11 @@ def least_clearance(world: World, points: Points, yaws: Floats, lengths: Floats,
         here = least_distance(world, points[candidate])
         if here < room:
             tightest, room = candidate, here
-    least = sweep_distance(world, points[tightest], yaws[tightest], 0.0, 0.0, math.inf, 0.0, 0.0)
+    least = math.inf
+    for limit in (room + 2, math.inf):  # the field's word is enough, unless the nearest obstacle is past its horizon
+        least = sweep_distance(world, points[tightest], yaws[tightest], 0.0, 0.0, limit, 0.0, 0.0)
+        if least < limit:
+            break
     index = first
     while index < len(points) - 1 and least < math.inf:
         start, index = index, index + 1

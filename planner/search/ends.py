@@ -37,8 +37,7 @@ def path_length(points: list[complex]) -> float:
 
 def links_from(graph: GridGraph, point: complex) -> list[Link]:
     """From a point where the body fits: to its own cell's centre if possible, or else to every open one in sight."""
-    cell = graph.cell_at(point)
-    centre = graph.centre_of(cell)
+    cell, centre = graph.cell_at(point), complex(int(point.real) + 0.5, int(point.imag) + 0.5)
     if graph.is_open(cell):
         if (length := abs(point - centre)) < 1e-9 or line_is_clear(graph.world, point, centre):
             return [Link([point, centre], cell, length)]

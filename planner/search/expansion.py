@@ -17,8 +17,8 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from planner.arrays import Bytes, Floats, Ints, Longs, Points, Shorts
-from planner.jit import inlined, kernel, unsigned
-from planner.search.moves import ALONE, COLUMN_STEPS, GENTLE, ROW_STEPS, UNIFORM, UNIT
+from planner.jit import inlined, kernel, signed, unsigned
+from planner.search.moves import ALONE, COLUMN_STEPS, GENTLE, ROW_STEPS, UNIFORM, UNIT, Lattice
 
 SETTLED, EXHAUSTED, PAUSED, QUEUE_FULL, BUCKETS_FULL = range(5)
 UNLABELLED = 1 << 62
@@ -50,16 +50,6 @@ def _successor_table() -> Bytes:
 
 _SUCCESSORS = _successor_table()
 _COLUMN_STEPS, _ROW_STEPS = np.array(COLUMN_STEPS), np.array(ROW_STEPS)
-
-
-class Lattice(NamedTuple):
-    """A GridGraph's arrays, flat."""
-
-    costs: Bytes
-    moves: Bytes
-    half_steps: Longs
-    offsets: Longs
-    columns: int
 
 
 class Guide(NamedTuple):
@@ -95,7 +85,7 @@ class Frontier(NamedTuple):
 
 @inlined
 def cost_of(labels: Longs, base: int, cell: int) -> int:
-    return int(np.int64(min(unsigned(labels[unsigned(cell)] - base), unsigned(UNLABELLED))))
+    return int(signed(min(unsigned(labels[unsigned(cell)] - base), unsigned(UNLABELLED))))
 
 
 @inlined
@@ -126,7 +116,7 @@ def settled_below(guide: Guide, cursor: int) -> int:
 
 
 @kernel
-def restart(lattice: Lattice, guide: Guide, frontier: Frontier, roots: Longs) -> None:
+def restart(columns: int, guide: Guide, frontier: Frontier, roots: Longs) -> None:
     """Forgets the last search, and queues the roots. The queue must have room for them."""
     labels, heads, entries, _, state = frontier
     for bucket in range(state[CURSOR], state[LAST_BUCKET] + 1):
@@ -135,11 +125,11 @@ def restart(lattice: Lattice, guide: Guide, frontier: Frontier, roots: Longs) ->
     state[HIGHEST_COST], state[FREE_ENTRY] = 0, 0
     state[CURSOR], state[LAST_BUCKET], state[USED_ENTRIES] = len(heads), 0, len(roots) + 1
     for index, root in enumerate(roots):
-        row, column = divmod(root, lattice.columns)
-        bucket = min(priority(guide, lattice.columns, 0, row, column) >> guide.bucket_shift, len(heads) - 1)
+        row, column = divmod(root, columns)
+        bucket = min(priority(guide, columns, 0, row, column) >> guide.bucket_shift, len(heads) - 1)
         labels[root] = state[BASE]
         entries[2 * index + 2] = 0
-        entries[2 * index + 3] = root | _FROM_ROOT << _CELL_BITS | np.int64(heads[bucket]) << _LINK_SHIFT
+        entries[2 * index + 3] = root | _FROM_ROOT << _CELL_BITS | signed(heads[bucket]) << _LINK_SHIFT
         heads[bucket] = index + 1
         state[CURSOR], state[LAST_BUCKET] = min(state[CURSOR], bucket), max(state[LAST_BUCKET], bucket)
 
@@ -172,7 +162,7 @@ def expand(
         if last_bucket == len(heads) - 1:
             return BUCKETS_FULL
         # Two tight loops run much faster than one that does both jobs: fewer live values, and fewer wrong guesses.
-        if guide.closes:
+        if guide.closes:  # noqa: SIM108 (each branch is compiled for its constant)
             improved = _relax_bucket(lattice, frontier, _CLOSED)
         else:
             improved = _relax_bucket(lattice, frontier, 0)
@@ -186,7 +176,7 @@ def _relax_bucket(lattice: Lattice, frontier: Frontier, closed: int) -> int:
     costs, moves, half_steps, offsets, _ = lattice
     labels, heads, entries, pending, state = frontier
     base, free, cursor = state[BASE], state[FREE_ENTRY], unsigned(state[CURSOR])
-    entry, improved, expansions = np.int64(heads[cursor]), 0, 0
+    entry, improved, expansions = signed(heads[cursor]), 0, 0
     while entry and improved <= PENDING - 9:
         cost, packed = entries[unsigned(2 * entry)], entries[unsigned(2 * entry + 1)]
         entries[unsigned(2 * entry + 1)], free, entry = free, entry, packed >> _LINK_SHIFT
@@ -196,7 +186,7 @@ def _relax_bucket(lattice: Lattice, frontier: Frontier, closed: int) -> int:
         labels[unsigned(cell)] += closed
         expansions += 1
         entered = _FROM_ROOT if closed else packed >> _CELL_BITS & 15
-        ways, own = np.int64(_SUCCESSORS[moves[unsigned(cell)], unsigned(entered)]), costs[unsigned(cell)]
+        ways, own = signed(_SUCCESSORS[moves[unsigned(cell)], unsigned(entered)]), costs[unsigned(cell)]
         while ways:
             heading = trailing_zeros(ways)
             ways &= ways - 1
@@ -233,7 +223,7 @@ def _queue_improved(lattice: Lattice, guide: Guide, frontier: Frontier, improved
         highest = max(highest, cost)
         if cell < 0:
             continue
-        row = np.int64(np.uint32(cell) // np.uint32(lattice.columns))
+        row = signed(np.uint32(cell) // np.uint32(lattice.columns))
         rank = priority(guide, lattice.columns, cost, row, cell - row * lattice.columns)
         # The last bucket takes whatever does not fit; too early a turn costs time, never exactness.
         bucket = min(rank >> guide.bucket_shift, len(heads) - 1)
@@ -241,7 +231,7 @@ def _queue_improved(lattice: Lattice, guide: Guide, frontier: Frontier, improved
             free = state[USED_ENTRIES]
             entries[2 * free + 1], state[USED_ENTRIES] = 0, free + 1
         entry, free = free, entries[unsigned(2 * free + 1)]
-        link = np.int64(heads[unsigned(bucket)]) << _LINK_SHIFT
+        link = signed(heads[unsigned(bucket)]) << _LINK_SHIFT
         entries[unsigned(2 * entry)], entries[unsigned(2 * entry + 1)] = cost, cell | heading << _CELL_BITS | link
         heads[unsigned(bucket)] = entry
         cursor, last_bucket = min(cursor, bucket), max(last_bucket, bucket)
@@ -252,10 +242,10 @@ def _queue_improved(lattice: Lattice, guide: Guide, frontier: Frontier, improved
 def _cast_ray(lattice: Lattice, guide: Guide, frontier: Frontier, cell: int, heading: int) -> tuple[int, int]:
     """Labels cells in a line across uniform floor. Returns the last (-1 if it met a label as good) and its cost."""
     labels, base = frontier.labels, frontier.state[BASE]
-    row = np.int64(np.uint32(cell) // np.uint32(lattice.columns))
+    row = signed(np.uint32(cell) // np.uint32(lattice.columns))
     up, right = guide.row - row, guide.column - (cell - row * lattice.columns)
     # Straight at the target, the estimate falls as fast as the cost rises, so a long ray is not wasted.
-    ahead = (up if heading & 2 else right) * (1 - (heading & 4) // 2) - abs(right if heading & 2 else up)
+    ahead: int = (up if heading & 2 else right) * (1 - (heading & 4) // 2) - abs(right if heading & 2 else up)
     longest = min(max(ahead, RAY_CELLS), LONG_RAY_CELLS) if guide.per_long_side else RAY_CELLS
     offset, step = (
         lattice.offsets[unsigned(heading)],
@@ -312,7 +302,7 @@ def best_meeting(frontier: Frontier, other_labels: Longs, other_base: int) -> tu
     """The cheapest way through a queued cell that a search from the other end has labelled: its cost and that cell."""
     least, meeting = UNLABELLED, -1
     for bucket in range(frontier.state[CURSOR], frontier.state[LAST_BUCKET] + 1):
-        entry = np.int64(frontier.heads[bucket])
+        entry = signed(frontier.heads[bucket])
         while entry:
             cell = frontier.entries[2 * entry + 1] & _CELL_MASK
             through = frontier.entries[2 * entry] + cost_of(other_labels, other_base, cell)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -23,18 +24,18 @@ from planner.search.expansion import (
     UNLABELLED,
     Frontier,
     Guide,
-    Lattice,
     cost_of,
     priority,
     settled_below,
 )
-from planner.search.landmarks import LANDMARKS
+from planner.search.landmarks import LANDMARKS, Landmarks
 from planner.search.moves import UNIT, GridGraph
 
 _SLICE_EXPANSIONS = 100_000  # a few milliseconds
 _NO_LANDMARKS = np.zeros((1, LANDMARKS), np.uint16)
 _EXACT, _DIJKSTRA = SearchConfig(), SearchConfig(heuristic="zero")
 _RESUME_CELLS = 48
+_WORTHWHILE_DETOUR = 1.005
 _BUCKETS_A_STEP = 2
 _BUCKETS_A_STEP_WITH_LANDMARKS = 16
 _LEAST_CLOSING_WEIGHT = 1.05
@@ -86,12 +87,12 @@ class GridSearch:
         if self._version is graph.version and root == self.root and self._serves(target):
             self._graph = graph
         else:
-            self._start(graph, [root], _guide(graph, target))
+            self._start(graph, [root], _guide(graph, target, _landmarks_for(graph, root, target)))
             self._version = graph.version if cost_bound(graph) == 1 else None
 
     def flood(self, graph: GridGraph, roots: Sequence[int], deadline: Deadline, until: Sequence[int] = (-1,)) -> None:
         """Dijkstra from the nearest of several roots, until the given cells, or else all, are settled."""
-        self._start(graph, roots, _guide(graph, None))
+        self._start(graph, roots, _guide(graph, None, None))
         for cell in until:
             self.settle(cell, deadline)
 
@@ -178,14 +179,13 @@ class GridSearch:
 
     def _start(self, graph: GridGraph, roots: Sequence[int], guide: Guide) -> None:
         self._version, self._graph, self._guide, self.root = None, graph, guide, roots[0]
-        costs, moves = graph.costmap.costs.ravel(), graph.moves.ravel()
-        self._lattice = Lattice(costs, moves, graph.half_steps.ravel(), graph.offsets, graph.columns)
+        self._lattice = graph.lattice
         state = self._frontier.state
         if state.item(BASE) + state.item(HIGHEST_COST) > UNLABELLED // 4:
             self._frontier.labels[:] = state[BASE] = state[HIGHEST_COST] = 0
         if 2 * len(roots) + 2 > len(self._frontier.entries):
             self._grow(entries=4 * len(roots))
-        expansion.restart(self._lattice, guide, self._frontier, np.array(roots, np.int64))
+        expansion.restart(graph.columns, guide, self._frontier, np.array(roots, np.int64))
         self._base: int = state.item(BASE)
 
     def _grow(self, entries: int = 0, buckets: int = 0) -> None:
@@ -223,21 +223,31 @@ def cost_bound(graph: GridGraph) -> float | None:
     return 1.0 if settings.heuristic == "zero" else settings.heuristic_weight
 
 
-def _guide(graph: GridGraph, target: int | None) -> Guide:
+def _landmarks_for(graph: GridGraph, root: int, target: int) -> Landmarks | None:
+    landmarks = graph.landmarks
+    if landmarks is None or landmarks.doubtful or cost_bound(graph) != 1:
+        return None  # an inexact search would find another path with them, and `prepare` changes no plan
+    if graph.config.search.heuristic == "zero" and not graph.is_relaxed:
+        return None
+    # Each look at the table misses the cache, which does not pay where it knows of no detour.
+    known = max(map(abs, map(operator.sub, landmarks.table[root].tolist(), landmarks.table[target].tolist())))
+    apart = graph.centre_of(root) - graph.centre_of(target)
+    short, long = sorted((abs(apart.real), abs(apart.imag)))
+    octile = (long + (math.sqrt(2) - 1) * short) * 2 * graph.half_steps.item(graph.cheapest, 0)
+    return landmarks if known * landmarks.quantum > octile * _WORTHWHILE_DETOUR else None
+
+
+def _guide(graph: GridGraph, target: int | None, landmarks: Landmarks | None) -> Guide:
     """The configured order towards a target; without one, Dijkstra's."""
     is_guided = target is not None
-    landmarks = graph.landmarks if is_guided and graph.landmarks and not graph.landmarks.doubtful else None
-    if landmarks and (cost_bound(graph) != 1 or (graph.config.search.heuristic == "zero" and not graph.is_relaxed)):
-        landmarks = None  # another estimate would find another path, and `prepare` changes no cost
-    straight, diagonal = graph.half_steps[graph.cheapest].tolist()
     order = _order(
         _DIJKSTRA if not is_guided else _EXACT if graph.is_relaxed else graph.config.search,
-        2 * straight,
-        2 * diagonal,
+        2 * graph.half_steps.item(graph.cheapest, 0),
+        2 * graph.half_steps.item(graph.cheapest, 1),
         2 * graph.half_steps.item(-1, 0),
         landmarks.quantum if landmarks else 0,
     )
-    return Guide(*divmod(target or 0, graph.columns), landmarks.table if landmarks else _NO_LANDMARKS, *order)
+    return Guide._make((*divmod(target or 0, graph.columns), landmarks.table if landmarks else _NO_LANDMARKS, *order))
 
 
 @lru_cache(maxsize=64)

@@ -31,10 +31,12 @@ def find_leg(
     if start == goal:
         return Leg(np.array([start]), 0.0)
     starts, goals = links_from(graph, start), links_from(graph, goal)
-    is_off_grid = [not graph.is_open(graph.cell_at(end)) for end in (start, goal)]
-    is_close = graph.cell_at(start) == graph.cell_at(goal) or (any(is_off_grid) and abs(goal - start) < 3)
-    if is_close and line_is_clear(graph.world, start, goal):
-        return Leg(np.array([start, goal]), abs(goal - start) if any(is_off_grid) else 0.0)
+    if abs(goal - start) < 3 and line_is_clear(graph.world, start, goal):
+        cells = graph.cell_at(start), graph.cell_at(goal)
+        if not all(map(graph.is_open, cells)):
+            return Leg(np.array([start, goal]), abs(goal - start))
+        if cells[0] == cells[1]:
+            return Leg(np.array([start, goal]), 0.0)
     if leg := _cheapest(graph, search, starts, goals, deadline):
         return leg
     if not squeezing:
@@ -43,7 +45,7 @@ def find_leg(
     # An end may lie along a gap that is open to the body and shut to the grid. Each failure rules a region out.
     for at_goal in (True, False, True):
         point, other_end, others = (goal, start, starts) if at_goal else (start, goal, goals)
-        if not is_off_grid[at_goal]:
+        if graph.is_open(graph.cell_at(point)):
             continue
 
         def is_wanted(cell: int, others: list[Link] = others) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,31 +31,41 @@ ALONE = 0b00000010
 """This cell is open, and none of its neighbours is. A blocked cell's moves are 0."""
 
 
+class Lattice(NamedTuple):
+    """A GridGraph's arrays, flat."""
+
+    costs: Bytes
+    moves: Bytes
+    half_steps: Longs
+    offsets: Longs
+    columns: int
+
+
 class GridGraph:
     """For `hybrid` the graph is only a heuristic, so it opens every cell that the inscribed disc can be anywhere in."""
 
     def __init__(self, costmap: Costmap) -> None:
         self.costmap, self.config = costmap, costmap.config
         self.world = world_of(costmap)
-        self.columns = costmap.costs.shape[1]
+        self.columns: int = costmap.costs.shape[1]
         self.moves: Bytes = np.empty(costmap.costs.shape, np.uint8)
-        self.offsets: Longs = np.array(ROW_STEPS) * self.columns + np.array(COLUMN_STEPS)
         factors = 1 + self.config.search.cost_penalty * np.minimum(np.arange(256), MOST_COSTLY) / MOST_COSTLY
         self.half_steps: Longs = 2 * np.rint(np.outer(factors, [1, math.sqrt(2)]) * (UNIT / 4)).astype(np.int64)
         """A step costs the sum of `half_steps[cost, is_diagonal]` over its two cells."""
-        self.is_relaxed = self.config.algorithm == "hybrid"
+        self.is_relaxed: bool = self.config.algorithm == "hybrid"
         self.has_diagonals = self.is_relaxed or self.config.search.connectivity == 8
         self.cheapest = int(costmap.costs.min())
         self.landmarks: Landmarks | None = None
         self.regions = Regions(self.moves)
         self.version = object()
         """Replaced by every update, so that a search knows when its labels are out of date."""
+        self.lattice = self._flattened()
         in_bands(self._fill, costmap.whole)
 
     def copy(self) -> GridGraph:
         twin = copy.copy(self)
         twin.costmap, twin.moves = self.costmap.copy(), self.moves.copy()
-        twin.world = world_of(twin.costmap)
+        twin.world, twin.lattice = world_of(twin.costmap), twin._flattened()
         return twin
 
     def update(self, data: Int8s, row: int, column: int) -> None:
@@ -82,6 +93,11 @@ class GridGraph:
     def separate(self, cell: int, other: int) -> bool:
         """Whether an earlier search has shown that no way joins the two."""
         return self.regions.separate(cell, other)
+
+    def _flattened(self) -> Lattice:
+        costs, moves, half_steps = self.costmap.costs.ravel(), self.moves.ravel(), self.half_steps.ravel()
+        offsets = np.array(ROW_STEPS, np.int64) * self.columns + COLUMN_STEPS
+        return Lattice(costs, moves, half_steps, offsets, self.columns)
 
     def _fill(self, window: Window) -> None:
         least_clearance = -1

@@ -33,14 +33,19 @@ class Style(NamedTuple):
     """How far from a corner its rounding may begin, in cells; 0 leaves corners sharp."""
 
 
-def smooth(world: World, style: Style, grid_points: Points) -> Points:
-    points, count = grid_points.copy(), len(grid_points)
+def smooth(world: World, style: Style, points: Points) -> Points:
+    """The smoothed polyline. The grid points are used up."""
+    count = len(points)
     if count < 3:
         return points
-    wanted, corners = np.empty(count), np.empty(count, np.int32)
+    rounded = np.empty(count * _CURVE_POINTS, np.complex128)  # the pages that stay untouched cost nothing
+    return rounded[: _smooth(world, style, points, np.empty(count), np.empty(count, np.int32), rounded)]
+
+
+@kernel
+def _smooth(world: World, style: Style, points: Points, wanted: Floats, corners: Ints, rounded: Points) -> int:
     count = _straighten(world, style, points, wanted, corners)
-    rounded = np.empty(count * _CURVE_POINTS, np.complex128)
-    return rounded[: _round(world, style, points, wanted, corners[:count], rounded)]
+    return _round(world, style, points, wanted, corners[:count], rounded)
 
 
 @inlined
@@ -61,11 +66,11 @@ def _keeps_room(world: World, style: Style, points: Points, wanted: Floats, firs
     a, b, steps = points[first], points[last], last - first
     per_cell = steps / max(norm(b - a), 1e-9)
     step = 1
-    while step < steps:
-        room = _room(world, between(a, b, step / steps))
+    while step < steps:  # clearance changes smoothly, so every other point is enough
+        room = _room(world, between(a, b, step * (1 / steps)))
         if room < wanted[unsigned(first + step)] - _LINE_GIVE:
             return False
-        step += 1 + int(min(max(room - style.comfort, 0.0) * per_cell, steps))
+        step += 2 + int(min(max(room - style.comfort, 0.0) * per_cell, steps))
     return True
 
 
@@ -98,7 +103,7 @@ def _longest_line(
     # failure is it part of every trial.
     good, bad, is_wary = 1, left + 1, False
     while True:
-        is_chosen = bad - good <= max(1, good // 16) and (bad <= left or good == left)
+        is_chosen = bad - good <= max(1, good // 8) and (bad <= left or good == left)
         if is_chosen and (is_wary or good == 1):
             return good
         trial = good if is_chosen else min(max(4 * good, 16), left) if bad > left else (good + bad) // 2
@@ -114,7 +119,7 @@ def _longest_line(
             bad = trial
 
 
-@kernel
+@routine
 def _straighten(world: World, style: Style, points: Points, wanted: Floats, corners: Ints) -> int:
     """Moves the points onto a few long lines, and lists the indices of the corners between them."""
     count = len(points)
@@ -129,13 +134,16 @@ def _straighten(world: World, style: Style, points: Points, wanted: Floats, corn
             good = _longest_line(world, style, points, wanted, anchor, sense, left)
             a, b = points[anchor], points[anchor + sense * good]
             for step in range(1, good):
-                points[anchor + sense * step] = between(a, b, step / good)
+                points[anchor + sense * step] = between(a, b, step * (1 / good))
             anchor += sense * good
             corners[found], found = anchor, found + 1
+        if found == 2:
+            corners[0], corners[1] = 0, count - 1
+            break
     return found
 
 
-@kernel
+@routine
 def _round(world: World, style: Style, points: Points, wanted: Floats, corners: Ints, rounded: Points) -> int:
     """Writes the path with each corner replaced by the widest parabola that keeps its distance."""
     rounded[0], count = points[0], 1
