@@ -64,7 +64,7 @@ def pose(key: str, value: Any) -> Pose:
     with suppress(TypeError, ValueError, OverflowError):
         x, y, *rest = value
         x, y, far = float(x), float(y), limits.COORDINATE_METRES
-        if abs(x) <= far and abs(y) <= far and not isinstance(value, (str, bytes, Mapping, set)):
+        if abs(x) <= far and abs(y) <= far and not isinstance(value, (str, bytes, dict, set)):
             (yaw,) = rest or [None]
             if yaw is None:
                 return x, y, math.nan
