@@ -21,11 +21,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _run(argv)
     # Importing Numba makes a great many objects and next to no garbage. Collecting, then and at exit, only delays.
     gc.set_threshold(200_000)
+    sys.unraisablehook = _heed_lost_interrupt
     status = _run(sys.argv[1:])
     if status in (INTERRUPTED, BROKEN_PIPE):
         os._exit(status)  # a normal exit would wait for a thread that is compiling, or flush the broken pipe again
     gc.freeze()
     return status
+
+
+def _heed_lost_interrupt(lost: sys.UnraisableHookArgs) -> None:
+    """Ctrl-C during compiling often lands in a callback from LLVM, which cannot pass it on."""
+    if lost.exc_type is KeyboardInterrupt:
+        say("interrupted")
+        os._exit(INTERRUPTED)
+    sys.__unraisablehook__(lost)
 
 
 def _run(argv: Sequence[str]) -> int:
