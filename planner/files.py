@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import uuid
@@ -19,14 +20,15 @@ StrPath = str | os.PathLike[str]
 
 _DECIMAL = re.compile(r"[-+]?(\d[\d_]*\.?[\d_]*|\.\d[\d_]*)([eE][-+]?\d+)?", re.ASCII)
 _TAG = "tag:yaml.org,2002:"
+_SETTINGS_VALUES = 5 * limits.YAML_MAPPING_KEYS  # parsing a whole MiB of them would take seconds
 
 
 class _Loader(yaml.CSafeLoader):
     """Reads numbers as YAML 1.2 does (`5e-2` is one, `010` is ten), and refuses repeated keys and deep nesting."""
 
-    def __init__(self, content: bytes | str) -> None:
+    def __init__(self, content: bytes | str, most_values: float) -> None:
         super().__init__(content)
-        self.depth = 0
+        self.depth, self.values, self.most_values = 0, 0, most_values
         self.flattened: set[yaml.MappingNode] = set()
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
@@ -41,6 +43,9 @@ class _Loader(yaml.CSafeLoader):
 
     def descend_resolver(self, current_node: Any, current_index: Any) -> None:
         self.depth += 1
+        self.values += 1
+        if self.values > self.most_values:
+            raise ValueError(f"it holds more than the limit of {self.most_values:,} keys and values")
         if self.depth > limits.YAML_DEPTH:
             raise ValueError(f"it nests deeper than the limit of {limits.YAML_DEPTH} levels")
 
@@ -84,9 +89,9 @@ def read_bytes(path: StrPath, most_bytes: int) -> bytes:
     return content
 
 
-def parse_yaml(content: bytes | str) -> Any:
+def parse_yaml(content: bytes | str, most_values: float = math.inf) -> Any:
     try:
-        return yaml.load(content, _Loader)
+        return _Loader(content, most_values).get_single_data()
     except yaml.MarkedYAMLError as error:
         line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
         tab = " (indent with spaces, not tabs)" if "cannot start any token" in str(error.problem) else ""
@@ -98,7 +103,7 @@ def parse_yaml(content: bytes | str) -> Any:
 
 
 def read_settings(path: StrPath) -> Any:
-    return parse_yaml(read_bytes(path, limits.SETTINGS_BYTES))
+    return parse_yaml(read_bytes(path, limits.SETTINGS_BYTES), _SETTINGS_VALUES)
 
 
 @contextmanager

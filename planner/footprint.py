@@ -16,9 +16,10 @@ Footprint = tuple[tuple[float, float], ...]
 
 def read_footprint(key: str, value: Any) -> Footprint:
     """Corners from a list of [x, y], or from the string that Nav2 writes one as."""
+    if isinstance(value, str):
+        _check_count(key, (value.count(",") + 1) // 2)  # before the time is spent on parsing it
     pairs = _pairs(key, value)
-    if len(pairs) > limits.FOOTPRINT_CORNERS:
-        raise InputError(f"'{key}' has {len(pairs)} corners; the limit is {limits.FOOTPRINT_CORNERS}")
+    _check_count(key, len(pairs))
     given = [complex(*(values.number(key, metres, -1e4, 1e4) for metres in pair)) for pair in pairs]
     corners = [a for a, b in _sides(given) if a != b]  # many tools repeat the first corner at the end
     sides = _sides(corners)
@@ -37,6 +38,11 @@ def inscribed_radius(footprint: Footprint) -> float:
     if crossings % 2 == 0:
         return 0.0
     return min(abs(a + (b - a) * min(max((a / (a - b)).real, 0), 1)) for a, b in sides)
+
+
+def _check_count(key: str, corners: int) -> None:
+    if corners > limits.FOOTPRINT_CORNERS:
+        raise InputError(f"'{key}' has {corners} corners; the limit is {limits.FOOTPRINT_CORNERS}")
 
 
 def _pairs(key: str, value: Any) -> list[Any]:

@@ -41,8 +41,20 @@ def test_an_array_past_the_limit_is_refused_before_it_is_copied():
         (aliases(12, "{{<<: [{}]}}"), "more than the limit|unknown key"),
         (aliases(12, "[{}]") + "\nrobot: {radius: *a12}", "unknown key"),
         (f"robot: {{footprint: {[[n, n * n] for n in range(300)]}}}", "300 corners; the limit"),
+        (f"robot: {{footprint: '{[[0, 0]] * 100_000}'}}", "100000 corners; the limit"),
+        (str([0] * 300_000), "50,000 keys and values"),
     ],
-    ids=["size", "flow nesting", "block nesting", "keys", "merges", "aliases", "corners"],
+    ids=[
+        "size",
+        "flow nesting",
+        "block nesting",
+        "keys",
+        "merges",
+        "aliases",
+        "corners",
+        "corners in a string",
+        "values",
+    ],
 )
 def test_a_file_past_a_limit_is_refused(tmp_path, text, message):
     (tmp_path / "c.yaml").write_text(text)
