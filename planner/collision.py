@@ -108,7 +108,7 @@ def least_distance(world: World, point: complex) -> float:
 
 
 @inlined
-def _to_segment_squared(point: complex, step: complex) -> float:
+def to_segment_squared(point: complex, step: complex) -> float:
     """From a point to the segment that runs from 0 to `step`."""
     along = (point.real * step.real + point.imag * step.imag) / (step.real**2 + step.imag**2 + 1e-300)
     offset = point - between(0j, step, min(max(along, 0.0), 1.0))
@@ -135,7 +135,7 @@ def _segment_to_square(a: complex, b: complex, centre: complex, half_side: float
     # The nearest pair is an end and the square, or the segment and the corner that points at its line.
     corner = complex(math.copysign(half_side, side * step.imag), math.copysign(half_side, -side * step.real))
     ends = min(_to_square_squared(a, half_side), _to_square_squared(b, half_side))
-    return math.sqrt(min(ends, _to_segment_squared(corner - a, step)))
+    return math.sqrt(min(ends, to_segment_squared(corner - a, step)))
 
 
 @inlined

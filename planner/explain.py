@@ -6,10 +6,13 @@ import math
 
 from planner.bottleneck import widest_way
 from planner.collision import World, segment_distance
+from planner.deadline import Deadline
 from planner.errors import Diagnosis, Reason
 from planner.occupancy import OCCUPIED, UNKNOWN, OccupancyMap
 from planner.route import Stop, nearest_fits
 from planner.search.moves import GridGraph
+
+_POSES_TRIED = 50_000
 
 
 def diagnose(graph: GridGraph, reason: Reason, start: Stop, goal: Stop, goal_name: str = "goal") -> Diagnosis:
@@ -51,13 +54,14 @@ def _blocked(graph: GridGraph, name: str, stop: Stop) -> Diagnosis:
     elif graph.config.costmap_radius == 0:
         what = "touches an obstacle"
     elif len(world.outline) == 1 and (room := segment_distance(world, point, point, world.margin)) < world.margin:
-        what = f"is {room * grid.resolution:.3f} m from an obstacle, and the robot needs {graph.config.costmap_radius:.3f} m"
+        needed_m = graph.config.costmap_radius
+        what = f"is {room * grid.resolution:.3f} m from an obstacle, and the robot needs {needed_m:.3f} m"
     else:
         what = "is too near an obstacle for the robot's body"
     message = f"the {name} {_written(*_place(grid, point))} {what}; "
     # A millimetre to spare, so that the pose still works as it is printed.
     roomy = world._replace(margin=world.margin + 1e-3 * (1 / grid.resolution + world.reach))
-    for near, near_yaw in nearest_fits(roomy, point, yaw, math.inf):
+    for near, near_yaw in nearest_fits(roomy, point, yaw, math.inf, Deadline(), _POSES_TRIED):
         if grid.contains(near) and near.real % 1 and near.imag % 1:  # on a cell's border, rounding picks the side
             nearest: tuple[float, ...] = _place(grid, near)
             if not math.isnan(near_yaw):
@@ -65,11 +69,9 @@ def _blocked(graph: GridGraph, name: str, stop: Stop) -> Diagnosis:
             away_m = abs(near - point) * grid.resolution
             message += f"the nearest pose that works is {_written(*nearest, decimals=3)}, {away_m:.2f} m away"
             return Diagnosis(message, nearest=nearest)
-    return Diagnosis(
-        message
-        + "the robot fits nowhere on this map"
-        + ("" if math.isnan(yaw) or not world.reach else " at that heading")
-    )
+    if len(world.outline) == 1:
+        return Diagnosis(message + "the robot fits nowhere on this map")
+    return Diagnosis(message + "the robot fits nowhere near it" + ("" if math.isnan(yaw) else " at that heading"))
 
 
 def _unreachable(graph: GridGraph, start: complex, goal: complex, name: str) -> Diagnosis:

@@ -69,8 +69,7 @@ def _style(graph: GridGraph) -> Style:
 def _leg_to_nearest(
     graph: GridGraph, search: GridSearch, start: complex, goal: complex, tolerance: float, deadline: Deadline
 ) -> Leg | None:
-    for point, _ in nearest_fits(graph.world, goal, 0.0, tolerance):
-        deadline.check()
+    for point, _ in nearest_fits(graph.world, goal, 0.0, tolerance, deadline):
         is_on_map = graph.costmap.map.contains(point)
         if is_on_map and (leg := find_leg(graph, search, start, point, deadline, squeezing=False)):
             return leg

@@ -13,6 +13,7 @@ from planner.arrays import Floats, Points
 from planner.clearance import SIXTEENTHS
 from planner.collision import World, fits
 from planner.costmap import INSCRIBED
+from planner.deadline import Deadline
 from planner.errors import Reason
 from planner.footprint import inscribed_radius
 
@@ -72,7 +73,9 @@ def cells_around(world: World, point: complex, within: float, least_clearance: f
         inner, outer = outer, 2 * outer
 
 
-def nearest_fits(world: World, point: complex, yaw: float, within: float) -> Iterator[Stop]:
+def nearest_fits(
+    world: World, point: complex, yaw: float, within: float, deadline: Deadline, most_tries: int | None = None
+) -> Iterator[Stop]:
     """Poses at which the body fits, nearest first: a quarter of a cell apart close by, then cell centres."""
     quarters = range(-4 * _SUBCELL_RINGS, 4 * _SUBCELL_RINGS + 1)
     offsets = sorted((complex(x, y) / 4 for x in quarters for y in quarters), key=abs)
@@ -86,6 +89,7 @@ def nearest_fits(world: World, point: complex, yaw: float, within: float) -> Ite
         for centre in ring.tolist()
         if abs(centre - point) > _SUBCELL_RINGS
     )
-    for candidate in itertools.chain(close, farther):
+    for candidate in itertools.islice(itertools.chain(close, farther), most_tries):
+        deadline.check()
         if (heading := fitting_yaw(world, candidate, yaw)) is not None:
             yield candidate, heading

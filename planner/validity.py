@@ -47,7 +47,7 @@ class Validity:
 def check_path(
     costmap: Costmap, poses: Floats, arcs: bool, escape_length: float = 0.0, config: Config | None = None
 ) -> Validity:
-    """Holds map-frame poses to the guarantee, for the costmap's robot or another. `arcs` joins them as `hybrid` does."""
+    """Holds map-frame poses to the guarantee, for the costmap's robot or another; `arcs` is for `hybrid`."""
     poses = np.asarray(poses, float)
     if poses.ndim != 2 or poses.shape[1] != 3 or not len(poses) or not np.isfinite(poses).all():
         raise InputError("a path must be one or more poses of three finite numbers: x, y and yaw")

@@ -12,7 +12,7 @@ from planner.arrays import Bytes, Int8s, Longs, Window
 from planner.clearance import SIXTEENTHS
 from planner.collision import World, world_of
 from planner.costmap import INSCRIBED, MOST_COSTLY, NO_INFORMATION, Costmap, in_bands
-from planner.jit import kernel
+from planner.jit import inlined, kernel, routine, unsigned
 from planner.search.landmarks import Landmarks
 from planner.search.regions import Regions
 
@@ -118,7 +118,7 @@ def _fill_moves(
     """`levels` holds three rows of costs with a border, in which INSCRIBED stands for every blocked cell."""
     bottom, top, left, right = window
     rows, columns = world.costs.shape
-    shut, dearest, mask = np.uint8(INSCRIBED), np.uint8(MOST_COSTLY), np.uint8(allowed)
+    shut, dearest = np.uint8(INSCRIBED), np.uint8(MOST_COSTLY)
     unknown_level = np.uint8(min(world.ground[NO_INFORMATION], INSCRIBED))
     first, end = max(left - 1, 0), min(right + 1, columns)
     for row in range(bottom - 1, top + 1):
@@ -134,26 +134,36 @@ def _fill_moves(
                 for column in range(len(costs)):
                     if costs[column] == INSCRIBED and clearance[column] >= least_clearance:
                         line[column] = dearest if world.ground[occupancy[column]] < INSCRIBED else shut
-        if row <= bottom:
-            continue
-        here, below, out = levels[(row + 2) % 3], levels[(row + 1) % 3], moves[row - 1, left:right]
-        for column in range(len(out)):
-            w, own, e = here[column], here[column + 1], here[column + 2]
-            nw, n, ne = above[column], above[column + 1], above[column + 2]
-            sw, s, se = below[column], below[column + 1], below[column + 2]
-            bits = np.uint8(
-                (e < shut)
-                | (max(e, n, ne) < shut) << 1
-                | (n < shut) << 2
-                | (max(w, n, nw) < shut) << 3
-                | (w < shut) << 4
-                | (max(w, s, sw) < shut) << 5
-                | (s < shut) << 6
-                | (max(e, s, se) < shut) << 7
-            )
-            bits = np.uint8(bits & mask)
-            spread = np.uint8(max(w, own, e, nw, n, ne, sw, s, se) - min(w, own, e, nw, n, ne, sw, s, se))
-            if bits == 255 and spread <= np.uint8(gentle):
-                bits = np.uint8(GENTLE if spread else UNIFORM)
-            bits = bits if bits else np.uint8(ALONE)
-            out[column] = bits if own < shut else np.uint8(0)
+        if row > bottom:
+            here, below = levels[(row + 2) % 3], levels[(row + 1) % 3]
+            _row_of_moves(below, here, above, np.uint8(allowed), np.uint8(gentle), moves[row - 1, left:right])
+
+
+@routine
+def _row_of_moves(below: Bytes, here: Bytes, above: Bytes, allowed: np.uint8, gentle: np.uint8, moves: Bytes) -> None:
+    """All in bytes and without a branch, so that it runs sixteen cells at a time."""
+    shut, no = np.uint8(INSCRIBED), np.uint8(0)
+    for column in range(len(moves)):
+        west, middle, east = unsigned(column), unsigned(column + 1), unsigned(column + 2)
+        w, own, e = here[west], here[middle], here[east]
+        nw, n, ne = above[west], above[middle], above[east]
+        sw, s, se = below[west], below[middle], below[east]
+        most_ne, most_nw = max(max(e, n), ne), max(max(w, n), nw)
+        most_sw, most_se = max(max(w, s), sw), max(max(e, s), se)
+        bits = np.uint8(
+            (_bit(e < shut, 0) | _bit(most_ne < shut, 1) | _bit(n < shut, 2) | _bit(most_nw < shut, 3))
+            | (_bit(w < shut, 4) | _bit(most_sw < shut, 5) | _bit(s < shut, 6) | _bit(most_se < shut, 7))
+        )
+        bits = np.uint8(bits & allowed)
+        most = max(max(max(most_ne, most_nw), max(most_sw, most_se)), own)
+        least = min(min(min(min(w, e), min(n, s)), min(min(nw, ne), min(sw, se))), own)
+        spread = np.uint8(most - least)
+        smooth = np.uint8(UNIFORM) if spread == no else np.uint8(GENTLE)
+        bits = smooth if (bits == np.uint8(255)) & (spread <= gentle) else bits
+        bits = np.uint8(ALONE) if bits == no else bits
+        moves[column] = bits if own < shut else no
+
+
+@inlined
+def _bit(is_set: bool, place: int) -> np.uint8:
+    return np.uint8(np.uint8(is_set) << np.uint8(place))
