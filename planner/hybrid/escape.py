@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from planner.collision import (
     ARC_TOLERANCE,
     World,
-    _to_segment_squared,
+    to_segment_squared,
     direction,
     fits,
     is_inside,
@@ -103,7 +103,7 @@ def _overlap(world: World, point: complex, yaw: float) -> float:
                 centre, squared = (complex(column + 0.5, row + 0.5) - point) * inverse, math.inf
                 for side in range(len(world.outline)):
                     tail = world.outline[side - 1]
-                    squared = min(squared, _to_segment_squared(centre - tail, world.outline[side] - tail))
+                    squared = min(squared, to_segment_squared(centre - tail, world.outline[side] - tail))
                 depth = math.sqrt(squared) if is_inside(world.outline, centre) else -math.sqrt(squared)
                 total += max(halo + depth, 0.0) ** 2
     return math.sqrt(total)

@@ -137,8 +137,7 @@ class _Router:
     def _near_arrivals(self, starts: list[Start], goal: Stop) -> Iterator[tuple[Leg, Stop]]:
         """Legs to the poses within the tolerance, nearest first."""
         failed, trapped_in = np.empty(0, np.complex128), None
-        for point, _ in nearest_fits(self._world, *goal, self._tolerance):
-            self._deadline.check()
+        for point, _ in nearest_fits(self._world, *goal, self._tolerance, self._deadline):
             # Poses right beside one that no manoeuvre reached, or away from a start that is shut in, would fail too.
             if (
                 np.abs(failed - point).min(initial=math.inf) < max(1.0, abs(point - goal[0]) / 4)
