@@ -167,25 +167,21 @@ class Planner:
 
     def warmup(self) -> None:
         """Compiles, or loads from the cache, everything that a Planner with these settings can need."""
-        cell_m = (
-            max(
-                self.config.robot.circumscribed_radius + self.config.robot.padding,
-                self.config.robot.min_turning_radius,
-                0.1,
-            )
-            / 4
-        )
+        robot = self.config.robot
+        cell_m = max(robot.circumscribed_radius + robot.padding, robot.min_turning_radius, 0.1) / 4
         data = np.zeros((60, 90), np.int8)
-        data[:36, 40] = data[:, 70] = 100
+        data[:36, 40] = data[:, 70] = 100  # a wall to go round, and one that there is no way past
         settings = {"search.goal_tolerance": 0, "search.timeout": 60, "costmap.inflation_radius": 6 * cell_m}
         twin = Planner(OccupancyMap(data, cell_m), self.config.updated(settings | {"export.spacing": cell_m}))
         twin.prepare()
-        for start, goal in ((15, 15), (56, 15)), ((15, 15), (80, 15)), ((41.2, 15), (40.5, 15)):
+        start, goal, cut_off, touching, in_wall = ((x * cell_m, 15 * cell_m) for x in (15, 56, 80, 41.2, 40.5))
+        for query in (start, goal), (start, cut_off), (touching, in_wall):
             try:
-                twin.is_valid(twin.plan([cell_m * x for x in start], [cell_m * x for x in goal]))
+                twin.is_valid(twin.plan(*query))
             except PlanningError as error:
                 str(error)
-        twin.expanded((15 * cell_m, 15 * cell_m), (56 * cell_m, 15 * cell_m))
+        if self.config.algorithm == "astar":
+            twin.cost_matrix([start, goal])
 
     def __reduce__(self) -> tuple[Any, ...]:
         lease = self._snapshots.lease()

@@ -37,6 +37,8 @@ def along(corners: Points, spacing: float) -> Waypoints:
 
 def chained(parts: list[Waypoints], stop_yaws: list[float]) -> Waypoints:
     """Parts that run from stop to stop, as one. A stop's yaw, unless NaN, overrides the direction of travel."""
+    if len(parts) == 1 and len(parts[0][0]) > 1:  # the usual case, and on a small map the loop below would show
+        return _facing(parts[0], {0: stop_yaws[0], -1: stop_yaws[1]})
     kept, given = [parts[0]], {0: stop_yaws[0]}
     last = 0
     for index, (part, yaw) in enumerate(zip(parts, stop_yaws[1:])):
@@ -51,11 +53,15 @@ def chained(parts: list[Waypoints], stop_yaws: list[float]) -> Waypoints:
         last += len(part[0]) - 1
         given[last] = given.get(last, yaw) if math.isnan(yaw) else yaw
     check_count(last + 1)
-    points, yaws, lengths = kept[0] if len(kept) == 1 else map(np.concatenate, zip(*kept))
-    for index, yaw in given.items():
+    points, yaws, lengths = map(np.concatenate, zip(*kept))
+    return _facing((points, yaws, lengths), given)
+
+
+def _facing(waypoints: Waypoints, yaws: dict[int, float]) -> Waypoints:
+    for index, yaw in yaws.items():
         if not math.isnan(yaw):
-            yaws[index] = yaw
-    return points, yaws, lengths
+            waypoints[1][index] = yaw
+    return waypoints
 
 
 @kernel
