@@ -82,9 +82,11 @@ def naming(path: StrPath) -> Iterator[None]:
 
 def read_bytes(path: StrPath, most_bytes: int) -> bytes:
     with open(path, "rb") as file:
-        too_large = os.fstat(file.fileno()).st_size > most_bytes
-        content = b"" if too_large else file.read(most_bytes + 1)  # a pipe has no size
-    if too_large or len(content) > most_bytes:
+        size = os.fstat(file.fileno()).st_size
+        content = b"" if size > most_bytes else file.read((size or most_bytes) + 1)  # a pipe has no size
+        if 0 < size < len(content):  # it has grown, or is a pipe that reports what is waiting in it
+            content += file.read(most_bytes + 1 - len(content))
+    if max(size, len(content)) > most_bytes:
         raise InputError(f"the file is larger than the limit of {most_bytes >> 20} MiB")
     return content
 
