@@ -1,4 +1,4 @@
-"""Updates, replanning, stopping and long runs: `python -m benchmarks.live [updates|replanning|stopping|threads|memory]`."""
+"""Updates, replanning, stopping and long runs: `python -m benchmarks.live [PART]`."""
 
 import argparse
 import os

@@ -56,10 +56,10 @@ def peak_bytes_in_a_new_process(occupancy, queries):
 
 
 def grow(targets, kind):
-    small = generated.generate(kind, _SIDES[0])
     large = generated.generate(kind, _SIDES[1])
-    # Both hold the same corner, so that the same short queries can be asked of each.
-    large.data[: _SIDES[0], : _SIDES[0]] = small.data
+    # A walled corner of the large map, so that the same short queries can be asked of each.
+    small = OccupancyMap(large.data[: _SIDES[0], : _SIDES[0]], generated.RESOLUTION)
+    small.data[-1] = small.data[:, -1] = 100
     planner = Planner(small)
     nearby = generated.random_queries(planner.costmap, 200, metres_apart=5)
     short = [query for query in nearby if planner.plan(*query).length < 7]

@@ -1,5 +1,6 @@
 import math
 import pickle
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -57,7 +58,7 @@ def test_via_points_are_passed_exactly_and_in_order(office):
     places = [np.flatnonzero(np.hypot(*(plan.poses[:, :2] - point).T) < 1e-9)[-1] for point in via]
     assert places == sorted(places)
     stops = [(2, 2), *via, (3, 2)]
-    assert plan.cost == pytest.approx(sum(office.plan(a, b).cost for a, b in zip(stops, stops[1:])))
+    assert plan.cost == pytest.approx(sum(office.plan(a, b).cost for a, b in pairwise(stops)))
 
 
 @pytest.mark.parametrize(

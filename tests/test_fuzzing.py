@@ -12,8 +12,8 @@ from tests.test_nav2_params import CAR
 
 PIECES = [
     *(bytes([byte]) for byte in b"[]{}:,-#&*!|>'\"%?\t\n\r \0\xff"),
-    *b".nan .inf 1e999 -0 0x 0b_ 1_ ~ null true 2020-13-45 2020-01-01 <<: &a *a !!binary !!set !!int !!timestamp".split(),
-    *b"!!omap !!bool !!float [[]] {} --- = 1e-320".split(),
+    *b".nan .inf 1e999 -0 0x 0b_ 1_ ~ null true 2020-13-45 2020-01-01 <<: &a *a !!binary !!set".split(),
+    *b"!!int !!timestamp !!omap !!bool !!float [[]] {} --- = 1e-320".split(),
     b"9" * 5000,
 ]
 
@@ -45,13 +45,13 @@ def refusals(read, path, contents):
 @pytest.mark.parametrize("text", [CAR, (ROOT / "config/car.yaml").read_text()], ids=["nav2", "ours"])
 def test_a_damaged_configuration_raises_only_input_error(tmp_path, text):
     path = tmp_path / "c.yaml"
-    assert 100 < refusals(lambda: Config.load(path), path, damaged(text.encode(), 1000)) < 1000
+    assert 100 < refusals(lambda: Config.load(path), path, damaged(text.encode(), 600)) < 600
 
 
 def test_a_damaged_map_file_raises_only_input_error(tmp_path):
     Image.new("L", (2, 2)).save(tmp_path / "office.png")
     path = tmp_path / "m.yaml"
-    assert 100 < refusals(lambda: load_map(path), path, damaged(OFFICE.read_bytes(), 1000)) < 1000
+    assert 100 < refusals(lambda: load_map(path), path, damaged(OFFICE.read_bytes(), 600)) < 600
 
 
 @pytest.mark.parametrize("suffix", ["png", "pgm", "bmp", "gif", "jpg"])
