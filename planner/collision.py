@@ -177,7 +177,7 @@ def segment_distance(world: World, a: complex, b: complex, limit: float) -> floa
     rows, columns = world.clearance.shape
     if limit <= _TILE:
         return _scan(world.clearance, a, b, limit, signed(0), signed(0), rows + columns)
-    half_diagonal = _TILE * math.sqrt(0.5)
+    half_diagonal = int(_TILE * math.sqrt(0.5) * SIXTEENTHS) + SIXTEENTHS
     radius = 0.5 * _TILE
     while radius < limit:  # widening, so that the cost follows the distance found and not the map's size
         least = radius = min(2 * radius, limit)
@@ -186,7 +186,8 @@ def segment_distance(world: World, a: complex, b: complex, limit: float) -> floa
             first, end = _columns_near(a, b, least + _TILE, bottom, 0, columns)
             for left in range(first // _TILE * _TILE, end, _TILE):
                 centre = complex(left + _TILE / 2, bottom + _TILE / 2)
-                has_solid = least_distance(world, centre) <= half_diagonal
+                middle = unsigned(min(bottom + _TILE // 2, rows - 1)), unsigned(min(left + _TILE // 2, columns - 1))
+                has_solid = world.clearance[middle] <= half_diagonal
                 if has_solid and _segment_to_square(a, b, centre, _TILE / 2) < least:
                     least = _scan(world.clearance, a, b, least, bottom, left, signed(_TILE))
         if least < radius:
@@ -274,7 +275,9 @@ def sweep_distance(
                     between(a, b, tight_to),
                 )
                 bound = nearest = least + bulge
-                for edge in range(4 if corners > 1 else 1):
+                # A disc sweeps only the first side, and an outline that stands still only the second.
+                is_still = corners > 1 and travel <= 1e-12
+                for edge in range(int(is_still), 1 if corners == 1 else 2 if is_still else 4):
                     nearest = segment_distance(world, quad[edge], quad[(edge + 1) % 4], nearest)
                 if nearest < bound:
                     least = nearest - bulge

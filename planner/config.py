@@ -42,7 +42,7 @@ _RULES: dict[str, Callable[[str, Any], Any]] = {
     "search.heuristic_weight": partial(values.number, least=1, most=1e3),
     "search.cost_penalty": _factor,
     "search.goal_tolerance": _metres,
-    "search.timeout": partial(values.number, least=0, above=True),
+    "search.timeout": lambda key, value: value if value == math.inf else values.number(key, value, 0, above=True),
     "search.connectivity": _connectivity,
     "search.heuristic": partial(values.choice, options=HEURISTICS),
     "search.strategy": partial(values.choice, options=STRATEGIES),

@@ -28,6 +28,8 @@ from planner.errors import InputError
 from planner.jit import inlined, kernel
 from planner.occupancy import OCCUPIED
 
+_PLACE_CELLS = 0.01
+_FAR_CELLS = 64  # so far from everything, one look at a pose is cheaper than sweeping the motions near it
 _FORGIVEN_METRES = 5e-5  # far more than six decimals lose, and far less than a robot can hold
 
 
@@ -67,9 +69,6 @@ def check_path(
         problem = "the robot enters unknown or forbidden space"
     place = grid.to_map(point)
     return Validity(False, index, (place.real, place.imag), problem)
-
-
-_PLACE_CELLS = 0.01
 
 
 @inlined
@@ -146,12 +145,19 @@ def least_clearance(world: World, points: Points, yaws: Floats, lengths: Floats,
         least = sweep_distance(world, points[tightest], yaws[tightest], 0.0, 0.0, limit, 0.0, 0.0)
         if least < limit:
             break
-    index = first
+    if least > _FAR_CELLS:  # there the field could not say which waypoint is tightest
+        least = sweep_distance(world, points[-1], yaws[-1], 0.0, 0.0, least, 0.0, 0.0)
+    index, spare = first, 0.0
     while index < len(points) - 1 and least < math.inf:
         start, index = index, index + 1
         if arcs:
             yaw, length, turn = _motion(points, yaws, arcs, index)
-            least = sweep_distance(world, points[start], yaw, length, turn, least, 0.0, ARC_TOLERANCE / 4)
+            travel = abs(length) + abs(turn) * world.reach
+            if least > _FAR_CELLS and spare < travel:
+                spare = sweep_distance(world, points[start], yaw, 0.0, 0.0, 1.25 * least, 0.0, 0.0) - least
+            spare -= travel
+            if spare < 0:
+                least = sweep_distance(world, points[start], yaw, length, turn, least, 0.0, ARC_TOLERANCE / 4)
         else:
             step = points[index] - points[start]
             while index < len(points) - 1 and norm(points[index + 1] - points[index] - step) < 1e-9:
