@@ -264,6 +264,7 @@ def _order(settings: SearchConfig, straight: int, diagonal: int, dearest: int, q
     # Buckets no wider than a step keep Dijkstra from reopening cells; the better the estimate, the shorter steps look.
     width = max(straight, dearest / 8)
     width /= _BUCKETS_A_STEP_WITH_LANDMARKS if quantum else _BUCKETS_A_STEP if any(sides) else 1
+    width = max(width, 3 * quantum)  # finer buckets would sort by the landmarks' rounding, and reopen cells
     closes = (
         is_greedy or weight >= _LEAST_CLOSING_WEIGHT or (settings.heuristic, settings.connectivity) == ("manhattan", 8)
     )

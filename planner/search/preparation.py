@@ -14,10 +14,12 @@ from planner.search.moves import UNIT, GridGraph
 
 _SAMPLES = 60_000
 _REGIONS_SERVED = 64
+_COARSEST_STEPS = 2.5  # on ways so long that a quantum is more than this, rounding misleads more than landmarks guide
 _HEADROOM = 1.4  # other landmarks may see farther than the first; costs past the table's range are clipped, safely
 
 
 def build_landmarks(graph: GridGraph) -> Landmarks | None:
+    """None if they would not help."""
     roots = _choose(graph.regions.label_all())
     if not len(roots):
         return None
@@ -25,6 +27,8 @@ def build_landmarks(graph: GridGraph) -> Landmarks | None:
     first = GridSearch(graph.moves.size)
     first.flood(graph, roots[:, 0].tolist(), Deadline())
     quantum = int(_HEADROOM * first.highest_cost * UNIT / np.iinfo(np.uint16).max) + 1
+    if quantum > _COARSEST_STEPS * 2 * graph.half_steps.item(graph.cheapest, 0):
+        return None
     first.write_quanta(quantum, table, 0)
     del first
 
