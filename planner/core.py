@@ -170,12 +170,12 @@ class Planner:
         robot = self.config.robot
         cell_m = max(robot.circumscribed_radius + robot.padding, robot.min_turning_radius, 0.1) / 4
         data = np.zeros((60, 90), np.int8)
-        data[:36, 40] = data[:, 70] = 100  # a wall to go round, and one that there is no way past
+        data[:36, 40] = data[:30, 70] = data[31:, 70] = 100  # a wall to go round, and one whose gap is too narrow
         settings = {"search.goal_tolerance": 0, "search.timeout": 60, "costmap.inflation_radius": 6 * cell_m}
         twin = Planner(OccupancyMap(data, cell_m), self.config.updated(settings | {"export.spacing": cell_m}))
         twin.prepare()
         start, goal, cut_off, touching, in_wall = ((x * cell_m, 15 * cell_m) for x in (15, 56, 80, 41.2, 40.5))
-        for query in (start, goal), (start, cut_off), (touching, in_wall):
+        for query in (start, goal), (start, (20 * cell_m, 15 * cell_m)), (start, cut_off), (touching, in_wall):
             try:
                 twin.is_valid(twin.plan(*query))
             except PlanningError as error:
