@@ -16,7 +16,7 @@ setup(
     package_data={"planner": ["py.typed"]},
     install_requires=[
         "matplotlib>=3.6",
-        "msgspec>=0.18",
+        "msgspec>=0.18.5",
         "numba>=0.60",
         "numpy>=1.26",
         "pillow>=10.1",

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from planner.collision import (
     ARC_TOLERANCE,
     World,
-    to_segment_squared,
     direction,
     fits,
     is_inside,
     moved,
     segment_distance,
+    to_segment_squared,
     track_is_clear,
     while_escaping,
 )
