@@ -22,6 +22,7 @@ ARC_TOLERANCE = 0.02
 
 _ROUNDING_METRES = 1e-5  # covers six decimals in a file, and float64 at an origin of billions
 _TIE_CELLS = 1e-7
+_QUARTER_TURN = math.pi / 2
 _TILE = 32  # half its diagonal is within the costmap's least horizon
 _THIN = 0.9  # no square fits inside a sweep this thin
 
@@ -325,15 +326,20 @@ def is_inside(outline: Points, body_point: complex) -> bool:
     return inside
 
 
+@inlined
+def _inland(world: World, point: complex) -> float:
+    """How far a point is inside the map's edge."""
+    rows, columns = world.occupancy.shape
+    return float(min(point.real, point.imag, columns - point.real, rows - point.imag))
+
+
 @kernel
 def track_ground(world: World, a: complex, b: complex, halo: float) -> int:
     """The worst ground within `halo` of the reference point's way from `a` to `b`; LETHAL if it leaves the map.
 
     A negative halo forgives a way that dips that far into the bad ground as a whole.
     """
-    rows, columns = world.occupancy.shape
-    inland = min(a.real, b.real, a.imag, b.imag, columns - max(a.real, b.real), rows - max(a.imag, b.imag))
-    if inland < min(halo, 0.0):
+    if min(_inland(world, a), _inland(world, b)) < min(halo, 0.0):
         return LETHAL
     if halo >= 0:
         return _worst_ground(world, a, b, halo)
@@ -359,18 +365,21 @@ def _worst_ground(world: World, a: complex, b: complex, halo: float) -> int:
 @kernel
 def track_is_clear(world: World, point: complex, yaw: float, length: float, turn: float, halo: float) -> bool:
     """Whether the reference point stays on the map, and `halo` away from the cells that it may not enter."""
+    # An arc is farthest out, along either axis, where it runs parallel to the other.
+    for quarter in range(
+        math.ceil(min(yaw, yaw + turn) / _QUARTER_TURN), math.ceil(max(yaw, yaw + turn) / _QUARTER_TURN)
+    ):
+        share = (quarter * _QUARTER_TURN - yaw) / turn
+        if _inland(world, moved(point, yaw, length * share, turn * share)) < min(halo, 0.0):
+            return False
     bulge = abs(length * turn) / 8
-    chords = 1 if bulge < ARC_TOLERANCE / 16 else int(4 * math.sqrt(bulge / ARC_TOLERANCE)) + 1
-    rows, columns = world.occupancy.shape
+    chords = int(math.sqrt(bulge / (-halo / 2 if halo < 0 else ARC_TOLERANCE / 16))) + 1
     # Long chords with their wide bulge settle it, except right beside a forbidden cell.
     for count in (int(math.sqrt(bulge)) + 1, chords):
         a, is_clear, sag = point, True, bulge / (count * count)
         for chord in range(1, count + 1):
             b = moved(point, yaw, length * chord / count, turn * chord / count)
-            inland = min(
-                a.real, a.imag, columns - a.real, rows - a.imag, b.real, b.imag, columns - b.real, rows - b.imag
-            )
-            if (inland < sag and count < chords) or track_ground(world, a, b, halo + sag) >= INSCRIBED:
+            if track_ground(world, a, b, halo + sag) >= INSCRIBED:
                 is_clear = False
                 break
             a = b
