@@ -92,7 +92,9 @@ class GridSearch:
 
     def flood(self, graph: GridGraph, roots: Sequence[int], deadline: Deadline, until: Sequence[int] = (-1,)) -> None:
         """Dijkstra from the nearest of several roots, until the given cells, or else all, are settled."""
-        self._start(graph, roots, _guide(graph, None, None))
+        guide = _guide(graph, None, None)
+        # Buckets of several steps reopen a few cells, but work on one part of a long frontier while it is in cache.
+        self._start(graph, roots, guide._replace(bucket_shift=guide.bucket_shift + 3))
         for cell in until:
             self.settle(cell, deadline)
 
