@@ -71,7 +71,7 @@ def _executor(address: str | None) -> Iterator[Executor | None]:
     try:
         import distributed
     except ImportError:
-        raise InputError("--scheduler needs Dask: pip install 'octile-planner[dask]'") from None
+        raise InputError("--scheduler needs Dask: pip install distributed") from None
     if not address.strip():  # Dask would start a cluster of its own
         raise InputError("--scheduler needs an address, such as tcp://127.0.0.1:8786")
     try:
