@@ -64,7 +64,7 @@ def _checked(queries: Iterable[Sequence[PoseLike]]) -> Iterator[Ends]:
         except (TypeError, ValueError):
             raise InputError(f"query {index} must be (start, goal), not {shown(query)}") from None
         poses = values.pose(f"start of query {index}", start), values.pose(f"goal of query {index}", goal)
-        start, goal = (pose[:2] if math.isnan(pose[2]) else pose for pose in poses)
+        start, goal = map(values.as_given, poses)
         yield start, goal
 
 

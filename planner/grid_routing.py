@@ -27,7 +27,7 @@ def grid_route(graph: GridGraph, search: GridSearch, stops: list[Stop], toleranc
         if leg is None and tolerance and index == len(stops):
             leg, goal_moved = _leg_to_nearest(graph, search, here, stop[0], tolerance, deadline), True
         if leg is None:
-            raise Blocked("unreachable" if goal_fits else "goal_blocked", here, previous[1], *stop)
+            raise Blocked("unreachable" if goal_fits else "goal_blocked", (here, previous[1]), stop)
         legs.append(leg)
         here = stop[0]
     return finish(graph, way_out, legs, stops, search.take_expansions(), goal_moved)
@@ -39,7 +39,7 @@ def leave(graph: GridGraph, start: Stop, goal: Stop, deadline: Deadline) -> list
         return [start[0]]
     if way_out := escape(graph, start[0], deadline):
         return way_out
-    raise Blocked("start_blocked", *start, *goal)
+    raise Blocked("start_blocked", start, goal)
 
 
 def finish(

@@ -22,6 +22,8 @@ Stop = tuple[complex, float]
 
 _HEADINGS_TRIED = [math.tau * turn / 32 for turn in sorted(range(32), key=lambda turn: -math.gcd(turn, 32))]
 _SUBCELL_RINGS = 2
+_QUARTERS = range(-4 * _SUBCELL_RINGS, 4 * _SUBCELL_RINGS + 1)
+_SUBCELL_OFFSETS = sorted((complex(x, y) / 4 for x in _QUARTERS for y in _QUARTERS), key=abs)
 
 
 class Route(NamedTuple):
@@ -38,13 +40,9 @@ class Route(NamedTuple):
 class Blocked(Exception):
     """One leg of a route has no answer. The Planner turns this into a PlanningError that explains itself."""
 
-    def __init__(
-        self, reason: Reason, start_point: complex, start_yaw: float, goal_point: complex, goal_yaw: float
-    ) -> None:
+    def __init__(self, reason: Reason, start: Stop, goal: Stop) -> None:
         super().__init__(reason)
-        self.reason = reason
-        self.start: Stop = start_point, start_yaw
-        self.goal: Stop = goal_point, goal_yaw
+        self.reason, self.start, self.goal = reason, start, goal
 
 
 def fitting_yaw(world: World, point: complex, yaw: float) -> float | None:
@@ -77,9 +75,7 @@ def nearest_fits(
     world: World, point: complex, yaw: float, within: float, deadline: Deadline, most_tries: int | None = None
 ) -> Iterator[Stop]:
     """Poses at which the body fits, nearest first: a quarter of a cell apart close by, then cell centres."""
-    quarters = range(-4 * _SUBCELL_RINGS, 4 * _SUBCELL_RINGS + 1)
-    offsets = sorted((complex(x, y) / 4 for x in quarters for y in quarters), key=abs)
-    close = [point + offset for offset in offsets if abs(offset) <= min(within, _SUBCELL_RINGS)]
+    close = [point + offset for offset in _SUBCELL_OFFSETS if abs(offset) <= min(within, _SUBCELL_RINGS)]
     inner_radius = world.margin
     if len(world.outline) > 1:
         inner_radius += inscribed_radius(tuple((corner.real, corner.imag) for corner in world.outline.tolist()))

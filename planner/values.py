@@ -71,3 +71,8 @@ def pose(key: str, value: Any) -> Pose:
             if math.isfinite(yaw := float(yaw)):
                 return x, y, math.remainder(yaw, math.tau)
     raise InputError(f"'{key}' must be x, y and an optional yaw, all finite (x and y within 1e12), not {shown(value)}")
+
+
+def as_given(inner_pose: PoseLike) -> PoseLike:
+    """A pose in the form that the public calls take: without its yaw if that is NaN."""
+    return inner_pose[:2] if math.isnan(inner_pose[2]) else inner_pose

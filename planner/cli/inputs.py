@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 from argparse import Namespace
 from collections.abc import Iterable
@@ -17,8 +16,7 @@ from planner.values import PoseLike
 
 
 def read_pose(option: str, words: list[str]) -> PoseLike:
-    pose = values.pose(option, words)
-    return pose[:2] if math.isnan(pose[2]) else pose
+    return values.as_given(values.pose(option, words))
 
 
 def read_config(args: Namespace, default: Config | None = None) -> Config:

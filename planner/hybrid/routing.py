@@ -46,7 +46,7 @@ class _Router:
         starts = self._starts()
         for index in range(1, len(self._stops) - (self._tolerance > 0)):
             if not self._has_room(*self._stops[index]):
-                raise Blocked("goal_blocked", *self._stops[index - 1], *self._stops[index])
+                raise Blocked("goal_blocked", self._stops[index - 1], self._stops[index])
         legs, goal = self._chain(starts)
         origin = legs[0].start
         escape = self._escapes.get(origin)
@@ -88,7 +88,7 @@ class _Router:
             cost = _SCRAPING_RATE * (1 + self._floor.cost_penalty) * abs(steps[-1].item()[2])
             self._escapes[Start(*_end_of(steps), cost)] = steps
         if not self._escapes:
-            raise Blocked("start_blocked", *self._stops[0], *self._stops[1])
+            raise Blocked("start_blocked", self._stops[0], self._stops[1])
         return list(self._escapes)
 
     def _chain(self, starts: list[Start]) -> tuple[list[Leg], Stop]:
@@ -115,7 +115,7 @@ class _Router:
 
     def _failure(self, index: int) -> Blocked:
         reason: Reason = "unreachable" if self._has_room(*self._stops[index]) else "goal_blocked"
-        return Blocked(reason, *self._stops[index - 1], *self._stops[index])
+        return Blocked(reason, self._stops[index - 1], self._stops[index])
 
     def _arrivals(self, starts: list[Start], index: int) -> Iterator[tuple[Leg, Stop]]:
         """Legs to a stop, the preferred one first."""

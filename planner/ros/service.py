@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner import limits
+from planner import limits, values
 from planner.arrays import Floats
 from planner.core import Planner
 from planner.deadline import Signal
@@ -174,7 +173,7 @@ class PlanningService:
         try:
             planner, frame = self._current()
             poses = stops(Frames(self._lookup, frame, self.settings.transform_timeout))
-            start, *via, goal = [pose[: 2 if math.isnan(pose[2]) else 3].tolist() for pose in poses]
+            start, *via, goal = [values.as_given(pose.tolist()) for pose in poses]
             self._last_plan = plan = planner.plan(start, goal, via, cancel=cancel, goal_tolerance=tolerance or None)
         except Exception as error:
             failure, message = _classified(error, "no plan")

@@ -84,9 +84,7 @@ class GridSearch:
 
     def aim(self, graph: GridGraph, root: int, target: int) -> None:
         """Readies a search from `root` towards `target`, keeping what is known if that serves."""
-        if self._version is graph.version and root == self.root and self._serves(target):
-            self._graph = graph
-        else:
+        if not (self._version is graph.version and root == self.root and self._serves(target)):
             self._start(graph, [root], _guide(graph, target, _landmarks_for(graph, root, target)))
             self._version = graph.version if cost_bound(graph) == 1 else None
 
@@ -111,7 +109,7 @@ class GridSearch:
 
     def advance(self, watched: int, budget: int, slack: int = 0, limit: int = UNLABELLED) -> int:
         while True:
-            outcome = expansion.expand(self._lattice, self._guide, self._frontier, watched, slack, limit, budget)
+            outcome = expansion.expand(self._graph.lattice, self._guide, self._frontier, watched, slack, limit, budget)
             if outcome == expansion.QUEUE_FULL:
                 self._grow(entries=2 * len(self._frontier.entries))
             elif outcome == expansion.BUCKETS_FULL:
@@ -128,7 +126,7 @@ class GridSearch:
         """`cost` for every cell, times `scale`."""
         costs = np.empty(len(self._frontier.labels))
         expansion.read_costs(self._frontier.labels, self._base, scale, costs)
-        return costs.reshape(-1, self._lattice.columns)
+        return costs.reshape(-1, self._graph.columns)
 
     def reached(self) -> Bools:
         """Which cells this search, or its partner, has a cost for."""
@@ -150,7 +148,9 @@ class GridSearch:
     def way_from(self, cell: int) -> tuple[Points, float]:
         """The centres from a labelled cell to its root, and that way's cost in cells. Threads may share this call."""
         centres = np.empty(int(self.cost(cell)) + 2, np.complex128)
-        count, cost = expansion.descend(self._lattice, self._frontier.labels, self._base, cell, self.root, centres)
+        count, cost = expansion.descend(
+            self._graph.lattice, self._frontier.labels, self._base, cell, self.root, centres
+        )
         return centres[:count], cost / UNIT
 
     def meeting(self, other: GridSearch) -> tuple[float, int]:
@@ -166,7 +166,7 @@ class GridSearch:
     def view(self) -> View:
         cursor, last = self._frontier.state.item(CURSOR), self._frontier.state.item(LAST_BUCKET)
         below = settled_below.py_func(self._guide, cursor) if cursor <= last else UNLABELLED  # type: ignore[attr-defined]
-        return View(self._frontier.labels, self._base, self._lattice.columns, self._guide, below)
+        return View(self._frontier.labels, self._base, self._graph.columns, self._guide, below)
 
     def take_expansions(self) -> int:
         """The cells that this search and its partner have expanded since this was last asked."""
@@ -175,13 +175,12 @@ class GridSearch:
         return own + (self._partner.take_expansions() if self._partner else 0)
 
     def _serves(self, target: int) -> bool:
-        row, column = divmod(target, self._lattice.columns)
+        row, column = divmod(target, self._graph.columns)
         is_near = max(abs(row - self._guide.row), abs(column - self._guide.column)) <= _RESUME_CELLS
         return is_near or self.cost(target) < math.inf
 
     def _start(self, graph: GridGraph, roots: Sequence[int], guide: Guide) -> None:
         self._version, self._graph, self._guide, self.root = None, graph, guide, roots[0]
-        self._lattice = graph.lattice
         state = self._frontier.state
         if state.item(BASE) + state.item(HIGHEST_COST) > UNLABELLED // 4:
             self._frontier.labels[:] = state[BASE] = state[HIGHEST_COST] = 0

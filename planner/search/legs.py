@@ -30,13 +30,13 @@ def find_leg(
     """The body must fit at both ends."""
     if start == goal:
         return Leg(np.array([start]), 0.0)
-    starts, goals = links_from(graph, start), links_from(graph, goal)
     if abs(goal - start) < 3 and line_is_clear(graph.world, start, goal):
         cells = graph.cell_at(start), graph.cell_at(goal)
         if not all(map(graph.is_open, cells)):
             return Leg(np.array([start, goal]), abs(goal - start))
         if cells[0] == cells[1]:
             return Leg(np.array([start, goal]), 0.0)
+    starts, goals = links_from(graph, start), links_from(graph, goal)
     if leg := _cheapest(graph, search, starts, goals, deadline):
         return leg
     if not squeezing:
