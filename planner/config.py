@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -25,6 +26,15 @@ def _connectivity(key: str, value: Any) -> int:
     return int(value)
 
 
+def _lethal_threshold(key: str, value: Any) -> int | str:
+    if isinstance(value, str) and value.strip().lower() == "auto":
+        return "auto"
+    with suppress(InputError):
+        if (percent := values.number(key, value, 1, 100)).is_integer():
+            return int(percent)
+    raise InputError(f"'{key}' must be auto or a whole number from 1 to 100, not {shown(value)}")
+
+
 _metres = partial(values.number, least=0, most=1e4)
 _factor = partial(values.number, least=0, most=1e3)
 _RULES: dict[str, Callable[[str, Any], Any]] = {
@@ -38,10 +48,12 @@ _RULES: dict[str, Callable[[str, Any], Any]] = {
     "costmap.allow_unknown": values.flag,
     "costmap.inflate_unknown": values.flag,
     "costmap.already_inflated": values.flag,
+    "costmap.lethal_threshold": _lethal_threshold,
     "search.algorithm": partial(values.choice, options=("auto", "astar", "hybrid")),
     "search.heuristic_weight": partial(values.number, least=1, most=1e3),
     "search.cost_penalty": _factor,
     "search.goal_tolerance": _metres,
+    "search.goal_yaw_tolerance": partial(values.number, least=0, most=math.tau),
     "search.timeout": lambda key, value: value if value == math.inf else values.number(key, value, 0, above=True),
     "search.connectivity": _connectivity,
     "search.heuristic": partial(values.choice, options=HEURISTICS),
@@ -90,6 +102,7 @@ class CostmapConfig(_Section, frozen=True):
     allow_unknown: bool = False
     inflate_unknown: bool = False
     already_inflated: bool = False
+    lethal_threshold: int | str = "auto"
 
 
 class SearchConfig(_Section, frozen=True):
@@ -97,6 +110,7 @@ class SearchConfig(_Section, frozen=True):
     heuristic_weight: float = 1.0
     cost_penalty: float = 2.0
     goal_tolerance: float = 0.0
+    goal_yaw_tolerance: float = 0.25
     timeout: float = 10.0
     connectivity: int = 8
     heuristic: str = "octile"
