@@ -3,33 +3,58 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from planner.errors import PlanningError, Reason
+from planner.errors import Diagnosis, PlanningError
 from planner.explain import diagnose
 from planner.plan import Plan
-from planner.route import Route, Stop
+from planner.route import Blocked, Route, Stop
 from planner.search.grid import cost_bound
 from planner.search.moves import GridGraph
-from planner.snapshots import Lease
+from planner.snapshots import Snapshots, Version
 from planner.validity import least_clearance
 from planner.values import Pose
 
 
-def failure(lease: Lease, reason: Reason, start: Stop, goal: Stop, goal_name: str = "goal") -> PlanningError:
-    """The error holds the lease until it is read, so it explains the map that the search saw."""
-    kept = lease.renewed()
-    return PlanningError(reason, lambda: diagnose(kept.graph, reason, start, goal, goal_name))
+def answer(snapshots: Snapshots, graph: GridGraph, goal: Pose, find: Callable[[], Plan]) -> Plan | PlanningError:
+    """The plan that `find` makes, or an error that holds on to neither the map nor the search's memory."""
+    try:
+        return find()
+    except Blocked as blocked:
+        is_via = blocked.goal[0] != graph.costmap.map.pose_to_cells(goal)[0]
+        return failure(snapshots.version_of(graph), blocked, "via point" if is_via else "goal")
+    except PlanningError as stopped:
+        return PlanningError(stopped.reason, stopped.diagnosis)
 
 
-def stops_of(lease: Lease, poses: list[Pose]) -> list[Stop]:
-    grid = lease.graph.costmap.map
+def raised(outcome: Plan | PlanningError) -> Plan:
+    if isinstance(outcome, Plan):
+        return outcome
+    try:
+        raise outcome
+    finally:
+        del outcome  # or the error and its traceback would keep each other alive
+
+
+def failure(version: Version, blocked: Blocked, goal_name: str = "goal") -> PlanningError:
+    """An error that, when it is read, explains the map that the search saw."""
+    reason, start, goal = blocked.reason, blocked.start, blocked.goal
+
+    def explain() -> Diagnosis:
+        with version.lease() as graph:
+            return diagnose(graph, reason, start, goal, goal_name)
+
+    return PlanningError(reason, explain)
+
+
+def stops_of(graph: GridGraph, poses: list[Pose]) -> list[Stop]:
+    grid = graph.costmap.map
     stops = [grid.pose_to_cells(pose) for pose in poses]
     for index, stop in enumerate(stops):
         if not grid.contains(stop[0]):
-            reason: Reason = "goal_outside_map" if index else "start_outside_map"
-            raise failure(lease, reason, stop, stop, "goal" if index == len(stops) - 1 else "via point")
+            raise Blocked("goal_outside_map" if index else "start_outside_map", stop, stop)
     return stops
 
 

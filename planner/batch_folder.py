@@ -76,7 +76,7 @@ class BatchFolder:
         self._files = file_names(queries, ".csv" if format == "csv" else ".yaml")
         self._outcomes: list[_Outcome | None] = [None] * len(queries)
         occupancy = planner.map
-        frame = occupancy.name, occupancy.data.shape, occupancy.resolution, occupancy.origin
+        frame = occupancy.name, occupancy.data.shape, occupancy.resolution, occupancy.origin, occupancy.occupied_from
         self._made_with = {
             "map": _digest(ascii(frame).encode()) + _digest(occupancy.data.data),
             "configuration": _digest(msgspec.json.encode(planner.config)),

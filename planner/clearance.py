@@ -19,11 +19,11 @@ SIXTEENTHS = 16
 
 
 @inlined
-def step_columns(occupancy_row: Bytes, unknown_is_solid: bool, cells_since_solid: Shorts, horizon: int) -> None:
-    """Moves a count down (or up) every column by one row."""
-    other_solid, cap = np.uint8(255 if unknown_is_solid else 100), np.uint16(horizon)
+def step_columns(occupancy_row: Bytes, solid_range: tuple[int, int], cells_since_solid: Shorts, horizon: int) -> None:
+    """Moves a count down (or up) every column by one row. `solid_range` is the least and most solid occupancy."""
+    least, most, cap = np.uint8(solid_range[0]), np.uint8(solid_range[1]), np.uint16(horizon)
     for column in range(len(occupancy_row)):
-        solid = (occupancy_row[column] == np.uint8(100)) | (occupancy_row[column] == other_solid)
+        solid = (occupancy_row[column] >= least) & (occupancy_row[column] <= most)
         cells_since_solid[column] = np.uint16(0) if solid else min(cells_since_solid[column], cap) + np.uint16(1)
 
 

@@ -7,10 +7,12 @@ heading changes by `turn`: a line when `turn` is 0, and a turn on the spot when 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from planner import frame
 from planner.arrays import Bytes, Points, Shorts
 from planner.clearance import SIXTEENTHS
 from planner.config import Config
@@ -21,6 +23,7 @@ ARC_TOLERANCE = 0.02
 """Planning treats a curved sweep as up to about this many cells larger than it is. Straight ones are exact."""
 
 _ROUNDING_METRES = 1e-5  # covers six decimals in a file, and float64 at an origin of billions
+_FORGIVEN_METRES = 5e-5  # far more than six decimals lose, and far less than a robot can hold
 _TIE_CELLS = 1e-7
 _QUARTER_TURN = math.pi / 2
 _TILE = 32  # half its diagonal is within the costmap's least horizon
@@ -41,6 +44,8 @@ class World(NamedTuple):
     """From the reference point to the outline's farthest corner."""
     safety: float
     """What to add to `margin` so that a plan is still clear after it is rounded."""
+    forgiven: float
+    """The overlap that a check of a finished plan forgives."""
 
 
 def world_of(costmap: Costmap, config: Config | None = None) -> World:
@@ -59,7 +64,8 @@ def world_of(costmap: Costmap, config: Config | None = None) -> World:
     reach = float(np.abs(outline).max())
     safety = _ROUNDING_METRES / resolution + 1e-6 * reach
     occupancy = costmap.map.data.view(np.uint8)
-    return World(costmap.clearance, occupancy, costmap.costs, ground, outline, margin, reach, safety)
+    forgiven = min(_FORGIVEN_METRES / resolution, 0.01)
+    return World(costmap.clearance, occupancy, costmap.costs, ground, outline, margin, reach, safety, forgiven)
 
 
 def while_escaping(world: World) -> World:
@@ -90,18 +96,21 @@ def moved(point: complex, yaw: float, length: float, turn: float) -> complex:
     return point + chord * direction(yaw + turn / 2)
 
 
+is_on_map, _cell_of = inlined(frame.is_on_map), inlined(frame.cell_of)
+
+
 @inlined
-def cell_under(world: World, point: complex) -> tuple[int, int]:
-    """The row and column under a point, or of the nearest cell if it is off the map."""
-    rows, columns = world.clearance.shape
-    return unsigned(min(max(int(point.imag), 0), rows - 1)), unsigned(min(max(int(point.real), 0), columns - 1))
+def cell_under(grid: NDArray[Any], point: complex) -> tuple[int, int]:
+    """`frame.cell_of`, as an index into one of the map's arrays."""
+    row, column = _cell_of(grid.shape, point)
+    return unsigned(row), unsigned(column)
 
 
 @inlined
 def least_distance(world: World, point: complex) -> float:
     """A quick lower bound on the distance to the nearest solid square, within a cell and a half of the truth."""
     rows, columns = world.clearance.shape
-    row, column = cell_under(world, point)
+    row, column = cell_under(world.costs, point)
     # Off the map, a point is farther from every square than the nearest point on the map is.
     x, y = min(max(point.real, 0.0), columns), min(max(point.imag, 0.0), rows)
     off_centre = norm(complex(x - column - 0.5, y - row - 0.5))
@@ -292,7 +301,7 @@ def sweep_distance(
 @kernel
 def fits(world: World, point: complex, yaw: float) -> bool:
     """Whether the body is clear at a pose, inside as well as out, with its reference point where that may be."""
-    if track_ground(world, point, point, 0.0) >= INSCRIBED:
+    if not is_on_map(world.costs.shape, point) or track_ground(world, point, point, 0.0) >= INSCRIBED:
         return False
     if sweep_distance(world, point, yaw, 0.0, 0.0, world.margin, world.margin, 0.0) < world.margin:
         return False
@@ -314,6 +323,16 @@ def encloses_solid(world: World, point: complex, yaw: float) -> bool:
                 return True
             column += max(room // SIXTEENTHS, 1)
     return False
+
+
+@routine
+def overlaps_cell(world: World, point: complex, yaw: float, row: int, column: int) -> bool:
+    centre, heading = complex(column + 0.5, row + 0.5), direction(yaw)
+    for side in range(len(world.outline)):
+        tail, head = point + heading * world.outline[side - 1], point + heading * world.outline[side]
+        if _segment_to_square(tail, head, centre, 0.5) < world.margin:
+            return True
+    return is_inside(world.outline, (centre - point) * heading.conjugate())
 
 
 @inlined
@@ -403,5 +422,5 @@ def mean_cost(world: World, a: complex, b: complex) -> float:
     samples = int(max(abs(b.real - a.real), abs(b.imag - a.imag))) + 1
     total = 0
     for sample in range(samples):
-        total += min(world.costs[cell_under(world, between(a, b, (sample + 0.5) * (1 / samples)))], MOST_COSTLY)
+        total += min(world.costs[cell_under(world.costs, between(a, b, (sample + 0.5) * (1 / samples)))], MOST_COSTLY)
     return total / samples

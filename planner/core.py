@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 import operator
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -15,19 +17,19 @@ from numpy.typing import ArrayLike
 
 from planner import fields, limits, values
 from planner.arrays import Bools, Floats, Ints
-from planner.assembly import failure, plan_of, stops_of
+from planner.assembly import answer, failure, plan_of, raised, stops_of
 from planner.config import Config
 from planner.costmap import Costmap
 from planner.deadline import Deadline, Signal
 from planner.errors import InputError, PlanningError, Reason, shown
-from planner.grid_routing import grid_route
 from planner.occupancy import OccupancyMap, occupancy_array
 from planner.plan import Plan
 from planner.route import Blocked
+from planner.routers import find_route
 from planner.search.grid import GridSearch
 from planner.search.moves import GridGraph
 from planner.search.preparation import build_landmarks
-from planner.snapshots import Lease, Snapshots
+from planner.snapshots import Snapshots
 from planner.validity import Validity, check_path
 from planner.values import Pose, PoseLike
 
@@ -40,26 +42,23 @@ class Planner:
             raise InputError(f"a Planner needs an OccupancyMap, as from load_map, not {shown(occupancy)}")
         if not isinstance(config, Config | None):
             raise InputError(f"a Planner needs a Config, as from Config.load or Config.from_dict, not {shown(config)}")
+        self._config, self._shape = config or Config(), occupancy.data.shape
         self._snapshots = Snapshots(GridGraph(Costmap(occupancy, config)))
         self._idle_searches: list[GridSearch] = []
-        self._route = grid_route
-        if self.config.algorithm == "hybrid":
-            from planner.hybrid.routing import hybrid_route  # `astar` need not wait for this import
-
-            self._route = hybrid_route
 
     @property
     def config(self) -> Config:
-        return self._snapshots.latest.config
+        return self._config
 
     @property
     def costmap(self) -> Costmap:
-        """The present costs. Read it again after an `update`, and do not write to it."""
-        return self._snapshots.latest.costmap
+        """The present costs. Its arrays are read-only. Read it again after an `update`."""
+        with self._snapshots.lease() as graph:
+            return graph.costmap
 
     @property
     def map(self) -> OccupancyMap:
-        """The present occupancy. Change it only through `update`."""
+        """The present occupancy. It is read-only: `update` changes it."""
         return self.costmap.map
 
     def plan(
@@ -82,13 +81,7 @@ class Planner:
             poses[1:1] = _poses("via", via)
         if goal_tolerance is not None:
             goal_tolerance = values.number("goal_tolerance", goal_tolerance, 0)
-        search = self._take_search()
-        try:
-            if not reuse:
-                search.forget()
-            return self._plan(self._snapshots.lease(), search, poses, goal_tolerance, cancel)
-        finally:
-            self._idle_searches.append(search)
+        return raised(self._answer(poses, goal_tolerance, cancel, reuse))
 
     def plan_many(
         self,
@@ -104,13 +97,14 @@ class Planner:
 
     def prepare(self) -> None:
         """Measures from landmarks, which makes later queries faster and changes no plan."""
-        lease = self._snapshots.lease()
-        landmarks = build_landmarks(lease.graph)
-        lease.graph.landmarks = landmarks  # an update in the meantime has moved on to a copy, and is not misled
+        with self._snapshots.lease() as graph:
+            graph.landmarks = build_landmarks(
+                graph
+            )  # an update in the meantime has moved on to a copy, and is not misled
 
     def update(self, data: ArrayLike, row: int, column: int) -> None:
-        """Replaces a rectangle of occupancy, from that lower-left cell."""
-        patch, (rows, columns) = occupancy_array(data), self.map.data.shape
+        """Replaces a rectangle of occupancy, from that lower-left cell, wholly or not at all."""
+        patch, (rows, columns) = occupancy_array(data), self._shape
         try:
             row, column = operator.index(row), operator.index(column)
         except TypeError:
@@ -124,46 +118,48 @@ class Planner:
 
     def is_valid(self, plan: Plan) -> Validity:
         """Whether a plan is safe for its own robot on the present map; if not, from which waypoint."""
-        lease = self._snapshots.lease()
         search = msgspec.structs.replace(self.config.search, algorithm=plan.algorithm)
         config = msgspec.structs.replace(self.config, robot=plan.robot, search=search)
-        return check_path(lease.graph.costmap, plan.poses, plan.algorithm == "hybrid", plan.escape_length, config)
+        with self._snapshots.lease() as graph:
+            return check_path(graph.costmap, plan.poses, plan.algorithm == "hybrid", plan.escape_length, config)
 
     def cost_field(self, goal: PoseLike | Iterable[PoseLike]) -> fields.CostField:
         """The cost from every cell to one goal, or to the nearest of several."""
         given = list(goal) if isinstance(goal, Iterable) else []
         is_single = not given or isinstance(given[0], numbers.Real)
         goals = [values.pose("goal", given or goal)] if is_single else _poses("goal", given)
-        return fields.CostField(self._grid_lease("a cost field"), goals)
+        self._require_grid("a cost field")
+        return fields.CostField(self._snapshots, goals)
 
     def cost_matrix(self, stations: Iterable[PoseLike]) -> Floats:
         """`[from, to]`: the optimal cost between every two stations, and inf where there is no way."""
         poses = _poses("station", stations)
         if len(poses) > limits.STATIONS:
             raise InputError(f"there are {len(poses):,} stations; the limit is {limits.STATIONS:,}")
-        lease = self._grid_lease("a cost matrix")
-        return fields.cost_matrix(lease.graph, poses)
+        self._require_grid("a cost matrix")
+        with self._snapshots.lease() as graph:
+            return fields.cost_matrix(graph, poses)
 
     def regions(self) -> Ints:
         """For each cell, the region that the robot can move about in: 1 for the largest, and 0 where it is blocked."""
-        lease = self._snapshots.lease()
-        labels = lease.graph.regions.label_all()
+        with self._snapshots.lease() as graph:
+            labels = graph.regions.label_all()
         sizes = np.bincount(labels.ravel())
         sizes[0] = labels.size + 1
         return np.argsort(np.argsort(-sizes, kind="stable")).astype(np.int32)[labels]
 
     def expanded(self, start: PoseLike, goal: PoseLike) -> Bools:
         """The cells that the grid search reaches for this query, whether or not it finds a plan."""
-        lease, search = self._snapshots.lease(), GridSearch(self.map.data.size)
-        with suppress(PlanningError):
-            poses = [values.pose("start", start), values.pose("goal", goal)]
-            self._plan(lease, search, poses, None, None)
-        return search.reached().reshape(self.map.data.shape)
+        poses, search = [values.pose("start", start), values.pose("goal", goal)], GridSearch(math.prod(self._shape))
+        with self._snapshots.lease() as graph, suppress(Blocked, PlanningError):
+            _plan(graph, search, poses, None, None)
+        return search.reached().reshape(self._shape)
 
     def failure(self, reason: Reason, start: PoseLike, goal: PoseLike) -> PlanningError:
         """The error for a query known to fail for this reason, as on another machine. It explains itself when read."""
         first, last = map(self.map.pose_to_cells, _poses("pose", (start, goal)))
-        return failure(self._snapshots.lease(), reason, first, last)
+        with self._snapshots.lease() as graph:
+            return failure(self._snapshots.version_of(graph), Blocked(reason, first, last))
 
     def warmup(self) -> None:
         """Compiles, or loads from the cache, everything that a Planner with these settings can need."""
@@ -184,37 +180,40 @@ class Planner:
             twin.cost_matrix([start, goal])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        lease = self._snapshots.lease()
-        grid = lease.graph.costmap.map
-        return Planner, (OccupancyMap(grid.data, grid.resolution, grid.origin, name=grid.name), self.config)
+        with self._snapshots.lease() as graph:
+            return Planner, (graph.costmap.map.copy(), self.config)
 
-    def _plan(
-        self, lease: Lease, search: GridSearch, poses: list[Pose], tolerance_m: float | None, cancel: Signal | None
-    ) -> Plan:
-        graph, deadline = lease.graph, Deadline(lease.graph.config.search.timeout, cancel)
-        tolerance_m = graph.config.search.goal_tolerance if tolerance_m is None else tolerance_m
-        stops = stops_of(lease, poses)
-        deadline.check()
-        search.take_expansions()
+    def _answer(
+        self, poses: list[Pose], tolerance_m: float | None, cancel: Signal | None, reuse: bool
+    ) -> Plan | PlanningError:
         try:
-            route = self._route(graph, search, stops, tolerance_m / graph.costmap.map.resolution, deadline)
-        except Blocked as blocked:
-            is_via = blocked.goal[0] != stops[-1][0]
-            raise failure(
-                lease, blocked.reason, blocked.start, blocked.goal, "via point" if is_via else "goal"
-            ) from None
-        return plan_of(graph, route, poses[0], poses[-1])
-
-    def _take_search(self) -> GridSearch:
-        try:
-            return self._idle_searches.pop()
+            search = self._idle_searches.pop()
         except IndexError:
-            return GridSearch(self.map.data.size)
+            search = GridSearch(math.prod(self._shape))
+        if not reuse:
+            search.forget()
+        with self._snapshots.lease() as graph:
+            outcome = answer(
+                self._snapshots, graph, poses[-1], partial(_plan, graph, search, poses, tolerance_m, cancel)
+            )
+        self._idle_searches.append(search)  # one that Ctrl-C left half changed is not used again
+        return outcome
 
-    def _grid_lease(self, wanted: str) -> Lease:
+    def _require_grid(self, wanted: str) -> None:
         if self.config.algorithm != "astar":
             raise InputError(f"{wanted} is of grid costs, which know no headings; set 'search.algorithm' to astar")
-        return self._snapshots.lease()
+
+
+def _plan(
+    graph: GridGraph, search: GridSearch, poses: list[Pose], tolerance_m: float | None, cancel: Signal | None
+) -> Plan:
+    deadline = Deadline(graph.config.search.timeout, cancel)
+    tolerance_m = graph.config.search.goal_tolerance if tolerance_m is None else tolerance_m
+    stops = stops_of(graph, poses)
+    deadline.check()
+    search.take_expansions()
+    route = find_route(graph, search, stops, tolerance_m / graph.costmap.map.resolution, deadline)
+    return plan_of(graph, route, poses[0], poses[-1])
 
 
 def _poses(key: str, given: Any) -> list[Pose]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from planner import limits
-from planner.arrays import Bytes, Int8s, Ints, Longs, Shorts, Window
+from planner.arrays import Bytes, Int8s, Ints, Longs, Shorts, Window, area_of, read_only
 from planner.clearance import finish_row, sixteenths, step_columns
 from planner.config import Config
 from planner.errors import InputError
@@ -33,7 +33,8 @@ class _Inflation(NamedTuple):
     inflation_radius_m: float
     cost_scaling_factor: float
     horizon: int
-    unknown_is_solid: bool
+    solid_range: tuple[int, int]
+    """As unsigned bytes, in which unknown is 255."""
 
 
 class _Scratch(NamedTuple):
@@ -44,27 +45,29 @@ class _Scratch(NamedTuple):
 
 
 class Costmap:
-    """`costs` on Nav2's scale, and `clearance` in sixteenths of a cell, which saturates at `horizon` cells."""
+    """`costs` on Nav2's scale, and `clearance` in sixteenths of a cell, which saturates at `horizon` cells.
+
+    Its arrays, and those of its `map`, are read-only views that follow `update`.
+    """
 
     def __init__(self, occupancy: OccupancyMap, config: Config | None = None) -> None:
         self.config = config = config or Config()
-        self.map = copy.copy(occupancy)
-        self.map.data = occupancy.data.copy()
         self.horizon = _horizon(occupancy, config)
         settings = config.costmap
+        automatic = OCCUPIED if settings.already_inflated else occupancy.occupied_from
+        self.lethal_threshold = automatic if settings.lethal_threshold == "auto" else int(settings.lethal_threshold)
         self._inflation = _Inflation(
             occupancy.resolution / 2,
             config.costmap_radius,
             -1.0 if settings.already_inflated else settings.inflation_radius,
             settings.cost_scaling_factor,
             self.horizon,
-            settings.inflate_unknown,
+            (self.lethal_threshold, 255 if settings.inflate_unknown else OCCUPIED),
         )
-        self.ground_costs = _ground_costs(settings.already_inflated)
+        self.ground_costs = _ground_costs(settings.already_inflated, self.lethal_threshold)
         self._table = np.empty(min(4 * self.horizon**2 + 1, _TABLE_SIZE), np.int32)
         _tabulate(self._inflation, self._table)
-        self.costs: Bytes = np.empty(occupancy.data.shape, np.uint8)
-        self.clearance: Shorts = np.empty(occupancy.data.shape, np.uint16)
+        self._own(occupancy.copy(), np.empty(occupancy.data.shape, np.uint8), np.empty(occupancy.data.shape, np.uint16))
         self._fill_all(self.whole)
 
     @property
@@ -79,17 +82,20 @@ class Costmap:
 
     def copy(self) -> Costmap:
         twin = copy.copy(self)
-        twin.map = copy.copy(self.map)
-        twin.map.data, twin.costs, twin.clearance = self.map.data.copy(), self.costs.copy(), self.clearance.copy()
+        twin._own(self._map.copy(), self._costs.copy(), self._clearance.copy())
         return twin
 
     def update(self, data: Int8s, row: int, column: int) -> Window:
         """Replaces a rectangle of occupancy in place, and returns the window in which costs may have changed."""
-        rows, columns = data.shape
-        self.map.data[row : row + rows, column : column + columns] = data
-        window = self.grown((row, row + rows, column, column + columns), self.horizon)
+        changed = row, row + data.shape[0], column, column + data.shape[1]
+        self._map.write(area_of(changed), data)
+        window = self.grown(changed, self.horizon)
         self._fill_all(window)
         return window
+
+    def _own(self, occupancy: OccupancyMap, costs: Bytes, clearance: Shorts) -> None:
+        self._map, self._costs, self._clearance = occupancy, costs, clearance
+        self.map, self.costs, self.clearance = occupancy.view(), read_only(costs), read_only(clearance)
 
     def _fill_all(self, window: Window) -> None:
         in_bands(self._fill, window, max(_BAND_ROWS, 4 * self.horizon))
@@ -103,7 +109,7 @@ class Costmap:
             np.empty(columns, np.int32),
             np.empty((columns, 3), np.int64),
         )
-        occupancy = self.map.data.view(np.uint8)
+        occupancy = self._map.data.view(np.uint8)
         _fill_window(
             occupancy,
             self.ground_costs,
@@ -112,8 +118,8 @@ class Costmap:
             window,
             seen,
             scratch,
-            self.costs,
-            self.clearance,
+            self._costs,
+            self._clearance,
         )
 
 
@@ -143,7 +149,7 @@ def _horizon(occupancy: OccupancyMap, config: Config) -> int:
     return max(int(cells) + 2, LEAST_HORIZON)
 
 
-def _ground_costs(already_inflated: bool) -> Bytes:
+def _ground_costs(already_inflated: bool, lethal_threshold: int) -> Bytes:
     """The least cost of a cell, by its occupancy as an unsigned byte."""
     table = np.full(256, LETHAL, np.uint8)
     percent = np.arange(OCCUPIED)
@@ -151,6 +157,7 @@ def _ground_costs(already_inflated: bool) -> Bytes:
         table[:OCCUPIED] = np.where(percent, 1 + -(-(percent - 1) * 251 // 97), 0).clip(0, INSCRIBED)
     else:
         table[:OCCUPIED] = MOST_COSTLY * percent // 100
+    table[lethal_threshold:] = LETHAL
     table[UNKNOWN] = NO_INFORMATION
     return table
 
@@ -193,7 +200,7 @@ def _fill_window(
     for column in range(len(running)):
         running[column] = horizon + 1
     for row in range(seen[0], top):
-        step_columns(occupancy[row, seen[2] : seen[3]], inflation.unknown_is_solid, running, horizon)
+        step_columns(occupancy[row, seen[2] : seen[3]], inflation.solid_range, running, horizon)
         if row >= bottom:
             below = scratch.below[row - bottom]
             for column in range(len(running)):
@@ -201,7 +208,7 @@ def _fill_window(
     for column in range(len(running)):
         running[column] = horizon + 1
     for row in range(seen[1] - 1, bottom - 1, -1):
-        step_columns(occupancy[row, seen[2] : seen[3]], inflation.unknown_is_solid, running, horizon)
+        step_columns(occupancy[row, seen[2] : seen[3]], inflation.solid_range, running, horizon)
         if row >= top:
             continue
         finish_row(scratch.below[row - bottom], running, horizon, scratch.squared, scratch.envelope)

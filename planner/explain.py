@@ -6,13 +6,14 @@ import math
 
 from planner.bottleneck import widest_way
 from planner.collision import World, segment_distance
-from planner.deadline import Deadline
+from planner.costmap import LETHAL
 from planner.errors import Diagnosis, Reason
-from planner.occupancy import OCCUPIED, UNKNOWN, OccupancyMap
-from planner.route import Stop, nearest_fits
+from planner.occupancy import UNKNOWN, OccupancyMap
+from planner.offers import DECIMALS, reversing_helps, working_pose
+from planner.route import Stop
 from planner.search.moves import GridGraph
 
-_POSES_TRIED = 50_000
+_REVERSING_HINT = "with 'robot.reverse: true' there is a plan"
 
 
 def diagnose(graph: GridGraph, reason: Reason, start: Stop, goal: Stop, goal_name: str = "goal") -> Diagnosis:
@@ -20,9 +21,9 @@ def diagnose(graph: GridGraph, reason: Reason, start: Stop, goal: Stop, goal_nam
     if reason.endswith("outside_map"):
         return _outside(graph.costmap.map, name, stop[0])
     if reason.endswith("blocked"):
-        return _blocked(graph, name, stop)
+        return _blocked(graph, name, start, goal)
     if reason == "unreachable":
-        return _unreachable(graph, start[0], goal[0], name)
+        return _unreachable(graph, start, goal, name)
     return Diagnosis(f"the search ended early: {reason}")
 
 
@@ -44,41 +45,40 @@ def _outside(grid: OccupancyMap, name: str, point: complex) -> Diagnosis:
     return Diagnosis(message, bounds=grid.bounds)
 
 
-def _blocked(graph: GridGraph, name: str, stop: Stop) -> Diagnosis:
-    grid, world, (point, yaw) = graph.costmap.map, graph.world, stop
-    under = grid.data.item(graph.cell_at(point))
-    if under == OCCUPIED:
-        what = "is in an obstacle"
-    elif under == UNKNOWN and not graph.config.costmap.allow_unknown:
-        what = "is in unknown space ('costmap.allow_unknown' permits that)"
-    elif graph.config.costmap_radius == 0:
-        what = "touches an obstacle"
-    elif len(world.outline) == 1 and (room := segment_distance(world, point, point, world.margin)) < world.margin:
+def _blocked(graph: GridGraph, name: str, start: Stop, goal: Stop) -> Diagnosis:
+    grid, (point, yaw) = graph.costmap.map, start if name == "start" else goal
+    message = f"the {name} {_written(*_place(grid, point))} {_what_blocks(graph, point)}; "
+    if name == "start" and reversing_helps(graph, start, goal):
+        message += f"{_REVERSING_HINT}; "
+    if nearest := working_pose(graph, start, goal, moves_start=name == "start"):
+        away_m = math.dist(nearest[:2], _place(grid, point))
+        message += f"the nearest pose that works is {_written(*nearest, decimals=DECIMALS)}, {away_m:.2f} m away"
+        return Diagnosis(message, nearest=nearest)
+    heading = "" if math.isnan(yaw) or not graph.is_relaxed else " at that heading"
+    return Diagnosis(f"{message}no pose near it was found to work{heading}")
+
+
+def _what_blocks(graph: GridGraph, point: complex) -> str:
+    grid, world, cell = graph.costmap.map, graph.world, graph.cell_at(point)
+    if graph.costmap.costs.item(cell) == LETHAL:
+        return "is in an obstacle" if grid.base.item(cell) >= graph.costmap.lethal_threshold else "is in a keepout zone"
+    if grid.data.item(cell) == UNKNOWN and not graph.config.costmap.allow_unknown:
+        return "is in unknown space ('costmap.allow_unknown' permits that)"
+    if graph.config.costmap_radius == 0:
+        return "touches an obstacle"
+    if len(world.outline) == 1 and (room := segment_distance(world, point, point, world.margin)) < world.margin:
         needed_m = graph.config.costmap_radius
-        what = f"is {room * grid.resolution:.3f} m from an obstacle, and the robot needs {needed_m:.3f} m"
-    else:
-        what = "is too near an obstacle for the robot's body"
-    message = f"the {name} {_written(*_place(grid, point))} {what}; "
-    # A millimetre to spare, so that the pose still works as it is printed.
-    roomy = world._replace(margin=world.margin + 1e-3 * (1 / grid.resolution + world.reach))
-    for near, near_yaw in nearest_fits(roomy, point, yaw, math.inf, Deadline(), _POSES_TRIED):
-        if grid.contains(near) and near.real % 1 and near.imag % 1:  # on a cell's border, rounding picks the side
-            nearest: tuple[float, ...] = _place(grid, near)
-            if not math.isnan(near_yaw):
-                nearest += (math.remainder(near_yaw + grid.origin[2], math.tau),)
-            away_m = abs(near - point) * grid.resolution
-            message += f"the nearest pose that works is {_written(*nearest, decimals=3)}, {away_m:.2f} m away"
-            return Diagnosis(message, nearest=nearest)
-    if len(world.outline) == 1:
-        return Diagnosis(message + "the robot fits nowhere on this map")
-    return Diagnosis(message + "the robot fits nowhere near it" + ("" if math.isnan(yaw) else " at that heading"))
+        return f"is {room * grid.resolution:.3f} m from an obstacle, and the robot needs {needed_m:.3f} m"
+    return "is too near an obstacle for the robot's body"
 
 
-def _unreachable(graph: GridGraph, start: complex, goal: complex, name: str) -> Diagnosis:
+def _unreachable(graph: GridGraph, start: Stop, goal: Stop, name: str) -> Diagnosis:
     grid, needed_m = graph.costmap.map, 2 * graph.config.costmap_radius
-    narrowest, is_unknown = widest_way(graph, graph.cell_at(start), graph.cell_at(goal))
+    narrowest, is_unknown = widest_way(graph, graph.cell_at(start[0]), graph.cell_at(goal[0]))
     if narrowest < 0:
-        message = f"no way joins the start to the {name} {_written(*_place(grid, goal))}: obstacles part them entirely"
+        message = (
+            f"no way joins the start to the {name} {_written(*_place(grid, goal[0]))}: obstacles part them entirely"
+        )
         return Diagnosis(message, "walled_off", needed_width=needed_m)
     if is_unknown:
         place = _place(grid, graph.centre_of(narrowest))
@@ -89,6 +89,8 @@ def _unreachable(graph: GridGraph, start: complex, goal: complex, name: str) -> 
     place, width_m = _place(grid, middle), 2 * room * grid.resolution
     if room >= graph.costmap.horizon - 1 or (graph.is_relaxed and width_m >= needed_m):
         message = f"there is room to the {name}, but no manoeuvre of this robot's shape and steering gets it there"
+        if reversing_helps(graph, start, goal):
+            return Diagnosis(f"{message} forwards; {_REVERSING_HINT}", "manoeuvre")
         if room >= graph.world.reach + graph.world.margin:
             return Diagnosis(message + "; try another heading, or more room at either end", "manoeuvre")
         message += f"; the way narrows to {width_m:.2f} m at {_written(*place)}"

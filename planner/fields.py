@@ -4,65 +4,70 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from planner import values
-from planner.arrays import Floats
-from planner.assembly import failure, plan_of, stops_of
+from planner.arrays import Floats, read_only
+from planner.assembly import answer, failure, plan_of, raised, stops_of
 from planner.collision import fits
 from planner.deadline import Deadline
 from planner.grid_routing import finish, leave
 from planner.plan import Plan
 from planner.route import Blocked
+from planner.routers import staying
 from planner.search.ends import Link, link_along, links_from, squeeze
 from planner.search.grid import GridSearch, each_with_a_search
 from planner.search.legs import Leg, joined
 from planner.search.moves import GridGraph
-from planner.snapshots import Lease
+from planner.snapshots import Snapshots
 from planner.values import Pose, PoseLike
 
 
 class CostField:
     """The optimal cost to the nearest of some goals, on the map as it was when the field was made. Thread-safe."""
 
-    def __init__(self, lease: Lease, goals: list[Pose]) -> None:
-        self._lease, graph = lease, lease.graph
+    def __init__(self, snapshots: Snapshots, goals: list[Pose]) -> None:
+        self._snapshots = snapshots
+        self._graph = graph = snapshots.keep(self)
         self._goals: dict[int, tuple[Link, Pose]] = {}
         for goal in goals:
             stop = graph.costmap.map.pose_to_cells(goal)
-            if not graph.costmap.map.contains(stop[0]):
-                raise failure(lease, "goal_outside_map", stop, stop)
+            is_on_map = graph.costmap.map.contains(stop[0])
             if not (links := _links(graph, stop[0])):
-                raise failure(lease, "goal_blocked", stop, stop)
+                blocked = Blocked("goal_blocked" if is_on_map else "goal_outside_map", stop, stop)
+                raise failure(snapshots.version_of(graph), blocked)
             self._goals |= {link.cell: (link, goal) for link in links if link.cell not in self._goals}
         self._search = GridSearch(graph.moves.size)
         self._search.flood(graph, list(self._goals), Deadline())
 
     @cached_property
     def costs(self) -> Floats:
-        """`[row, column]`, on the scale of `plan.cost`; inf where there is no way."""
-        return self._search.costs(self._lease.graph.costmap.map.resolution)
+        """`[row, column]`, on the scale of `plan.cost`; inf where there is no way. Read-only."""
+        return read_only(self._search.costs(self._graph.costmap.map.resolution))
 
     def plan(self, start: PoseLike) -> Plan:
         """A plan to the nearest goal, without another search."""
-        graph, pose = self._lease.graph, values.pose("start", start)
-        first_goal = next(iter(self._goals.values()))[1]
-        stops = stops_of(self._lease, [pose, first_goal])
-        try:
-            way_out = leave(graph, stops[0], stops[1], Deadline())
-        except Blocked as blocked:
-            raise failure(self._lease, blocked.reason, blocked.start, blocked.goal) from None
+        pose, first_goal = values.pose("start", start), next(iter(self._goals.values()))[1]
+        return raised(answer(self._snapshots, self._graph, first_goal, partial(self._plan, pose, first_goal)))
+
+    def _plan(self, pose: Pose, first_goal: Pose) -> Plan:
+        graph, deadline = self._graph, Deadline(self._graph.config.search.timeout)
+        stops = stops_of(graph, [pose, first_goal])
+        way_out = leave(graph, stops[0], stops[1], deadline)
         links = [link for link in _links(graph, way_out[-1]) if self._search.cost(link.cell) < math.inf]
         if not links:
-            raise failure(self._lease, "unreachable", (way_out[-1], stops[0][1]), stops[1])
+            raise Blocked("unreachable", (way_out[-1], stops[0][1]), stops[1])
         link = min(links, key=lambda link: self._search.cost(link.cell) + link.length)
         centres, cost = self._search.way_from(link.cell)
         goal_link, goal = self._goals[graph.cell_at(centres[-1])]
-        is_there = way_out[-1] == goal_link.points[0]
-        leg = Leg(np.array(way_out[-1:]) if is_there else joined(graph, link, centres, goal_link), cost)
-        route = finish(graph, way_out, [leg], [stops[0], graph.costmap.map.pose_to_cells(goal)], 0, False)
+        stops[1] = graph.costmap.map.pose_to_cells(goal)
+        route = staying(graph, stops[0], stops[1], graph.config.search.goal_tolerance / graph.costmap.map.resolution)
+        if route is None:
+            is_there = way_out[-1] == goal_link.points[0]
+            leg = Leg(np.array(way_out[-1:]) if is_there else joined(graph, link, centres, goal_link), cost)
+            route = finish(graph, way_out, [leg], stops, 0, False, deadline)
         return dataclasses.replace(plan_of(graph, route, pose, goal), bound=1.0)
 
 
@@ -70,7 +75,7 @@ def cost_matrix(graph: GridGraph, stations: list[Pose]) -> Floats:
     """`[from, to]`. A station that is off the map, or where the body does not fit, has no way to any other."""
     grid = graph.costmap.map
     points = [grid.pose_to_cells(station)[0] for station in stations]
-    links = [_links(graph, point) if grid.contains(point) else [] for point in points]
+    links = [_links(graph, point) for point in points]
     cells = np.array([link.cell for own in links for link in own], np.int64)
     owners = np.repeat(np.arange(len(links)), [len(own) for own in links])
     matrix = np.full((len(stations), len(stations)), math.inf)

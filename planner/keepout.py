@@ -5,11 +5,12 @@ from __future__ import annotations
 import cmath
 import logging
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from planner import limits
-from planner.arrays import Bools, Int8s, Points
+from planner.arrays import Area, Bools, Int8s, Points, read_only
 from planner.config import Config
 from planner.jit import inlined, kernel
 from planner.occupancy import OCCUPIED, OccupancyMap
@@ -18,8 +19,17 @@ _TOUCHING_CELLS = 1e-4
 """An overlap thinner than this is rounding: a mask on the map's own grid marks exactly its own cells."""
 
 
+class Keepout(NamedTuple):
+    """The layer of cells that are closed by rule. A robot that finds itself in one may drive out."""
+
+    cells: Bools
+
+    def paint(self, occupancy: Int8s, area: Area) -> None:
+        occupancy[self.cells[area]] = OCCUPIED
+
+
 def with_keepout(occupancy: OccupancyMap, mask: OccupancyMap, config: Config | None = None) -> OccupancyMap:
-    """A copy of the map in which every cell that an occupied cell of the mask overlaps is occupied.
+    """A copy of the map in which every cell that an occupied cell of the mask overlaps stays occupied.
 
     The mask may have any resolution and origin. A body may overhang the map's edge, so mask cells within the
     configured robot's reach of the edge close the part of it from which they could be touched.
@@ -31,7 +41,7 @@ def with_keepout(occupancy: OccupancyMap, mask: OccupancyMap, config: Config | N
     covered = np.zeros((rows + 2 * border, columns + 2 * border), np.bool_)
     corner = occupancy.to_cells(mask.to_map(0j)) + complex(border, border)
     side = cmath.rect(mask.resolution / occupancy.resolution, mask.origin[2] - occupancy.origin[2])
-    _cover(mask.data, corner, side, np.empty(4, np.complex128), covered)
+    _cover(read_only(mask.data), corner, side, np.empty(4, np.complex128), covered)
     if not covered.any():
         logging.getLogger("planner").info("%s: no occupied cell of this keepout mask lies on the map", mask.name)
 
@@ -42,8 +52,7 @@ def with_keepout(occupancy: OccupancyMap, mask: OccupancyMap, config: Config | N
     slant = 2 * border if config.algorithm == "hybrid" and config.robot.footprint else 0
     for turns in range(4):
         np.rot90(forbidden, turns)[0] |= _shadow(np.rot90(covered, turns), border, slant)
-    data = np.where(forbidden, np.int8(OCCUPIED), occupancy.data)
-    return OccupancyMap(data, occupancy.resolution, occupancy.origin, name=occupancy.name)
+    return occupancy.with_layer(Keepout(read_only(forbidden)))
 
 
 def _shadow(off_map: Bools, border: int, slant: int) -> Bools:

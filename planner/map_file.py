@@ -16,7 +16,7 @@ from planner import values
 from planner.arrays import Floats, Int8s
 from planner.errors import InputError, shown
 from planner.files import StrPath, naming, read_settings
-from planner.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap, check_size
+from planner.occupancy import FREE, OCCUPIED, SAVERS_THRESHOLD, UNKNOWN, OccupancyMap, check_size
 
 _IMAGE_SUFFIXES = (".pgm", ".png", ".bmp", ".ppm", ".pbm", ".pnm", ".jpg", ".jpeg", ".tif", ".tiff", ".gif", ".webp")
 _KEYS = ("image", "resolution", "origin", "negate", "occupied_thresh", "free_thresh", "mode")
@@ -38,8 +38,8 @@ class _Shading(NamedTuple):
         darkness = shades / 255 if self.negate else 1 - shades / 255
         share = (darkness - self.free_thresh) / (self.occupied_thresh - self.free_thresh)
         table = np.rint(100 * share) if self.mode == "scale" else np.full(len(shades), UNKNOWN)
-        table[darkness < self.free_thresh] = FREE
-        table[darkness > self.occupied_thresh] = OCCUPIED
+        table[darkness <= self.free_thresh] = FREE
+        table[darkness >= self.occupied_thresh] = OCCUPIED
         if self.mode == "trinary" and not self.negate:
             # Savers write unknown as this grey, and some write a free_thresh beside it that would make it free.
             table[is_unknown_grey & (table == FREE)] = UNKNOWN
@@ -52,7 +52,10 @@ def load_map(path: StrPath) -> OccupancyMap:
     with naming(yaml_path):
         resolution = values.number("resolution", keys["resolution"], 0, above=True)
         origin, shading = _origin(keys["origin"]), _shading(keys)
-        return OccupancyMap(_read_image(image_path, shading), resolution, origin, name=yaml_path.name)
+        # In `scale` mode the file's threshold has already decided what is occupied, and the rest is terrain.
+        occupied_from = OCCUPIED if shading.mode == "scale" else SAVERS_THRESHOLD
+        data = _read_image(image_path, shading)
+        return OccupancyMap(data, resolution, origin, name=yaml_path.name, occupied_from=occupied_from)
 
 
 def map_files(path: StrPath) -> tuple[Path, Path]:
@@ -64,7 +67,7 @@ def _locate(path: Path) -> tuple[Path, Path, dict[str, Any]]:
     """The YAML file, its image and its keys, given either file."""
     with naming(path):
         if path.suffix.lower() not in _IMAGE_SUFFIXES:
-            keys = _known_keys(read_settings(path))
+            keys = _known_keys(path)
             return path, _image_path(path, keys["image"]), keys
         for beside in path.with_suffix(".yaml"), path.with_suffix(".yml"):
             if beside.is_file() and (found := _locate(beside))[1].samefile(path):
@@ -72,16 +75,16 @@ def _locate(path: Path) -> tuple[Path, Path, dict[str, Any]]:
         raise InputError("an image has no resolution or origin; give the map's YAML file, which names this image")
 
 
-def _known_keys(document: Any) -> dict[str, Any]:
+def _known_keys(path: Path) -> dict[str, Any]:
     keys: dict[str, Any] = {}
-    for key, value in values.mapping("a map's YAML file", document).items():
+    for key, value in values.mapping("a map's YAML file", read_settings(path)).items():
         if (name := str(key).strip().lower()) in _KEYS:
             if name in keys:
                 raise InputError(f"'{name}' is given twice")
             keys[name] = value
     for name in _KEYS[:3]:
         if name not in keys:
-            raise InputError(f"'{name}' is missing")
+            raise InputError(f"'{name}' is missing{_likely_image(path) if name == 'image' else ''}")
     return keys
 
 
@@ -108,12 +111,21 @@ def _shading(keys: Mapping[str, Any]) -> _Shading:
 
 def _image_path(yaml_path: Path, image: Any) -> Path:
     if not isinstance(image, str):
-        raise InputError(f"'image' must be a file's name, not {shown(image)}")
+        raise InputError(f"'image' must be a file's name, not {shown(image)}{_likely_image(yaml_path)}")
     # A saver on another machine may have written its own folder, with either kind of slash.
     for name in image, image.replace("\\", "/"), PureWindowsPath(image).name:
         if (yaml_path.parent / name).is_file():
             return yaml_path.parent / name
-    raise InputError(f"'image' names {shown(image)}, which is neither there nor beside this file")
+    hint = _likely_image(yaml_path, PureWindowsPath(image).stem)
+    raise InputError(f"'image' names {shown(image)}, which is neither there nor beside this file{hint}")
+
+
+def _likely_image(yaml_path: Path, *other_stems: str) -> str:
+    """Names the image that was probably meant: maps are often renamed, or converted, without editing the YAML."""
+    stems = [stem.lower() for stem in (*other_stems, yaml_path.stem)]
+    images = [path for path in sorted(yaml_path.parent.glob("*.*")) if path.suffix.lower() in _IMAGE_SUFFIXES]
+    likely = [path.name for stem in stems for path in images if path.stem.lower() == stem]
+    return f"; did you mean {shown(likely[0])}?" if likely else ""
 
 
 @contextmanager

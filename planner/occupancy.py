@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import cmath
+import copy
 import math
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from planner import limits, values
-from planner.arrays import Floats, Int8s, Points
+from planner.arrays import Area, Floats, Int8s, Points, read_only
 from planner.errors import InputError, shown
+from planner.frame import is_on_map
+from planner.layers import Layer
 from planner.values import Pose, PoseLike
 
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
+SAVERS_THRESHOLD = 65
+"""The occupancy from which ROS's map savers draw a wall."""
 Place = TypeVar("Place", complex, Points)
 
 _ASCII = {".": FREE, "#": OCCUPIED, "?": UNKNOWN} | {str(tenths): 10 * tenths for tenths in range(10)}
@@ -26,14 +32,28 @@ class OccupancyMap:
     `origin` is the pose of the lower-left corner of cell `[0, 0]`. In the *cell frame*, which is all that kernels
     see, that corner is 0, a cell is 1 wide, and the cell `[row, column]` has its centre at
     `column + 0.5 + (row + 0.5) * 1j`.
+
+    `occupied_from` is what `costmap.lethal_threshold: auto` means for this map. `data` shows the map's `layers`, such
+    as keepout zones, painted over its own occupancy.
     """
 
-    def __init__(self, data: ArrayLike, resolution: float, origin: PoseLike = (0, 0, 0), *, name: str = "") -> None:
+    def __init__(
+        self,
+        data: ArrayLike,
+        resolution: float,
+        origin: PoseLike = (0, 0, 0),
+        *,
+        name: str = "",
+        occupied_from: int = SAVERS_THRESHOLD,
+    ) -> None:
         self.resolution = values.number("resolution", resolution, 0, 1e6, above=True)
         x, y, yaw = values.pose("origin", origin)
         self.origin: Pose = x, y, 0.0 if math.isnan(yaw) else yaw
         self.data: Int8s = occupancy_array(data)
         self.name = name
+        self.occupied_from = int(values.number("occupied_from", occupied_from, 1, OCCUPIED))
+        self.layers: tuple[Layer, ...] = ()
+        self._under_layers: Int8s | None = None
         self._corner = complex(x, y)
         self._cell_side = cmath.rect(self.resolution, self.origin[2])
 
@@ -55,6 +75,44 @@ class OccupancyMap:
         x, y = corners.real.tolist(), corners.imag.tolist()
         return min(x), min(y), max(x), max(y)
 
+    @property
+    def base(self) -> Int8s:
+        """The map's own occupancy, without its layers."""
+        return self.data if self._under_layers is None else self._under_layers
+
+    def copy(self) -> OccupancyMap:
+        twin = copy.copy(self)
+        twin.data = self.data.copy()
+        twin._under_layers = None if self._under_layers is None else self._under_layers.copy()
+        return twin
+
+    def view(self) -> OccupancyMap:
+        """A map that follows this one's changes, and cannot be written to."""
+        twin = copy.copy(self)
+        twin.data = read_only(self.data)
+        twin._under_layers = None if self._under_layers is None else read_only(self._under_layers)
+        return twin
+
+    def with_layer(self, layer: Layer) -> OccupancyMap:
+        """A copy with one more layer."""
+        twin = copy.copy(self)
+        twin.data, twin._under_layers, twin.layers = self.data.copy(), self.base.copy(), (*self.layers, layer)
+        layer.paint(twin.data, (slice(None), slice(None)))
+        return twin
+
+    def painted(self, area: Area, layers: Iterable[Layer]) -> Int8s:
+        """An area of the map's own occupancy, with these layers over it."""
+        occupancy = self.base[area].copy()
+        for layer in layers:
+            layer.paint(occupancy, area)
+        return occupancy
+
+    def write(self, area: Area, occupancy: Int8s) -> None:
+        """Replaces an area of the map's own occupancy. The layers stay over it."""
+        self.base[area] = occupancy
+        if self.layers:
+            self.data[area] = self.painted(area, self.layers)
+
     def to_cells(self, map_points: Place) -> Place:
         # Subtracting first keeps the precision of maps whose origin is billions of metres away.
         return (map_points - self._corner) / self._cell_side
@@ -75,8 +133,7 @@ class OccupancyMap:
         return poses
 
     def contains(self, cell_point: complex) -> bool:
-        rows, columns = self.data.shape
-        return bool(0 <= cell_point.real < columns and 0 <= cell_point.imag < rows)
+        return bool(is_on_map(self.data.shape, cell_point))
 
     def __repr__(self) -> str:
         rows, columns = self.data.shape

@@ -17,6 +17,7 @@ from planner.config import RobotConfig
 from planner.core import Planner
 from planner.errors import PlanningError
 from planner.files import StrPath
+from planner.frame import cell_of
 from planner.picture_canvas import Canvas
 from planner.picture_cells import track
 from planner.plan import Plan
@@ -104,7 +105,7 @@ def _reachable(planner: Planner, start: complex) -> Bools | None:
     if not planner.map.contains(cell):
         return None
     regions = planner.regions()
-    row, column = int(cell.imag), int(cell.real)
+    row, column = cell_of(regions.shape, cell)
     # A start beside a wall is in no region, but backs out into the nearest.
     reach_cells = math.ceil(planner.config.costmap_radius / planner.map.resolution) + 1
     bottom, top, left, right = planner.costmap.grown((row, row + 1, column, column + 1), reach_cells)

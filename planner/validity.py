@@ -19,18 +19,17 @@ from planner.collision import (
     norm,
     sweep_distance,
     track_is_clear,
-    while_escaping,
     world_of,
 )
 from planner.config import Config
-from planner.costmap import Costmap
+from planner.contact import without_contact, without_zone
+from planner.costmap import LETHAL, Costmap
 from planner.errors import InputError
+from planner.frame import cell_of
 from planner.jit import inlined, kernel
-from planner.occupancy import OCCUPIED
 
 _PLACE_CELLS = 0.01
 _FAR_CELLS = 64  # so far from everything, one look at a pose is cheaper than sweeping the motions near it
-_FORGIVEN_METRES = 5e-5  # far more than six decimals lose, and far less than a robot can hold
 
 
 @dataclass(frozen=True)
@@ -55,20 +54,41 @@ def check_path(
         raise InputError("a path must be one or more poses of three finite numbers: x, y and yaw")
     grid, world = costmap.map, world_of(costmap, config)
     points, yaws = grid.poses_to_cells(poses)
-    forgiven = min(_FORGIVEN_METRES / grid.resolution, 0.01)
-    escape = escape_length / grid.resolution
-    index, point, is_body = _first_fault(world, while_escaping(world), points, yaws, arcs, escape, forgiven)
-    if index < 0:
-        return Validity(True)
-    rows, columns = grid.data.shape
-    if is_body or (grid.contains(point) and grid.data[int(point.imag), int(point.real)] == OCCUPIED):
+    escape = escape_length / grid.resolution - world.forgiven
+    escaped = _waypoint_after(points, yaws, arcs, escape) if grid.contains(points[0]) else 0
+    if escaped:
+        others, corner = _escape_world(costmap, config or costmap.config, points[0], yaws[0], escape)
+        index, point, is_body = _first_fault(others, points[: escaped + 1] - corner, yaws[: escaped + 1], arcs)
+        if index >= 0:
+            return _unsafe(costmap, index, point + corner, is_body)
+    index, point, is_body = _first_fault(world, points[escaped:], yaws[escaped:], arcs)
+    return Validity(True) if index < 0 else _unsafe(costmap, escaped + index, point, is_body)
+
+
+def is_safe(world: World, points: Points, yaws: Floats, *, arcs: bool) -> bool:
+    """The same test on waypoints in the cell frame, with no escape."""
+    return _first_fault(world, points, yaws, arcs)[0] < 0
+
+
+def _escape_world(costmap: Costmap, config: Config, point: complex, yaw: float, length: float) -> tuple[World, complex]:
+    """What an escape from this pose must stay clear of, and where that world's cell frame starts."""
+    offset = 0j
+    if zone := without_zone(costmap, point, config):
+        costmap, offset = zone.costmap, zone.corner
+    world, corner = without_contact(costmap.map, world_of(costmap, config), point - offset, yaw, length)
+    return world, offset + corner
+
+
+def _unsafe(costmap: Costmap, waypoint: int, point: complex, is_body: bool) -> Validity:
+    grid, hair = costmap.map, _PLACE_CELLS * (1 + 1j)
+    if is_body or (grid.contains(point) and costmap.costs[cell_of(grid.data.shape, point)] == LETHAL):
         problem = "the body overlaps an obstacle"
-    elif min(point.real, point.imag, columns - point.real, rows - point.imag) < _PLACE_CELLS:
+    elif not (grid.contains(point - hair) and grid.contains(point + hair)):
         problem = "the robot leaves the map"
     else:
         problem = "the robot enters unknown or forbidden space"
     place = grid.to_map(point)
-    return Validity(False, index, (place.real, place.imag), problem)
+    return Validity(False, waypoint, (place.real, place.imag), problem)
 
 
 @inlined
@@ -90,31 +110,34 @@ def _slips(points: Points, yaw: float, length: float, turn: float, index: int) -
 
 
 @kernel
-def _first_fault(
-    world: World, escaping_world: World, points: Points, yaws: Floats, arcs: bool, escape: float, forgiven: float
-) -> tuple[int, complex, bool]:
+def _waypoint_after(points: Points, yaws: Floats, arcs: bool, length: float) -> int:
+    """The first waypoint that is at least this far along, or else the last."""
+    index = 0
+    while length > 0 and index < len(points) - 1:
+        index += 1
+        length -= abs(_motion(points, yaws, arcs, index)[1])
+    return index
+
+
+@kernel
+def _first_fault(world: World, points: Points, yaws: Floats, arcs: bool) -> tuple[int, complex, bool]:
     """The first waypoint whose motion is unsafe (-1 if none), where it becomes so, and whether the body is at fault."""
-    travelled, has_escaped = 0.0, False
+    if encloses_solid(world, points[0], yaws[0]):
+        return 0, points[0], True
+    forgiven = world.forgiven
     for index in range(len(points)):
         start = points[max(index - 1, 0)]
         yaw, length, turn = _motion(points, yaws, arcs, index)
-        is_escaping = travelled < escape - forgiven
-        travelled += abs(length)
         # No robot drives a step that slips sideways, so allow for whichever way it really goes.
         slip = _slips(points, yaw, length, turn, index) if arcs else 0.0
         needed = max(world.margin - forgiven + (slip if slip > forgiven else 0.0), 1e-9)
-        if not is_escaping and not has_escaped and encloses_solid(world, start, yaw):
-            return index, start, True
-        has_escaped = not is_escaping
         safe, unsafe, is_body = 0.0, 1.0, False
         for attempt in range(64):  # the whole motion, and then, if that fails, a bisection for the place
             share = (safe + unsafe) / 2 if attempt else 1.0
             part, part_turn = length * share, turn * share
-            strays = not track_is_clear(
-                escaping_world if is_escaping else world, start, yaw, part, part_turn, -forgiven
-            )
-            hits = not (strays or is_escaping) and (
-                sweep_distance(world, start, yaw, part, part_turn, needed, needed, forgiven / 2) < needed
+            strays = not track_is_clear(world, start, yaw, part, part_turn, -forgiven)
+            hits = (
+                not strays and sweep_distance(world, start, yaw, part, part_turn, needed, needed, forgiven / 2) < needed
             )
             if hits or strays:
                 unsafe, is_body = share, hits

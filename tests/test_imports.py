@@ -11,12 +11,12 @@ from tests.support import ROOT
 
 STAGES = [
     "arrays errors limits values files footprint nav2_params config",
-    "occupancy map_file",
+    "frame layers occupancy map_file",
     "plan export sheets",
-    "jit deadline clearance costmap keepout collision route waypoints validity",
+    "jit deadline clearance costmap keepout collision contact route waypoints validity",
     "search",
-    "hybrid smoothing bottleneck explain snapshots",
-    "grid_routing assembly fields",
+    "hybrid smoothing bottleneck snapshots",
+    "grid_routing routers offers explain assembly fields",
     "core",
     "batch batch_folder picture picture_ascii picture_canvas picture_cells",
     "cli ros __main__",

@@ -1,5 +1,7 @@
 """Updates, threads and stopping. benchmarks/live.py times them, and runs them for longer."""
 
+import itertools
+import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -135,3 +137,88 @@ def test_plans_and_failures_leave_no_memory_behind():
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert held[1] - held[0] < 20_000
+
+
+@pytest.mark.parametrize("is_read", [False, True])
+def test_errors_that_are_kept_do_not_keep_each_version_of_the_map(is_read):
+    data = np.zeros((600, 600), np.int8)
+    data[:, 300] = 100
+    planner, errors = Planner(OccupancyMap(data, 0.05)), []
+
+    def fail_and_update(row):
+        with pytest.raises(PlanningError) as caught:
+            planner.plan((1, 1), (29, 29))
+        errors.append(caught.value)
+        assert not is_read or str(caught.value)
+        planner.update([[100]], row, 200)
+
+    fail_and_update(0)
+    tracemalloc.start()
+    for row in range(1, 21):
+        fail_and_update(row)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 6 * data.size  # one map is 5 bytes a cell
+    planner.update(np.zeros((600, 1)), 0, 300)
+    assert {error.cause for error in errors} == {"walled_off"}
+
+
+def interrupted_at(call, function):
+    """Runs a function with Ctrl-C at its nth Python call, and says whether it got that far."""
+    calls = itertools.count()
+
+    def interrupt(frame, event, _):
+        if event == "call" and frame.f_globals.get("__name__", "").startswith("planner.") and next(calls) == call:
+            raise KeyboardInterrupt
+
+    sys.setprofile(interrupt)
+    try:
+        function()
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.setprofile(None)
+    return False
+
+
+def test_an_update_that_is_interrupted_anywhere_leaves_the_old_map_or_the_new():
+    def state(planner):
+        return outcome(planner, (1, 2), (5, 2)), planner.map.data.tobytes(), planner.costmap.costs.tobytes()
+
+    old, new, seen = two_rooms(20), two_rooms(0), set()
+    for call in itertools.count():
+        planner = Planner(old)
+        was_interrupted = interrupted_at(call, lambda planner=planner: planner.update(new.data, 0, 0))
+        seen.add(state(planner))
+        if not was_interrupted:
+            break
+    assert seen == {state(Planner(old)), state(Planner(new))}
+
+
+class CountedAsking:
+    asked = 0
+
+    def __init__(self, cancel_after):
+        self.cancel_after = cancel_after
+
+    def is_set(self):
+        self.asked += 1
+        return self.asked > self.cancel_after
+
+
+def test_smoothing_a_long_way_over_terrain_can_be_cancelled():
+    occupancy = OccupancyMap(np.random.default_rng(0).integers(0, 60, (30, 30_000)), 0.05)
+    query, search_alone = ((0.5, 0.5), (1499, 1)), CountedAsking(np.inf)
+    Planner(occupancy, configured({"smoothing.enabled": False})).plan(*query, cancel=search_alone)
+    with pytest.raises(PlanningError, match="cancelled"):
+        Planner(occupancy).plan(*query, cancel=CountedAsking(search_alone.asked))
+
+
+def test_the_arrays_that_a_planner_goes_on_using_cannot_be_written_to():
+    planner = Planner(two_rooms(20))
+    field = planner.cost_field((1, 1))
+    for _ in range(2):
+        for array in planner.map.data, planner.map.base, planner.costmap.costs, planner.costmap.clearance, field.costs:
+            with pytest.raises(ValueError, match="read-only"):
+                array[5, 5] = 0
+        planner.update([[100]], 5, 5)

@@ -10,7 +10,7 @@ from planner.arrays import Ints
 from planner.cli.console import DONE, counted, show
 from planner.cli.inputs import check_outputs, make_planner
 from planner.core import Planner
-from planner.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
+from planner.occupancy import FREE, UNKNOWN, OccupancyMap
 
 _LISTED_REGIONS = 8
 
@@ -21,7 +21,7 @@ def run(args: Namespace) -> int:
     regions = planner.regions()
     count = int(regions.max())
     described = [_describe_region(planner, regions, number) for number in range(1, min(count, _LISTED_REGIONS) + 1)]
-    lines = _describe_map(planner.map)
+    lines = _describe_map(planner.map, planner.costmap.lethal_threshold)
     lines.append(f"regions   {count:,} that a robot {2 * planner.config.costmap_radius:.2f} m wide can move in")
     for number, (area_m2, place) in enumerate(described, 1):
         lines.append(f"{number:>3}  {area_m2:>12,.2f} m2, for example at ({place.real:.2f}, {place.imag:.2f})")
@@ -36,12 +36,12 @@ def run(args: Namespace) -> int:
     return DONE
 
 
-def _describe_map(occupancy: OccupancyMap) -> list[str]:
+def _describe_map(occupancy: OccupancyMap, lethal_threshold: int) -> list[str]:
     data, side_m = occupancy.data, occupancy.resolution
     rows, columns = data.shape
     left, bottom, right, top = occupancy.bounds
-    kinds = {"free": FREE, "occupied": OCCUPIED, "unknown": UNKNOWN}
-    counts = {name: int(np.count_nonzero(data == value)) for name, value in kinds.items()}
+    kinds = {"free": data == FREE, "occupied": data >= lethal_threshold, "unknown": data == UNKNOWN}
+    counts = {name: int(np.count_nonzero(cells)) for name, cells in kinds.items()}
     if terrain := data.size - sum(counts.values()):
         counts["terrain"] = terrain
     return [

@@ -9,11 +9,11 @@ import numpy as np
 
 from planner.arrays import Bytes, Floats, Points, Shorts
 from planner.clearance import SIXTEENTHS
-from planner.collision import World, direction, motion_is_clear, moved
+from planner.collision import World, cell_under, direction, is_on_map, motion_is_clear, moved
 from planner.costmap import MOST_COSTLY
 from planner.hybrid.curves import MOTIONS
 from planner.hybrid.steering import Steering, effort, is_motion, steering_of, switch_cost
-from planner.jit import inlined, kernel, routine, unsigned
+from planner.jit import kernel, routine
 from planner.search.moves import GridGraph
 
 _CORNER_WEIGHT = 0.25
@@ -52,11 +52,6 @@ def floor_of(graph: GridGraph) -> Floor:
     )
 
 
-@inlined
-def is_on_map(floor: Floor, point: complex) -> bool:
-    return bool(0 <= point.real < floor.costs.shape[1] and 0 <= point.imag < floor.costs.shape[0])
-
-
 @routine
 def motion_cost(floor: Floor, point: complex, yaw: float, length: float, turn: float) -> float:
     """The cost in cells, from samples. It is inf if one of them shows a collision; a finite cost proves nothing."""
@@ -69,9 +64,9 @@ def motion_cost(floor: Floor, point: complex, yaw: float, length: float, turn: f
     point = moved(point, yaw, stride / 2, bend / 2)
     cells, crowding = 0, 0.0
     for _ in range(samples):
-        if not is_on_map(floor, point):
+        if not is_on_map(floor.costs.shape, point):
             return math.inf
-        cell = unsigned(int(point.imag)), unsigned(int(point.real))
+        cell = cell_under(floor.costs, point)
         cost = floor.costs[cell]
         if cost > MOST_COSTLY and floor.moves[cell] == 0:
             return math.inf
@@ -79,8 +74,8 @@ def motion_cost(floor: Floor, point: complex, yaw: float, length: float, turn: f
         room = floor.comfort
         for index in range(len(floor.corners)):
             corner = point + heading * floor.corners[index]
-            if is_on_map(floor, corner):
-                room = min(room, floor.clearance[unsigned(int(corner.imag)), unsigned(int(corner.real))])
+            if is_on_map(floor.costs.shape, corner):
+                room = min(room, floor.clearance[cell_under(floor.costs, corner)])
         if room == 0:
             return math.inf
         crowding += floor.comfort - room

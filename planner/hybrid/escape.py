@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
 
 from planner.collision import (
     ARC_TOLERANCE,
@@ -14,78 +17,104 @@ from planner.collision import (
     moved,
     segment_distance,
     to_segment_squared,
-    track_is_clear,
-    while_escaping,
 )
+from planner.contact import longest_escape, without_contact
 from planner.deadline import Deadline
-from planner.hybrid.path import Steps, driven
+from planner.hybrid.path import Steps, driven, end_of, recut
 from planner.hybrid.steering import Steering
 from planner.jit import kernel
+from planner.search.moves import GridGraph
+from planner.validity import is_safe
 
 _HEADINGS = 16
 _RADII = (1, 2, 4, 16, 64)
 """Of the arcs tried, in turning radii. A long body that lies along a wall can leave it only gently."""
-_SLACKS = (1e-6, 0.25)
+_NO_SLACK, _TAIL_SLACK = 1e-6, 0.25
 """By how many cells the overlap may deepen: not at all or, failing that, by what a swinging tail needs."""
+_SHUNT_SIZES = (1, 2, 3)
 
 
-def escapes(world: World, steering: Steering, point: complex, yaw: float, deadline: Deadline) -> list[Steps]:
-    """Short drivable paths to poses that fit, along which the overlap never deepens; the shortest comes first."""
-    roomy = world._replace(margin=world.margin + world.safety + 2 * ARC_TOLERANCE)
+class _Opening(NamedTuple):
+    """A way to try: a turn on the spot or a straight shunt, then an arc that goes on until the body fits."""
+
+    gear: float
+    curvature: float = 0.0
+    spin: float = 0.0
+    shunt: float = 0.0
+
+
+def escapes(graph: GridGraph, steering: Steering, point: complex, yaw: float, deadline: Deadline) -> list[Steps]:
+    """Short drivable paths to poses that fit, the shortest first.
+
+    Along each the overlap never deepens, and the body touches no obstacle that it was clear of.
+    """
     headings = [math.tau * turn / _HEADINGS for turn in range(_HEADINGS)] if math.isnan(yaw) else [yaw]
-    for slack in _SLACKS:
-        found = [
-            driven(point, heading, motions)
-            for heading in headings
-            for spin, gear, curvature in _openings(steering, may_spin=not math.isnan(yaw))
-            if (motions := _back_out(roomy, point, heading, spin, gear, curvature, slack, deadline))
-        ]
-        if found:
-            return sorted(found, key=lambda steps: (abs(steps[-1]["length"]), abs(steps["turn"]).sum()))
+    arcs, size = _arcs(steering), graph.world.reach + graph.world.margin
+    simple = arcs + _spins(steering) if steering.radius == 0 and not math.isnan(yaw) else arcs
+    # With a post ahead, a car must first back along the wall.
+    shunts = [arc._replace(shunt=-arc.gear * size * sizes) for sizes in _SHUNT_SIZES for arc in arcs]
+    for openings, slack in (simple, _NO_SLACK), (simple, _TAIL_SLACK), (shunts * steering.may_reverse, _TAIL_SLACK):
+        ways = [way for heading in headings for way in _safe_ways(graph, point, heading, openings, slack, deadline)]
+        if ways:
+            return sorted(ways, key=lambda steps: (abs(steps["length"]).sum(), abs(steps["turn"]).sum()))
     return []
 
 
-def _openings(steering: Steering, may_spin: bool) -> Iterator[tuple[float, float, float]]:
-    """A turn on the spot, a gear and a curvature."""
-    for gear in (1.0, -1.0) if steering.may_reverse else (1.0,):
-        yield 0.0, gear, 0.0
-        for radius in _RADII:
-            yield 0.0, gear, 1 / (radius * steering.scale)
-            yield 0.0, gear, -1 / (radius * steering.scale)
-        if may_spin and steering.radius == 0:
-            for turn in range(1, _HEADINGS // 2 + 1):
-                yield math.tau * turn / _HEADINGS, gear, 0.0
-                yield -math.tau * turn / _HEADINGS, gear, 0.0
+def has_escaped(world: World, point: complex, yaw: float) -> bool:
+    """Whether the body fits with room for the search's first curve."""
+    return fits(_roomy(world), point, yaw)
 
 
-def _back_out(
-    world: World,
-    point: complex,
-    yaw: float,
-    spin: float,
-    gear: float,
-    curvature: float,
-    slack: float,
-    deadline: Deadline,
-) -> list[tuple[float, float]] | None:
-    """The motions from a pose to the first one that fits, unless the overlap deepens on the way."""
-    size = world.reach + world.margin
+def _roomy(world: World) -> World:
+    return world._replace(margin=world.margin + world.safety + 2 * ARC_TOLERANCE)
+
+
+def _gears(steering: Steering) -> tuple[float, ...]:
+    return (1.0, -1.0) if steering.may_reverse else (1.0,)
+
+
+def _arcs(steering: Steering) -> list[_Opening]:
+    curvatures = [0.0, *(side / (radius * steering.scale) for radius in _RADII for side in (1, -1))]
+    return [_Opening(gear, curvature) for gear in _gears(steering) for curvature in curvatures]
+
+
+def _spins(steering: Steering) -> list[_Opening]:
+    turns = [side * math.tau * turn / _HEADINGS for turn in range(1, _HEADINGS // 2 + 1) for side in (1, -1)]
+    return [_Opening(gear, spin=turn) for gear in _gears(steering) for turn in turns]
+
+
+def _safe_ways(
+    graph: GridGraph, point: complex, yaw: float, openings: list[_Opening], slack: float, deadline: Deadline
+) -> Iterator[Steps]:
+    others, corner = without_contact(graph.costmap.map, graph.world, point, yaw)
+    for opening in openings:
+        if (length := _length_to_fit(_roomy(graph.world), point, yaw, opening, slack, deadline)) is not None:
+            steps = driven(point, yaw, [(opening.shunt, opening.spin), (length, length * opening.curvature)])
+            short, (end, end_yaw) = recut(steps, math.inf, math.pi / 2), end_of(steps)
+            if is_safe(others, np.append(short["point"], end) - corner, np.append(short["yaw"], end_yaw), arcs=True):
+                yield steps
+
+
+def _length_to_fit(
+    world: World, point: complex, yaw: float, opening: _Opening, slack: float, deadline: Deadline
+) -> float | None:
+    """The signed length of the opening's arc up to the first pose that fits, unless the overlap deepens first."""
+    size, curvature = world.reach + world.margin, opening.curvature
     stride = max(0.25, size / 100)
     least = _overlap(world, point, yaw)
-    spun = math.ceil(abs(spin) * world.reach / stride)
-    farthest = 2 * size + (min(math.pi / 2 / abs(curvature), 4 * size + 20) if curvature else 0.0)
-    for sample in range(1, spun + int(farthest / stride) + 2):
+    before_arc = math.ceil((abs(opening.spin) * world.reach + abs(opening.shunt)) / stride)
+    farthest = min(2 * size + math.pi / 2 / abs(curvature), longest_escape(world)) if curvature else 2 * size
+    for sample in range(1, before_arc + int(farthest / stride) + 2):
         deadline.check()
-        length = gear * stride * max(sample - spun, 0)
-        heading, turn = yaw + spin * (min(sample / spun, 1.0) if spun else 1.0), length * curvature
-        place = moved(point, heading, length, turn)
+        share, length = min(sample / max(before_arc, 1), 1.0), opening.gear * stride * max(sample - before_arc, 0)
+        heading, turn = yaw + opening.spin * share, length * curvature
+        place = moved(moved(point, yaw, opening.shunt * share, 0.0), heading, length, turn)
         overlap = _overlap(world, place, heading + turn)
         if overlap > least + slack:
             break
         least = min(least, overlap)
         if length and fits(world, place, heading + turn):
-            is_clear = track_is_clear(while_escaping(world), point, heading, length, turn, 0.0)
-            return [(0.0, spin), (length, turn)] if is_clear else None
+            return length
     return None
 
 

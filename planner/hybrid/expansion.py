@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import math
 
-from planner.collision import World, motion_is_clear, moved, norm
+from planner.collision import World, cell_under, is_on_map, motion_is_clear, moved, norm
 from planner.hybrid.curves import cheapest_curve
-from planner.hybrid.driving import Floor, curve_cost, curve_is_clear, is_on_map, motion_cost
+from planner.hybrid.driving import Floor, curve_cost, curve_is_clear, motion_cost
 from planner.hybrid.forest import BACKWARD, FORWARD, GOAL, PATCHES, Forest, ancestor, file, is_taken
 from planner.hybrid.lattice import MOST_LEVELS, Lattice, bin_of
 from planner.hybrid.queues import pop, push, widened
 from planner.hybrid.steering import switch_cost
-from planner.jit import inlined, kernel, routine
+from planner.jit import inlined, kernel, routine, signed
 from planner.search.grid import View, settled_cost
 
 PAUSED, FINISHED, EXHAUSTED, STALLED, NEEDS_FIELD, NEEDS_NODES, NEEDS_ENTRIES = range(7)
@@ -104,7 +104,7 @@ def _reached(forest: Forest, node: int, length: float, turn: float) -> tuple[com
 def _cost_by(floor: Floor, forest: Forest, node: int, length: float, turn: float, point: complex, yaw: float) -> float:
     """The cost from the root to the pose that a motion reaches."""
     here = forest.nodes[node]
-    if not is_on_map(floor, point) or floor.moves[int(point.imag), int(point.real)] == 0:
+    if not is_on_map(floor.moves.shape, point) or floor.moves[cell_under(floor.moves, point)] == 0:
         return math.inf
     if here["side"] == FORWARD:
         point, yaw = here["point"], here["yaw"]
@@ -126,18 +126,18 @@ def _patch(lattice: Lattice, side: int, point: complex) -> tuple[int, int, int]:
 
 
 @routine
-def _field_at(forest: Forest, field: View, point: complex) -> float:
+def _field_at(floor: Floor, forest: Forest, field: View, point: complex) -> float:
     """The grid's cost to go. If that is negative it is not known yet, and the cell is noted for the caller."""
-    row, column = int(point.imag), int(point.real)
-    forest.state[0]["wanted_cell"] = row * field.columns + column
-    return settled_cost(field, row, column)
+    row, column = cell_under(floor.moves, point)
+    forest.state[0]["wanted_cell"] = signed(row) * field.columns + signed(column)
+    return settled_cost(field, signed(row), signed(column))
 
 
 @inlined
 def _expand(floor: Floor, lattice: Lattice, forest: Forest, field: View, node: int) -> bool:
     """Queues a node's moves. False if the field must first be extended; the next call takes up the rest."""
     here, state = forest.nodes[node], forest.state[0]
-    here["field"] = _field_at(forest, field, here["point"])
+    here["field"] = _field_at(floor, forest, field, here["point"])
     if here["field"] < 0:
         return False
     boredom = _BOREDOM * lattice.step * max(state["idle"] - _BORED_AFTER, 0)
@@ -147,7 +147,7 @@ def _expand(floor: Floor, lattice: Lattice, forest: Forest, field: View, node: i
         if is_taken(forest.nodes, forest.bins, bin_of(lattice, point, yaw, 1.0, here["side"])):
             continue
         cost = _cost_by(floor, forest, node, length, turn, point, yaw)
-        to_go = _field_at(forest, field, point) if cost < math.inf else math.inf
+        to_go = _field_at(floor, forest, field, point) if cost < math.inf else math.inf
         if to_go < 0:
             state["next_move"] = move
             return False

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from planner.arrays import Bytes, Floats, Ints
+from planner.arrays import Bytes, Floats, Ints, Records
 from planner.deadline import Deadline
 from planner.hybrid.curves import new_curve
 from planner.hybrid.lattice import MOST_LEVELS
@@ -29,7 +28,6 @@ _TREE_COUNTERS = ["target", "closest", "pops", "work", "nodes", "coarse_nodes"]
 _TREE = np.dtype([("least_field", "f8"), ("shot_credit", "f8")] + [(name, "i8") for name in _TREE_COUNTERS])
 _COUNTERS = ["nodes", "expanded", "sides", "idle", "from", "to", "side", "wanted_cell", "next_move"]
 _STATE = np.dtype([("best_cost", "f8")] + [(name, "i8") for name in _COUNTERS])
-Records = NDArray[np.void]
 
 PATCHES = 256
 _FIRST_SIZE = 1 << 11

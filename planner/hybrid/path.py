@@ -26,6 +26,12 @@ def driven(point: complex, yaw: float, motions: Iterable[Iterable[float]]) -> St
     return np.array(steps, STEP)
 
 
+def end_of(steps: Steps) -> tuple[complex, float]:
+    """The point and yaw that a path of one or more steps ends at."""
+    point, yaw, length, turn = steps[-1].item()
+    return moved(point, yaw, length, turn), yaw + turn
+
+
 def joined(paths: Iterable[Steps]) -> Steps:
     # NumPy is slow to find the common type of records, so they go as bytes.
     return np.concatenate([path.view(np.uint8) for path in paths]).view(STEP)

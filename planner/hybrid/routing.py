@@ -3,27 +3,34 @@
 from __future__ import annotations
 
 import cmath
+import itertools
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
-from planner.collision import motion_is_clear, moved
 from planner.deadline import Deadline
 from planner.errors import Reason
+from planner.hybrid.curves import MOTIONS, cheapest_curve, new_curve
 from planner.hybrid.driving import floor_of
 from planner.hybrid.escape import escapes
+from planner.hybrid.headings import via_headings
 from planner.hybrid.leg import Leg, LegSearch, Start
-from planner.hybrid.path import Steps, joined, recut
-from planner.route import Blocked, Route, Stop, fitting_yaw, nearest_fits
+from planner.hybrid.path import Steps, end_of, joined, recut
+from planner.hybrid.steering import steering_of
+from planner.hybrid.zone_exit import zone_exits
+from planner.route import Blocked, Misses, Route, Stop, has_room, nearest_fits
 from planner.search.grid import GridSearch
 from planner.search.moves import GridGraph
+from planner.search.zone import zone_around
 from planner.smoothing.curves import smooth
 from planner.waypoints import check_count
 
 _WIDEST_TURN = math.pi / 2  # well short of the half circle that two poses would leave ambiguous
 _VIA_HEADINGS = 16
 _SCRAPING_RATE = 2.0  # times the costliest floor, so that the search prefers a short escape
+_KEEPOUT_RATE = 50.0  # so that it takes the shortest way out from which there is a way on
 
 
 def hybrid_route(
@@ -33,21 +40,29 @@ def hybrid_route(
     return _Router(graph, search, stops, tolerance, deadline).route()
 
 
+def open_floor_turns(graph: GridGraph, start: Stop, goal: Stop) -> list[float]:
+    """The turn of each motion of the cheapest curve."""
+    curve = new_curve()
+    cheapest_curve(steering_of(graph.config, graph.costmap.map.resolution), *start, *goal, curve)
+    return [turn for _, turn in curve[:MOTIONS].tolist()]
+
+
 class _Router:
     def __init__(
         self, graph: GridGraph, search: GridSearch, stops: list[Stop], tolerance: float, deadline: Deadline
     ) -> None:
         self._graph, self._world, self._floor = graph, graph.world, floor_of(graph)
         self._stops, self._tolerance, self._deadline = stops, tolerance, deadline
-        self._legs = LegSearch(graph, self._floor, search, deadline)
+        self._search, self._legs = search, LegSearch(graph, self._floor, search, deadline)
         self._escapes: dict[Start, Steps] = {}
 
     def route(self) -> Route:
         starts = self._starts()
-        for index in range(1, len(self._stops) - (self._tolerance > 0)):
-            if not self._has_room(*self._stops[index]):
-                raise Blocked("goal_blocked", self._stops[index - 1], self._stops[index])
-        legs, goal = self._chain(starts)
+        for before, stop in itertools.pairwise(self._stops):
+            self._deadline.check()
+            if not self._tolerance and not has_room(self._world, *stop):
+                raise Blocked("goal_blocked", before, stop)
+        legs, goal = self._cheapest_chain(starts)
         origin = legs[0].start
         escape = self._escapes.get(origin)
         pieces = [] if escape is None else [escape]
@@ -74,84 +89,103 @@ class _Router:
             goal[0] != self._stops[-1][0],
         )
 
-    def _has_room(self, point: complex, yaw: float) -> bool:
-        heading = fitting_yaw(self._world, point, yaw)
-        return heading is not None and motion_is_clear(
-            self._world, point, 0.0 if math.isnan(heading) else heading, 0.0, 0.0
-        )
-
     def _starts(self) -> list[Start]:
         """The start itself, or the end of each way out of it."""
-        if self._has_room(*self._stops[0]):
-            return [Start(*self._stops[0])]
-        for steps in escapes(self._world, self._floor.steering, *self._stops[0], self._deadline):
-            cost = _SCRAPING_RATE * (1 + self._floor.cost_penalty) * abs(steps[-1].item()[2])
-            self._escapes[Start(*_end_of(steps), cost)] = steps
+        graph, steering, start = self._graph, self._floor.steering, self._stops[0]
+        if has_room(self._world, *start):
+            return [Start(*start)]
+        if zone := zone_around(graph, start[0], self._deadline):
+            ways, rate = zone_exits(self._world, zone, steering, *start, self._deadline), _KEEPOUT_RATE
+        else:
+            ways, rate = escapes(graph, steering, *start, self._deadline), _SCRAPING_RATE
+        for steps in ways:
+            cost = rate * (1 + self._floor.cost_penalty) * float(np.abs(steps["length"]).sum())
+            self._escapes[Start(*end_of(steps), cost)] = steps
         if not self._escapes:
-            raise Blocked("start_blocked", self._stops[0], self._stops[1])
+            raise Blocked("start_blocked", start, self._stops[1])
         return list(self._escapes)
 
-    def _chain(self, starts: list[Start]) -> tuple[list[Leg], Stop]:
-        """A leg to each stop, depth first: where one is stuck, the stop before it is reached at another heading."""
+    def _cheapest_chain(self, starts: list[Start]) -> tuple[list[Leg], Stop]:
+        """By the headings that suit the whole route or, where obstacles spoil that estimate, leg by leg."""
+        own_yaws = [yaw for _, yaw in self._stops]
+        if not any(map(math.isnan, own_yaws[1:-1])):
+            return self._chain(starts, own_yaws)
+        places = [starts[0][:2], *map(self._nearest_fit, self._stops[1:])]
+        chains = [self._chain(starts, via_headings(self._graph, self._floor, self._search, places, self._deadline))]
+        if not all(leg.is_direct for leg in chains[0][0]):
+            with suppress(Blocked):
+                chains.append(self._chain(starts, own_yaws, may_backtrack=False))
+        return min(chains, key=lambda chain: (abs(chain[1][0] - self._stops[-1][0]), sum(leg.cost for leg in chain[0])))
+
+    def _nearest_fit(self, stop: Stop) -> Stop:
+        return next(nearest_fits(self._world, *stop, self._tolerance, self._deadline), stop)[0], stop[1]
+
+    def _chain(self, starts: list[Start], yaws: list[float], *, may_backtrack: bool = True) -> tuple[list[Leg], Stop]:
+        """A leg to each stop, depth first: where one is stuck, the stop before it is reached in another pose."""
         legs: list[Leg] = []
-        choices = [self._arrivals(starts, 1)]
-        tried: set[tuple[int, float]] = set()
+        choices = [self._arrivals(starts, 1, yaws[1])]
+        tried: set[tuple[int, complex, float]] = set()
         farthest = 1
         while choices:
+            self._deadline.check()
             index = len(choices)
             farthest = max(farthest, index)
             if (arrival := next(choices[-1], None)) is None:
-                choices.pop()
+                del choices[-1 if may_backtrack else 0 :]
                 continue
-            leg, stop = arrival
+            leg, (point, yaw) = arrival
             legs[index - 1 :] = [leg]
             if index == len(self._stops) - 1:
-                return legs, stop
-            yaw = stop[1] if not math.isnan(stop[1]) else _end_of(leg.steps)[1] if len(leg.steps) else leg.start.yaw
-            if (index, yaw) not in tried:
-                tried.add((index, yaw))
-                choices.append(self._arrivals([Start(stop[0], yaw)], index + 1))
+                return legs, (point, yaw)
+            if math.isnan(yaw):
+                yaw = end_of(leg.steps)[1] if len(leg.steps) else leg.start.yaw
+            if (index, point, yaw) not in tried:
+                tried.add((index, point, yaw))
+                choices.append(self._arrivals([Start(point, yaw)], index + 1, yaws[index + 1]))
         raise self._failure(farthest)
 
     def _failure(self, index: int) -> Blocked:
-        reason: Reason = "unreachable" if self._has_room(*self._stops[index]) else "goal_blocked"
+        reason: Reason = "unreachable" if has_room(self._world, *self._stops[index]) else "goal_blocked"
         return Blocked(reason, self._stops[index - 1], self._stops[index])
 
-    def _arrivals(self, starts: list[Start], index: int) -> Iterator[tuple[Leg, Stop]]:
-        """Legs to a stop, the preferred one first."""
-        point, yaw = stop = self._stops[index]
-        is_goal = index == len(self._stops) - 1
-        if is_goal and self._tolerance > 0:
-            yield from self._near_arrivals(starts, stop)
-        elif leg := self._legs.find(starts, stop):
-            yield leg, stop
-            if math.isnan(yaw) and not is_goal:
-                onward = cmath.phase(self._stops[index + 1][0] - point)
-                for turn in sorted(range(1 - _VIA_HEADINGS // 2, _VIA_HEADINGS // 2 + 1), key=abs):
-                    pose = point, onward + math.tau * turn / _VIA_HEADINGS
-                    if self._has_room(*pose) and (leg := self._legs.find(starts, pose)):
-                        yield leg, pose
-        elif self._legs.is_cut_off:  # no heading at an earlier stop would help
+    def _arrivals(self, starts: list[Start], index: int, preferred_yaw: float) -> Iterator[tuple[Leg, Stop]]:
+        """Legs to a stop and then to the places within the tolerance, nearest first."""
+        wanted, yaw = self._stops[index]
+        misses, trapped_in = Misses(wanted), None
+        for point, _ in nearest_fits(self._world, wanted, yaw, self._tolerance, self._deadline):
+            # Nothing far from a start that is shut in can be reached.
+            is_too_far = trapped_in is not None and np.abs(trapped_in - point).min() > self._floor.steering.scale
+            if misses.cover(point) or is_too_far or not has_room(self._world, point, yaw):
+                continue
+            is_reached = False
+            for arrival in self._arrivals_at(starts, index, point, preferred_yaw, is_thorough=not misses):
+                is_reached = True
+                yield arrival
+            if is_reached or not self._legs.is_cut_off:
+                misses.add(point)
+            if not is_reached and self._legs.trapped_in is not None:
+                trapped_in = self._legs.trapped_in
+        if not misses:  # even the inscribed disc has no way, so no other pose at an earlier stop would help
             raise self._failure(index)
 
-    def _near_arrivals(self, starts: list[Start], goal: Stop) -> Iterator[tuple[Leg, Stop]]:
-        """Legs to the poses within the tolerance, nearest first."""
-        failed, trapped_in = np.empty(0, np.complex128), None
-        for point, _ in nearest_fits(self._world, *goal, self._tolerance, self._deadline):
-            # Poses right beside one that no manoeuvre reached, or away from a start that is shut in, would fail too.
-            if (
-                np.abs(failed - point).min(initial=math.inf) < max(1.0, abs(point - goal[0]) / 4)
-                or (trapped_in is not None and np.abs(trapped_in - point).min() > self._floor.steering.scale)
-                or not self._has_room(point, goal[1])
-            ):
-                continue
-            if leg := self._legs.find(starts, (point, goal[1]), is_thorough=not len(failed)):
-                yield leg, (point, goal[1])
-            elif not self._legs.is_cut_off:
-                failed = np.append(failed, point)
-                trapped_in = trapped_in if self._legs.trapped_in is None else self._legs.trapped_in
+    def _arrivals_at(
+        self, starts: list[Start], index: int, point: complex, preferred_yaw: float, *, is_thorough: bool
+    ) -> Iterator[tuple[Leg, Stop]]:
+        """Legs to one place. A via point with no yaw is tried at several headings, the preferred one first."""
+        yaw = self._stops[index][1]
+        is_free_via = math.isnan(yaw) and index < len(self._stops) - 1
+        if is_free_via and not math.isnan(preferred_yaw):
+            yield from self._legs_to(starts, [(point, preferred_yaw)], is_thorough=False)
+        if not (leg := self._legs.find(starts, (point, yaw), is_thorough)):
+            return
+        yield leg, (point, yaw)
+        if is_free_via and is_thorough:
+            onward = cmath.phase(self._stops[index + 1][0] - point)
+            turns = sorted(range(1 - _VIA_HEADINGS // 2, _VIA_HEADINGS // 2 + 1), key=abs)
+            poses = [(point, onward + math.tau * turn / _VIA_HEADINGS) for turn in turns]
+            yield from self._legs_to(starts, poses, is_thorough=True)
 
-
-def _end_of(steps: Steps) -> Stop:
-    point, yaw, length, turn = steps[-1].item()
-    return moved(point, yaw, length, turn), yaw + turn
+    def _legs_to(self, starts: list[Start], poses: list[Stop], *, is_thorough: bool) -> Iterator[tuple[Leg, Stop]]:
+        for pose in poses:
+            if has_room(self._world, *pose) and (leg := self._legs.find(starts, pose, is_thorough)):
+                yield leg, pose

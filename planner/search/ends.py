@@ -7,11 +7,15 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from planner.collision import line_is_clear, segment_distance, track_ground, while_escaping
+from planner.contact import without_contact
 from planner.costmap import INSCRIBED
 from planner.deadline import Deadline
 from planner.search.graph import astar
 from planner.search.moves import GridGraph
+from planner.validity import is_safe
 
 _ARRIVED = complex(-1, -1)  # the goal of the small searches below, which end at any of many places
 _AROUND = [complex(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)]
@@ -37,7 +41,7 @@ def path_length(points: list[complex]) -> float:
 
 def links_from(graph: GridGraph, point: complex) -> list[Link]:
     """From a point where the body fits: to its own cell's centre if possible, or else to every open one in sight."""
-    cell, centre = graph.cell_at(point), complex(int(point.real) + 0.5, int(point.imag) + 0.5)
+    centre = graph.centre_of(cell := graph.cell_at(point))
     if graph.is_open(cell):
         if (length := abs(point - centre)) < 1e-9 or line_is_clear(graph.world, point, centre):
             return [Link([point, centre], cell, length)]
@@ -81,8 +85,12 @@ def squeeze(
 
 
 def escape(graph: GridGraph, start: complex, deadline: Deadline) -> list[complex]:
-    """The shortest way from a touching start to an open cell along which clearance never falls; empty if none."""
+    """The shortest way from a touching start to an open cell along which clearance never falls; empty if none.
+
+    It touches no obstacle that the start is clear of.
+    """
     world = while_escaping(graph.world)
+    others, corner = without_contact(graph.costmap.map, world, start, 0.0)
     farthest = 2 * world.margin + 3
 
     def neighbours(place: complex) -> Iterator[tuple[complex, float]]:
@@ -90,13 +98,14 @@ def escape(graph: GridGraph, start: complex, deadline: Deadline) -> list[complex
         if place != start and _is_open(graph, place):
             yield _ARRIVED, 0.0
         room = segment_distance(world, place, place, farthest)
-        centre = complex(math.floor(place.real) + 0.5, math.floor(place.imag) + 0.5)
+        centre = graph.centre_of(graph.cell_at(place))
         for to in (centre + offset for offset in _AROUND):
             if (
                 abs(to - start) <= farthest
                 and track_ground(world, place, to, 0.0 if place == start else world.safety) < INSCRIBED
                 and segment_distance(world, to, to, room) >= room - 1e-9
                 and segment_distance(world, place, to, room) >= room - _DIP_CELLS
+                and is_safe(others, np.array([place, to]) - corner, np.zeros(2), arcs=False)
             ):
                 yield to, abs(to - place)
 

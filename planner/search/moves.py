@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.arrays import Bytes, Int8s, Longs, Window
+from planner.arrays import Bytes, Int8s, Longs, Window, area_of
 from planner.clearance import SIXTEENTHS
 from planner.collision import World, world_of
 from planner.costmap import INSCRIBED, MOST_COSTLY, NO_INFORMATION, Costmap, in_bands
+from planner.frame import cell_of
 from planner.jit import inlined, kernel, routine, unsigned
 from planner.search.landmarks import Landmarks
 from planner.search.regions import Regions
@@ -72,7 +73,7 @@ class GridGraph:
         """Replaces a rectangle of occupancy in place, and forgets whatever that may have made untrue."""
         window = self.costmap.grown(self.costmap.update(data, row, column), 1)
         in_bands(self._fill, window)
-        area = slice(*window[:2]), slice(*window[2:])
+        area = area_of(window)
         if self.cheapest:
             self.cheapest = min(self.cheapest, int(self.costmap.costs[area].min()))
         if self.landmarks:
@@ -81,7 +82,8 @@ class GridGraph:
         self.version = object()
 
     def cell_at(self, point: complex) -> int:
-        return int(point.imag) * self.columns + int(point.real)
+        row, column = cell_of(self.moves.shape, point)
+        return row * self.columns + column
 
     def centre_of(self, cell: int) -> complex:
         row, column = divmod(cell, self.columns)

@@ -121,10 +121,10 @@ def _replace(world: World, floor: Floor, work: _Pass, first: int, end: int, coun
 @inlined
 def _downhill(world: World, point: complex, yaw: float, farthest: float) -> complex:
     """The cheapest place straight to one side, as far as the cost keeps falling."""
-    best, least = point, world.costs[cell_under(world, point)]
+    best, least = point, world.costs[cell_under(world.costs, point)]
     for side in 1j * direction(yaw), -1j * direction(yaw):
         for cells in range(1, int(farthest) + 1):
-            cost = world.costs[cell_under(world, point + side * cells)]
+            cost = world.costs[cell_under(world.costs, point + side * cells)]
             if cost > least:
                 break
             if cost < least:

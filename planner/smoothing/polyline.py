@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.arrays import Floats, Ints, Points
+from planner.arrays import Floats, Ints, Points, Records
 from planner.clearance import SIXTEENTHS
 from planner.collision import World, between, cell_under, long_segment_distance, mean_cost, norm, track_ground
 from planner.costmap import INSCRIBED, MOST_COSTLY
-from planner.jit import inlined, kernel, routine, unsigned
+from planner.deadline import Deadline
+from planner.jit import inlined, kernel, routine, signed, unsigned
 
 _LINE_GIVE = 0.4  # cells of clearance that a line may give up
 _CURVE_GIVE = 0.8  # and a rounded corner, in all
@@ -33,26 +34,63 @@ class Style(NamedTuple):
     """How far from a corner its rounding may begin, in cells; 0 leaves corners sharp."""
 
 
-def smooth(world: World, style: Style, points: Points) -> Points:
-    """The smoothed polyline. The grid points are used up."""
+class _Work(NamedTuple):
+    points: Points
+    wanted: Floats
+    """The clearance that each point had on the grid path, up to the style's comfort."""
+    corners: Ints
+    """The indices of the points at which the lines so far begin or end."""
+    rounded: Points
+    progress: Records
+
+
+_MEASURING, _LINES_FROM_GOAL, _LINES_FROM_START, _ROUNDING, _DONE = range(5)
+_PROGRESS = np.dtype([(name, "i8") for name in ("stage", "corners", "next_corner", "rounded", "work", "is_wary")])
+_ROOM, _SAFETY = 1, 2  # the tests that a line may be put to, as bits
+_WASTED_STEPS = 128
+_SLICE_POINTS = 50_000  # a few milliseconds
+
+
+def smooth(world: World, style: Style, points: Points, deadline: Deadline) -> Points:
+    """The smoothed polyline, in time linear in its length. The grid points are used up."""
     count = len(points)
     if count < 3:
         return points
     rounded = np.empty(count * _CURVE_POINTS, np.complex128)  # the pages that stay untouched cost nothing
-    return rounded[: _smooth(world, style, points, np.empty(count), np.empty(count, np.int32), rounded)]
+    work = _Work(points, np.empty(count), np.empty(count, np.int32), rounded, np.zeros(1, _PROGRESS))
+    while not (written := _smooth_a_slice(world, style, work)):
+        deadline.check()
+    return rounded[:written]
 
 
 @kernel
-def _smooth(world: World, style: Style, points: Points, wanted: Floats, corners: Ints, rounded: Points) -> int:
-    count = _straighten(world, style, points, wanted, corners)
-    return _round(world, style, points, wanted, corners[:count], rounded)
+def _smooth_a_slice(world: World, style: Style, work: _Work) -> int:
+    """Goes on with the present stage, a line or a corner at a time. Returns 0, or the points written once done."""
+    progress, last = work.progress[0], len(work.points) - 1
+    if progress["stage"] == _MEASURING:
+        for index in range(last + 1):
+            work.wanted[index] = min(_room(world, work.points[index]), style.comfort)
+        progress["stage"], progress["corners"], work.corners[0] = _LINES_FROM_GOAL, 1, last
+    progress["work"] = 0
+    # The longest line from one end overshoots the bend that ends it; a second pass from the other end takes that back.
+    while progress["stage"] == _LINES_FROM_GOAL and progress["work"] < _SLICE_POINTS:
+        if _add_line(world, style, work, -1) == 0:
+            is_one_line = progress["corners"] == 2
+            work.corners[0], work.corners[1] = 0, last
+            progress["stage"], progress["corners"] = (_ROUNDING, 2) if is_one_line else (_LINES_FROM_START, 1)
+    while progress["stage"] == _LINES_FROM_START and progress["work"] < _SLICE_POINTS:
+        if _add_line(world, style, work, 1) == last:
+            progress["stage"] = _ROUNDING
+    while progress["stage"] == _ROUNDING and progress["work"] < _SLICE_POINTS:
+        _add_corner(world, style, work)
+    return int(progress["rounded"]) if progress["stage"] == _DONE else 0
 
 
 @inlined
 def _room(world: World, point: complex) -> float:
     """Clearance in cells, interpolated between the centres."""
     rows, columns = world.clearance.shape
-    row, column = cell_under(world, point - (0.5 + 0.5j))
+    row, column = cell_under(world.costs, point - (0.5 + 0.5j))
     up, right = unsigned(min(int(row) + 1, rows - 1)), unsigned(min(int(column) + 1, columns - 1))
     x, y = max(point.real - 0.5 - column, 0.0), max(point.imag - 0.5 - row, 0.0)
     low = world.clearance[row, column] * (1 - x) + world.clearance[row, right] * x
@@ -85,7 +123,7 @@ def _is_safe(world: World, style: Style, a: complex, b: complex, replaced: Point
         return True
     worst, before, per_cost = 0, 0.0, style.cost_penalty / MOST_COSTLY
     for index in range(len(replaced)):
-        worst = max(worst, world.ground[world.occupancy[cell_under(world, replaced[index])]])
+        worst = max(worst, world.ground[world.occupancy[cell_under(world.costs, replaced[index])]])
         if index and weighs_cost:
             p, q = replaced[index - 1], replaced[index]
             before += norm(q - p) * (1 + per_cost * mean_cost(world, p, q))
@@ -95,84 +133,92 @@ def _is_safe(world: World, style: Style, a: complex, b: complex, replaced: Point
 
 
 @routine
-def _longest_line(
-    world: World, style: Style, points: Points, wanted: Floats, anchor: int, sense: int, left: int
-) -> int:
-    """How many of the `left` steps from the anchor one line can stand for."""
-    # Keeping its room nearly always makes a line safe, so the dear test waits for the winner, and only after a
-    # failure is it part of every trial.
-    good, bad, is_wary = 1, left + 1, False
-    while True:
-        is_chosen = bad - good <= max(1, good // 8) and (bad <= left or good == left)
-        if is_chosen and (is_wary or good == 1):
-            return good
-        trial = good if is_chosen else min(max(4 * good, 16), left) if bad > left else (good + bad) // 2
-        first, last = min(anchor, anchor + sense * trial), max(anchor, anchor + sense * trial)
-        passes = is_chosen or _keeps_room(world, style, points, wanted, first, last)
-        if passes and (is_chosen or is_wary):
-            passes = _is_safe(world, style, points[first], points[last], points[first : last + 1], True)
-        if passes:
-            good, is_wary = trial, is_wary or is_chosen
-        elif is_chosen:
-            good, bad, is_wary = 1, trial, True
+def _is_line_good(world: World, style: Style, work: _Work, anchor: int, other: int, tests: int) -> bool:
+    first, last = min(anchor, other), max(anchor, other)
+    work.progress[0]["work"] += last - first
+    points = work.points
+    if tests & _ROOM and not _keeps_room(world, style, points, work.wanted, first, last):
+        return False
+    return not tests & _SAFETY or _is_safe(world, style, points[first], points[last], points[first : last + 1], True)
+
+
+@routine
+def _longest_line(world: World, style: Style, work: _Work, anchor: int, sense: int, most: int, tests: int) -> int:
+    """How many steps from the anchor, up to `most`, one line can stand for: found by galloping, then bisection."""
+    good, bad = 1, most + 1
+    while good < most and (bad > most or bad - good > max(1, good // 8)):
+        trial = min(max(4 * good, 16), most) if bad > most else (good + bad) // 2
+        if _is_line_good(world, style, work, anchor, anchor + sense * trial, tests):
+            good = trial
         else:
             bad = trial
+    return good
 
 
 @routine
-def _straighten(world: World, style: Style, points: Points, wanted: Floats, corners: Ints) -> int:
-    """Moves the points onto a few long lines, and lists the indices of the corners between them."""
-    count = len(points)
-    for index in range(count):
-        wanted[index] = min(_room(world, points[index]), style.comfort)
-    # The longest line from one end overshoots the bend that ends it; a second pass from the other end takes that back.
-    found = 0
-    for sense in (-1, 1):
-        anchor, found = count - 1 if sense < 0 else 0, 1
-        corners[0] = anchor
-        while (left := anchor if sense < 0 else count - 1 - anchor) > 0:
-            good = _longest_line(world, style, points, wanted, anchor, sense, left)
-            a, b = points[anchor], points[anchor + sense * good]
-            for step in range(1, good):
-                points[anchor + sense * step] = between(a, b, step * (1 / good))
-            anchor += sense * good
-            corners[found], found = anchor, found + 1
-        if found == 2:
-            corners[0], corners[1] = 0, count - 1
-            break
-    return found
+def _add_line(world: World, style: Style, work: _Work, sense: int) -> int:
+    """Moves the points after the last corner onto one long line, and returns the index at which it ends."""
+    points, progress = work.points, work.progress[0]
+    anchor = signed(work.corners[progress["corners"] - 1])
+    most = anchor if sense < 0 else len(points) - 1 - anchor
+    # A line that keeps its room is nearly always safe, and the safety test is slow, so only the longest is tested.
+    steps = most if progress["is_wary"] else _longest_line(world, style, work, anchor, sense, most, signed(_ROOM))
+    if progress["is_wary"] or (
+        steps > 1 and not _is_line_good(world, style, work, anchor, anchor + sense * steps, signed(_SAFETY))
+    ):
+        rejected, steps = steps, _longest_line(world, style, work, anchor, sense, steps, signed(_ROOM | _SAFETY))
+        # Over terrain or beside unknown space, trying such a line from every corner would take quadratic time.
+        progress["is_wary"] |= rejected > 4 * steps + _WASTED_STEPS
+    end = anchor + sense * steps
+    for step in range(1, steps):
+        points[anchor + sense * step] = between(points[anchor], points[end], step * (1 / steps))
+    work.corners[progress["corners"]] = end
+    progress["corners"] += 1
+    return end
 
 
 @routine
-def _round(world: World, style: Style, points: Points, wanted: Floats, corners: Ints, rounded: Points) -> int:
-    """Writes the path with each corner replaced by the widest parabola that keeps its distance."""
-    rounded[0], count = points[0], 1
-    for index in range(1, len(corners) - 1):
-        before, at, after = corners[index - 1], corners[index], corners[index + 1]
-        corner = points[at]
-        inward, onward = corner - points[before], points[after] - corner
-        bend = onward * inward.conjugate()
-        pieces = min(int(abs(math.atan2(bend.imag, bend.real)) / _CURVE_STEP) + 2, _CURVE_POINTS - 1)
-        reach = min(style.corner, norm(corner - rounded[count - 1]), norm(onward) / 2, norm(inward))
-        while reach >= 0.25:
-            back, ahead = reach / norm(inward), reach / norm(onward)
-            entry, leave = between(corner, points[before], back), between(corner, points[after], ahead)
-            first, last = at - math.ceil(back * (at - before)), at + math.ceil(ahead * (after - at))
-            rounded[count] = entry
-            for piece in range(1, pieces + 1):
-                share = piece / pieces
-                point = between(between(entry, corner, share), between(corner, leave, share), share)
-                rounded[count + piece] = point
-                matching = wanted[first + int(share * (last - first) + 0.5)]
-                if piece < pieces and _room(world, point) < matching - _CURVE_GIVE:
-                    break
-                if not _is_safe(world, style, rounded[count + piece - 1], point, points[first : last + 1], False):
-                    break
-            else:
-                count += pieces + 1
-                break
-            reach *= 0.65
-        else:
-            rounded[count], count = corner, count + 1
-    rounded[count] = points[len(points) - 1]
-    return count + 1
+def _add_corner(world: World, style: Style, work: _Work) -> None:
+    """Writes the next corner as the widest parabola that keeps its distance, or else as it is."""
+    points, corners, progress = work.points, work.corners, work.progress[0]
+    index, count, written = progress["next_corner"], progress["rounded"], 0
+    corner = points[corners[index]]
+    if 0 < index < progress["corners"] - 1:
+        inward, onward = corner - points[corners[index - 1]], points[corners[index + 1]] - corner
+        reach = min(style.corner, norm(corner - work.rounded[count - 1]), norm(onward) / 2, norm(inward))
+        while reach >= 0.25 and not written:
+            written, reach = _write_parabola(world, style, work, reach), reach * 0.65
+    if not written:
+        work.rounded[count], written = corner, 1
+    progress["next_corner"], progress["rounded"] = index + 1, count + written
+    if index == progress["corners"] - 1:
+        progress["stage"] = _DONE
+
+
+@inlined
+def _write_parabola(world: World, style: Style, work: _Work, reach: float) -> int:
+    """Rounds the next corner from `reach` before it to `reach` after. Returns the points written, or 0 if too near."""
+    points, rounded, progress = work.points, work.rounded, work.progress[0]
+    index, count = progress["next_corner"], progress["rounded"]
+    before, at, after = work.corners[index - 1], work.corners[index], work.corners[index + 1]
+    corner = points[at]
+    inward, onward = corner - points[before], points[after] - corner
+    bend = onward * inward.conjugate()
+    pieces = min(int(abs(math.atan2(bend.imag, bend.real)) / _CURVE_STEP) + 2, _CURVE_POINTS - 1)
+    back, ahead = reach / norm(inward), reach / norm(onward)
+    entry, leave = between(corner, points[before], back), between(corner, points[after], ahead)
+    first, last = at - math.ceil(back * (at - before)), at + math.ceil(ahead * (after - at))
+    progress["work"] += pieces * (last - first)
+    rounded[count] = entry
+    for piece in range(1, pieces + 1):
+        share = piece / pieces
+        point = between(between(entry, corner, share), between(corner, leave, share), share)
+        rounded[count + piece] = point
+        if (
+            piece < pieces
+            and _room(world, point) < work.wanted[first + int(share * (last - first) + 0.5)] - _CURVE_GIVE
+        ):
+            return 0
+        if not _is_safe(world, style, rounded[count + piece - 1], point, points[first : last + 1], False):
+            return 0
+    return pieces + 1
