@@ -22,7 +22,7 @@ from planner.contact import longest_escape, without_contact
 from planner.deadline import Deadline
 from planner.hybrid.path import Steps, driven, end_of, recut
 from planner.hybrid.steering import Steering
-from planner.jit import kernel
+from planner.jit import kernel, routine
 from planner.search.moves import GridGraph
 from planner.validity import is_safe
 
@@ -87,25 +87,25 @@ def _safe_ways(
     graph: GridGraph, point: complex, yaw: float, openings: list[_Opening], slack: float, deadline: Deadline
 ) -> Iterator[Steps]:
     others, corner = without_contact(graph.costmap.map, graph.world, point, yaw)
+    roomy, longest = _roomy(graph.world), longest_escape(graph.world)
     for opening in openings:
-        if (length := _length_to_fit(_roomy(graph.world), point, yaw, opening, slack, deadline)) is not None:
+        deadline.check()
+        if length := _length_to_fit(roomy, point, yaw, opening, slack, longest):
             steps = driven(point, yaw, [(opening.shunt, opening.spin), (length, length * opening.curvature)])
             short, (end, end_yaw) = recut(steps, math.inf, math.pi / 2), end_of(steps)
             if is_safe(others, np.append(short["point"], end) - corner, np.append(short["yaw"], end_yaw), arcs=True):
                 yield steps
 
 
-def _length_to_fit(
-    world: World, point: complex, yaw: float, opening: _Opening, slack: float, deadline: Deadline
-) -> float | None:
-    """The signed length of the opening's arc up to the first pose that fits, unless the overlap deepens first."""
+@kernel
+def _length_to_fit(world: World, point: complex, yaw: float, opening: _Opening, slack: float, longest: float) -> float:
+    """The signed length of the opening's arc up to the first pose that fits, or 0 if the overlap deepens first."""
     size, curvature = world.reach + world.margin, opening.curvature
     stride = max(0.25, size / 100)
     least = _overlap(world, point, yaw)
     before_arc = math.ceil((abs(opening.spin) * world.reach + abs(opening.shunt)) / stride)
-    farthest = min(2 * size + math.pi / 2 / abs(curvature), longest_escape(world)) if curvature else 2 * size
+    farthest = min(2 * size + math.pi / 2 / abs(curvature), longest) if curvature else 2 * size
     for sample in range(1, before_arc + int(farthest / stride) + 2):
-        deadline.check()
         share, length = min(sample / max(before_arc, 1), 1.0), opening.gear * stride * max(sample - before_arc, 0)
         heading, turn = yaw + opening.spin * share, length * curvature
         place = moved(moved(point, yaw, opening.shunt * share, 0.0), heading, length, turn)
@@ -115,10 +115,10 @@ def _length_to_fit(
         least = min(least, overlap)
         if length and fits(world, place, heading + turn):
             return length
-    return None
+    return 0.0
 
 
-@kernel
+@routine
 def _overlap(world: World, point: complex, yaw: float) -> float:
     """How deep the body is in obstacles, in cells. For a polygon, the root of the squared depths of all cells."""
     if len(world.outline) == 1:

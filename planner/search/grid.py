@@ -31,7 +31,7 @@ from planner.search.expansion import (
 from planner.search.landmarks import LANDMARKS, Landmarks
 from planner.search.moves import UNIT, GridGraph
 
-_SLICE_EXPANSIONS = 100_000  # a few milliseconds
+_SLICE_EXPANSIONS = 40_000  # a few milliseconds, and ten where the frontier has outgrown the cache
 _NO_LANDMARKS = np.zeros((1, LANDMARKS), np.uint16)
 _EXACT, _DIJKSTRA = SearchConfig(), SearchConfig(heuristic="zero")
 _RESUME_CELLS = 48
