@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from planner.deadline import Deadline
 from planner.errors import Diagnosis, PlanningError
 from planner.explain import diagnose
 from planner.plan import Plan
@@ -14,7 +15,7 @@ from planner.route import Blocked, Route, Stop
 from planner.search.grid import cost_bound
 from planner.search.moves import GridGraph
 from planner.snapshots import Snapshots, Version
-from planner.validity import least_clearance
+from planner.tightest import least_clearance
 from planner.values import Pose
 
 
@@ -58,7 +59,7 @@ def stops_of(graph: GridGraph, poses: list[Pose]) -> list[Stop]:
     return stops
 
 
-def plan_of(graph: GridGraph, route: Route, start: Pose, goal: Pose) -> Plan:
+def plan_of(graph: GridGraph, route: Route, start: Pose, goal: Pose, deadline: Deadline) -> Plan:
     grid, config = graph.costmap.map, graph.config
     poses = grid.poses_to_map(route.points, route.yaws)
     goal_offset = math.dist(poses[-1, :2], goal[:2]) if route.goal_moved else 0.0
@@ -66,7 +67,7 @@ def plan_of(graph: GridGraph, route: Route, start: Pose, goal: Pose) -> Plan:
     for index, pose in ((0, start),) if route.goal_moved else ((0, start), (-1, goal)):
         poses[index] = pose[0], pose[1], poses[index, 2] if math.isnan(pose[2]) else pose[2]
     clearance = least_clearance(
-        graph.world, route.points, route.yaws, route.lengths, graph.is_relaxed, float(route.escape_length)
+        graph.world, route.points, route.yaws, route.lengths, graph.is_relaxed, float(route.escape_length), deadline
     )
     return Plan(
         poses=poses,

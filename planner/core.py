@@ -213,7 +213,7 @@ def _plan(
     deadline.check()
     search.take_expansions()
     route = find_route(graph, search, stops, tolerance_m / graph.costmap.map.resolution, deadline)
-    return plan_of(graph, route, poses[0], poses[-1])
+    return plan_of(graph, route, poses[0], poses[-1], deadline)
 
 
 def _poses(key: str, given: Any) -> list[Pose]:

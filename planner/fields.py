@@ -68,7 +68,7 @@ class CostField:
             is_there = way_out[-1] == goal_link.points[0]
             leg = Leg(np.array(way_out[-1:]) if is_there else joined(graph, link, centres, goal_link), cost)
             route = finish(graph, way_out, [leg], stops, 0, False, deadline)
-        return dataclasses.replace(plan_of(graph, route, pose, goal), bound=1.0)
+        return dataclasses.replace(plan_of(graph, route, pose, goal, deadline), bound=1.0)
 
 
 def cost_matrix(graph: GridGraph, stations: list[Pose]) -> Floats:

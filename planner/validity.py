@@ -1,4 +1,4 @@
-"""Measures a finished path against a map: is it still safe, and by how much?"""
+"""Measures a finished path against a map: is it still safe?"""
 
 from __future__ import annotations
 
@@ -9,12 +9,9 @@ import numpy as np
 
 from planner.arrays import Floats, Points
 from planner.collision import (
-    ARC_TOLERANCE,
     World,
     direction,
     encloses_solid,
-    least_distance,
-    long_segment_distance,
     moved,
     norm,
     sweep_distance,
@@ -29,7 +26,6 @@ from planner.frame import cell_of
 from planner.jit import inlined, kernel
 
 _PLACE_CELLS = 0.01
-_FAR_CELLS = 64  # so far from everything, one look at a pose is cheaper than sweeping the motions near it
 
 
 @dataclass(frozen=True)
@@ -92,7 +88,7 @@ def _unsafe(costmap: Costmap, waypoint: int, point: complex, is_body: bool) -> V
 
 
 @inlined
-def _motion(points: Points, yaws: Floats, arcs: bool, index: int) -> tuple[float, float, float]:
+def motion_to(points: Points, yaws: Floats, arcs: bool, index: int) -> tuple[float, float, float]:
     """The yaw, length and turn of the motion that reaches a waypoint. The first is reached by standing still."""
     before = max(index - 1, 0)
     step = points[index] - points[before]
@@ -115,7 +111,7 @@ def _waypoint_after(points: Points, yaws: Floats, arcs: bool, length: float) -> 
     index = 0
     while length > 0 and index < len(points) - 1:
         index += 1
-        length -= abs(_motion(points, yaws, arcs, index)[1])
+        length -= abs(motion_to(points, yaws, arcs, index)[1])
     return index
 
 
@@ -127,7 +123,7 @@ def _first_fault(world: World, points: Points, yaws: Floats, arcs: bool) -> tupl
     forgiven = world.forgiven
     for index in range(len(points)):
         start = points[max(index - 1, 0)]
-        yaw, length, turn = _motion(points, yaws, arcs, index)
+        yaw, length, turn = motion_to(points, yaws, arcs, index)
         # No robot drives a step that slips sideways, so allow for whichever way it really goes.
         slip = _slips(points, yaw, length, turn, index) if arcs else 0.0
         needed = max(world.margin - forgiven + (slip if slip > forgiven else 0.0), 1e-9)
@@ -148,42 +144,3 @@ def _first_fault(world: World, points: Points, yaws: Floats, arcs: bool) -> tupl
         if safe < 1:
             return index, moved(start, yaw, length * unsafe, turn * unsafe), is_body
     return -1, 0j, False
-
-
-@kernel
-def least_clearance(world: World, points: Points, yaws: Floats, lengths: Floats, arcs: bool, escape: float) -> float:
-    """From the body to the nearest obstacle along a safe route, after its escape, in cells."""
-    first, travelled = 0, 0.0
-    while travelled < escape - 1e-6 and first < len(points) - 1:
-        first += 1
-        travelled += abs(lengths[first])
-    # Starting where it looks tightest lets the clearance field dismiss nearly all the rest.
-    tightest, room = first, math.inf
-    for candidate in range(first, len(points)):
-        here = least_distance(world, points[candidate])
-        if here < room:
-            tightest, room = candidate, here
-    least = math.inf
-    for limit in (room + 2, math.inf):  # the field's word is enough, unless the nearest obstacle is past its horizon
-        least = sweep_distance(world, points[tightest], yaws[tightest], 0.0, 0.0, limit, 0.0, 0.0)
-        if least < limit:
-            break
-    if least > _FAR_CELLS:  # there the field could not say which waypoint is tightest
-        least = sweep_distance(world, points[-1], yaws[-1], 0.0, 0.0, least, 0.0, 0.0)
-    index, spare = first, 0.0
-    while index < len(points) - 1 and least < math.inf:
-        start, index = index, index + 1
-        if arcs:
-            yaw, length, turn = _motion(points, yaws, arcs, index)
-            travel = abs(length) + abs(turn) * world.reach
-            if least > _FAR_CELLS and spare < travel:
-                spare = sweep_distance(world, points[start], yaw, 0.0, 0.0, 1.25 * least, 0.0, 0.0) - least
-            spare -= travel
-            if spare < 0:
-                least = sweep_distance(world, points[start], yaw, length, turn, least, 0.0, ARC_TOLERANCE / 4)
-        else:
-            step = points[index] - points[start]
-            while index < len(points) - 1 and norm(points[index + 1] - points[index] - step) < 1e-9:
-                index += 1
-            least = long_segment_distance(world, points[start], points[index], least, 0.0)
-    return max(least - world.margin, 0.0)

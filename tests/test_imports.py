@@ -13,7 +13,7 @@ STAGES = [
     "arrays errors limits values files footprint nav2_params config",
     "frame layers occupancy map_file",
     "plan export sheets",
-    "jit deadline clearance costmap keepout collision contact route waypoints validity",
+    "jit deadline clearance costmap keepout collision contact route waypoints validity tightest",
     "search",
     "hybrid smoothing bottleneck snapshots",
     "grid_routing routers offers explain assembly fields",
