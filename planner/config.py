@@ -159,7 +159,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
         settings = {}
         for section, keys in values.mapping("the configuration", sections).items():
             if section not in cls.__struct_fields__:
-                raise _unknown_key(section, (*cls.__struct_fields__, *_RULES))
+                raise values.unknown_key(section, (*cls.__struct_fields__, *_RULES))
             for name, value in values.mapping(f"'{section}'", {} if keys is None else keys).items():
                 settings[f"{section}.{name}"] = value
         return cls().updated(settings)
@@ -173,7 +173,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
         sections = {name: msgspec.structs.asdict(getattr(self, name)) for name in self.__struct_fields__}
         for key, value in settings.items():
             if key not in _RULES:
-                raise _unknown_key(key, tuple(_RULES))
+                raise values.unknown_key(key, _RULES)
             section, name = key.split(".")
             sections[section][name] = value
         return Config(**{name: type(getattr(self, name))(**keys) for name, keys in sections.items()})
@@ -190,7 +190,3 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
         """Cells with less clearance than this, in metres, are blocked."""
         robot = self.robot
         return robot.padding + (robot.inscribed_radius if self.algorithm == "hybrid" else robot.circumscribed_radius)
-
-
-def _unknown_key(key: object, known: tuple[str, ...]) -> InputError:
-    return InputError(f"unknown key {shown(key)}; did you mean '{values.nearest_word(key, known)}'?")

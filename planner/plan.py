@@ -134,8 +134,7 @@ def _known_keys(document: Any) -> dict[str, Any]:
 def _check_keys(keys: Mapping[Any, Any], required: tuple[str, ...], optional: tuple[str, ...]) -> None:
     for key in keys:
         if key not in required and key not in optional:
-            nearest = values.nearest_word(key, required + optional)
-            raise InputError(f"unknown key {shown(key)}; did you mean '{nearest}'?")
+            raise values.unknown_key(key, required + optional)
     for key in required:
         if key not in keys:
             raise InputError(f"'{key}' is missing")

@@ -15,6 +15,8 @@ Pose = tuple[float, float, float]
 """x, y and yaw. Inside the package, a yaw of NaN means any heading."""
 PoseLike = Sequence[float]
 
+_NEAR_MISS = 0.75  # one wrong letter in four
+
 
 def number(key: str, value: Any, least: float = -math.inf, most: float = math.inf, *, above: bool = False) -> float:
     """A finite number in range; `above` excludes `least` itself."""
@@ -48,15 +50,24 @@ def mapping(what: str, value: Any) -> Mapping[Any, Any]:
     return value
 
 
-def nearest_word(word: object, known: Collection[str]) -> str:
-    """The known key most like a mistyped one, whichever section either is in."""
-    typed = str(word).lower()[:100]
+def unknown_key(key: object, known: Collection[str]) -> InputError:
+    """The error for a key that is not known. It suggests a near miss, whichever section that is in, or nothing."""
+    typed = str(key).lower()[:100]
+    name = typed.rpartition(".")[2]
 
-    def likeness(key: str) -> tuple[float, float]:
-        last_parts = typed.rpartition(".")[2], key.rpartition(".")[2]
-        return difflib.SequenceMatcher(None, *last_parts).ratio(), difflib.SequenceMatcher(None, typed, key).ratio()
+    def likeness(other: str) -> tuple[float, float]:
+        other_name = other.rpartition(".")[2]
+        of_names = 1.0 if name == other.replace(".", "_") else _ratio(name, other_name)
+        is_shortened = set(name.split("_")) < set(other_name.split("_"))
+        return max(of_names, _NEAR_MISS if is_shortened else 0), _ratio(typed, other)
 
-    return max(known, key=likeness)
+    nearest = max(known, key=likeness)
+    hint = f"; did you mean '{nearest}'?" if likeness(nearest)[0] >= _NEAR_MISS else ""
+    return InputError(f"unknown key {shown(key)}{hint}")
+
+
+def _ratio(one: str, other: str) -> float:
+    return difflib.SequenceMatcher(None, one, other).ratio()
 
 
 def pose(key: str, value: Any) -> Pose:

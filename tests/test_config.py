@@ -84,3 +84,24 @@ def test_an_example_robot_loads_and_survives_copying(name, algorithm):
     config = Config.load(ROOT / f"config/{name}.yaml")
     assert config.algorithm == algorithm
     assert pickle.loads(pickle.dumps(config)) == config.updated({}) == config
+
+
+@pytest.mark.parametrize("key", ["robot.top_speed", "robot.mass", "robot.wheel_base", "search.seed", "sensors.lidar"])
+def test_a_key_that_is_like_no_other_gets_no_suggestion(key):
+    with pytest.raises(InputError, match=f"^unknown key '{key}'$"):
+        configured({key: 1})
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("robot.robot_radius", "robot.radius"),
+        ("robot.turning_radius", "robot.min_turning_radius"),
+        ("search.weight", "search.heuristic_weight"),
+        ("search.tolerance", "search.goal_tolerance"),
+        ("serch.timeout", "search.timeout"),
+    ],
+)
+def test_a_near_miss_is_suggested(typed, meant):
+    with pytest.raises(InputError, match=f"did you mean '{meant}'"):
+        configured({typed: 1})
