@@ -160,4 +160,4 @@ class _Sheet:
         number = values.number(column, text)
         if abs(number) > limits.COORDINATE_METRES:
             raise InputError(f"'{column}' must be within {limits.COORDINATE_METRES:g} of 0, not {shown(cell)}")
-        return number
+        return values.typed_yaw(column, number) if column.endswith("yaw") else number

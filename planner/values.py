@@ -15,6 +15,7 @@ Pose = tuple[float, float, float]
 """x, y and yaw. Inside the package, a yaw of NaN means any heading."""
 PoseLike = Sequence[float]
 
+_ROUNDED_FULL_TURN = 6.284
 _NEAR_MISS = 0.75  # one wrong letter in four
 
 
@@ -82,6 +83,16 @@ def pose(key: str, value: Any) -> Pose:
             if math.isfinite(yaw := float(yaw)):
                 return x, y, math.remainder(yaw, math.tau)
     raise InputError(f"'{key}' must be x, y and an optional yaw, all finite (x and y within 1e12), not {shown(value)}")
+
+
+def typed_yaw(key: str, radians: float) -> float:
+    """A yaw that a person typed. Beyond a full turn it is most likely in degrees, so it is refused, not wrapped."""
+    if abs(radians) > _ROUNDED_FULL_TURN:
+        raise InputError(
+            f"'{key}' has a yaw of {radians:g}, which is more than a full turn; yaws are in radians, "
+            f"and {radians:g} degrees is {math.radians(radians):.4f}"
+        )
+    return radians
 
 
 def as_given(inner_pose: PoseLike) -> PoseLike:

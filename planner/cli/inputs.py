@@ -16,7 +16,10 @@ from planner.values import PoseLike
 
 
 def read_pose(option: str, words: list[str]) -> PoseLike:
-    return values.as_given(values.pose(option, words))
+    pose = values.as_given(values.pose(option, words))
+    if len(pose) == 3:
+        values.typed_yaw(option, float(words[2]))
+    return pose
 
 
 def read_config(args: Namespace, default: Config | None = None) -> Config:
