@@ -138,9 +138,12 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
     export: ExportConfig = ExportConfig()
 
     def __post_init__(self) -> None:
-        for name in self.__struct_fields__:
-            if not isinstance(getattr(self, name), _Section):
-                raise InputError(f"'{name}' is not a section of settings; build a Config with Config.from_dict")
+        for name, default in zip(self.__struct_fields__, self.__struct_defaults__):
+            if not isinstance(section := getattr(self, name), type(default)):
+                raise InputError(
+                    f"'{name}' must be a {type(default).__name__}, not a {type(section).__name__}; "
+                    "or build the Config with Config.from_dict"
+                )
 
     @classmethod
     def load(cls, path: StrPath) -> Config:

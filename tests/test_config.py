@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from planner import Config, InputError
+from planner.config import SearchConfig
 from tests.support import ROOT, configured
 
 SQUARE = [[0.3, 0.4], [0.3, -0.4], [-0.3, -0.4], [-0.3, 0.4]]
@@ -105,3 +106,9 @@ def test_a_key_that_is_like_no_other_gets_no_suggestion(key):
 def test_a_near_miss_is_suggested(typed, meant):
     with pytest.raises(InputError, match=f"did you mean '{meant}'"):
         configured({typed: 1})
+
+
+@pytest.mark.parametrize("section", [SearchConfig(), {"radius": 0.3}, None])
+def test_a_section_of_the_wrong_type_is_refused(section):
+    with pytest.raises(InputError, match="'robot' must be a RobotConfig"):
+        Config(robot=section)
