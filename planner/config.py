@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -11,10 +10,12 @@ from typing import Any
 
 import msgspec
 
-from planner import nav2_params, values
+from planner import limits, values
 from planner.errors import InputError, shown
-from planner.files import StrPath, naming, read_settings
+from planner.files import SETTINGS_VALUES, StrPath, naming, parse_yaml, read_bytes
 from planner.footprint import Footprint, inscribed_radius, read_footprint
+from planner.ros_params.parameters import Source
+from planner.ros_params.stack import Stack
 
 HEURISTICS = ("octile", "manhattan", "euclidean", "chebyshev", "zero")
 STRATEGIES = ("astar", "greedy", "bidirectional")
@@ -35,8 +36,8 @@ def _lethal_threshold(key: str, value: Any) -> int | str:
     raise InputError(f"'{key}' must be auto or a whole number from 1 to 100, not {shown(value)}")
 
 
-_metres = partial(values.number, least=0, most=1e4)
-_factor = partial(values.number, least=0, most=1e3)
+_metres = values.metres
+_factor = partial(values.number, least=0, most=values.MOST_FACTOR)
 _RULES: dict[str, Callable[[str, Any], Any]] = {
     "robot.radius": _metres,
     "robot.footprint": lambda key, value: None if value is None else read_footprint(key, value),
@@ -146,29 +147,81 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
                 )
 
     @classmethod
-    def load(cls, path: StrPath) -> Config:
-        """Reads our configuration file, or a Nav2 parameter file."""
-        with naming(path):
-            document = read_settings(path)
-            if taken := nav2_params.take_settings(document):
-                config = cls().updated(taken)
-                listed = ", ".join(f"{key}={value}" for key, value in taken.items())
-                logging.getLogger("planner").info("%s: took from Nav2's parameters %s", path, listed)
-                return config
-            return cls.from_dict({} if document is None else document)
+    def load(cls, path: StrPath, *later_paths: StrPath, overrides: Mapping[str, Any] | None = None) -> Config:
+        """Reads our configuration files, and Nav2's or move_base's parameter files.
+
+        Args:
+            path, later_paths: The files, in order. Each changes only what it gives.
+            overrides: Settings by dotted key, as for `updated`, that count over all the files.
+
+        Returns:
+            The settings. What ROS files gave, and what they did not, is logged to the logger `planner`.
+
+        Raises:
+            InputError: A file is unreadable, empty or wrong, or ROS files are given and nothing has the robot's size.
+
+        >>> Config.load("config/car.yaml", overrides={"robot.padding": 0.05}).robot.padding
+        0.05
+        """
+        config, stack, ours = cls(), Stack(cls.__struct_fields__), []
+        for source in map(Source._make, enumerate((path, *later_paths))):
+            with naming(source.path):
+                content = read_bytes(source.path, limits.SETTINGS_BYTES)
+                document = parse_yaml(content, SETTINGS_VALUES, as_ros=True)
+                if document is None:
+                    raise InputError("the file holds no settings")
+                if not stack.add(document, source):
+                    settings = cls._dotted(parse_yaml(content))  # again, because our files may not repeat a key
+                    config = config.updated(settings)
+                    ours.append((source, settings))
+        config = config.updated(overrides or {})
+        if not stack:
+            return config
+        return cls().updated(stack.settings([*ours, (Source(len(later_paths) + 1, "overrides"), overrides or {})]))
 
     @classmethod
     def from_dict(cls, sections: Mapping[str, Any]) -> Config:
+        """Builds settings from what a configuration file would hold.
+
+        Args:
+            sections: A mapping of keys for each section. What is left out takes its default.
+
+        Returns:
+            The settings.
+
+        Raises:
+            InputError: A section or key is unknown, or a value is wrong.
+
+        >>> Config.from_dict({"robot": {"min_turning_radius": 0.5}}).algorithm
+        'hybrid'
+        """
+        return cls().updated(cls._dotted(sections))
+
+    @classmethod
+    def _dotted(cls, sections: Mapping[str, Any]) -> dict[str, Any]:
         settings = {}
         for section, keys in values.mapping("the configuration", sections).items():
             if section not in cls.__struct_fields__:
                 raise values.unknown_key(section, (*cls.__struct_fields__, *_RULES))
             for name, value in values.mapping(f"'{section}'", {} if keys is None else keys).items():
                 settings[f"{section}.{name}"] = value
-        return cls().updated(settings)
+        return settings
 
     def updated(self, settings: Mapping[str, Any]) -> Config:
-        """A copy with some settings changed, as in `config.updated({"robot.radius": 0.3})`."""
+        """Makes a copy with some settings changed.
+
+        Args:
+            settings: Values by dotted key. A `robot.radius` replaces a footprint.
+
+        Returns:
+            The copy.
+
+        Raises:
+            InputError: A key is unknown, a value is wrong, or both a radius and a footprint are given.
+
+        >>> Config().updated({"robot.radius": 0.3}).robot.radius
+        0.3
+        """
         if "robot.radius" in settings:
             if settings.get("robot.footprint") is not None:
                 raise InputError("give 'robot.radius' or 'robot.footprint', not both")

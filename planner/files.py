@@ -20,7 +20,7 @@ StrPath = str | os.PathLike[str]
 
 _DECIMAL = re.compile(r"[-+]?(\d[\d_]*\.?[\d_]*|\.\d[\d_]*)([eE][-+]?\d+)?", re.ASCII)
 _TAG = "tag:yaml.org,2002:"
-_SETTINGS_VALUES = 5 * limits.YAML_MAPPING_KEYS  # parsing a whole MiB of them would take seconds
+SETTINGS_VALUES = 5 * limits.YAML_MAPPING_KEYS  # parsing a whole MiB of them would take seconds
 
 
 class _Loader(yaml.CSafeLoader):
@@ -56,15 +56,29 @@ class _Loader(yaml.CSafeLoader):
         if node in self.flattened:
             return  # it now holds the keys that it merged with `<<`, which its own may repeat
         self.flattened.add(node)
+        self.check_repeats(node)
+        super().flatten_mapping(node)
+        if len(node.value) > limits.YAML_MAPPING_KEYS:
+            raise ValueError(f"a mapping has more than the limit of {limits.YAML_MAPPING_KEYS} keys")
+
+    def check_repeats(self, node: yaml.MappingNode) -> None:
         seen = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode):
                 if key.value in seen:
                     raise ValueError(f"line {key.start_mark.line + 1} gives {shown(key.value)} a second time")
                 seen.add(key.value)
-        super().flatten_mapping(node)
-        if len(node.value) > limits.YAML_MAPPING_KEYS:
-            raise ValueError(f"a mapping has more than the limit of {limits.YAML_MAPPING_KEYS} keys")
+
+
+class _RosLoader(_Loader):
+    """Reads as ROS's launch tools do: the last of two equal keys counts, and rosparam's angles have tags."""
+
+    def check_repeats(self, node: yaml.MappingNode) -> None:
+        pass
+
+
+_RosLoader.add_constructor("!degrees", lambda _, node: f"deg({node.value})")
+_RosLoader.add_constructor("!radians", lambda _, node: f"rad({node.value})")
 
 
 @contextmanager
@@ -91,9 +105,9 @@ def read_bytes(path: StrPath, most_bytes: int) -> bytes:
     return content
 
 
-def parse_yaml(content: bytes | str, most_values: float = math.inf) -> Any:
+def parse_yaml(content: bytes | str, most_values: float = math.inf, *, as_ros: bool = False) -> Any:
     try:
-        return _Loader(content, most_values).get_single_data()
+        return (_RosLoader if as_ros else _Loader)(content, most_values).get_single_data()
     except yaml.MarkedYAMLError as error:
         line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
         tab = " (indent with spaces, not tabs)" if "cannot start any token" in str(error.problem) else ""
@@ -105,7 +119,7 @@ def parse_yaml(content: bytes | str, most_values: float = math.inf) -> Any:
 
 
 def read_settings(path: StrPath) -> Any:
-    return parse_yaml(read_bytes(path, limits.SETTINGS_BYTES), _SETTINGS_VALUES)
+    return parse_yaml(read_bytes(path, limits.SETTINGS_BYTES), SETTINGS_VALUES)
 
 
 @contextmanager

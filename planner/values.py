@@ -15,6 +15,9 @@ Pose = tuple[float, float, float]
 """x, y and yaw. Inside the package, a yaw of NaN means any heading."""
 PoseLike = Sequence[float]
 
+MOST_METRES = 1e4
+MOST_FACTOR = 1e3
+
 _ROUNDED_FULL_TURN = 6.284
 _NEAR_MISS = 0.75  # one wrong letter in four
 
@@ -30,6 +33,10 @@ def number(key: str, value: Any, least: float = -math.inf, most: float = math.in
     bounds += [f"at most {most:g}"] if most < math.inf else []
     wanted = f"a number {' and '.join(bounds)}" if bounds else "a finite number"
     raise InputError(f"'{key}' must be {wanted}, not {shown(value)}")
+
+
+def metres(key: str, value: Any) -> float:
+    return number(key, value, 0, MOST_METRES)
 
 
 def flag(key: str, value: Any) -> bool:

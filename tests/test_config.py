@@ -17,9 +17,15 @@ def load(tmp_path, text):
     return Config.load(tmp_path / "robot.yaml")
 
 
-@pytest.mark.parametrize("text", ["", "# nothing\n", "robot:\n", "{}"])
+@pytest.mark.parametrize("text", ["robot:\n", "{}"])
 def test_every_key_is_optional(tmp_path, text):
     assert load(tmp_path, text) == Config()
+
+
+@pytest.mark.parametrize("text", ["", "# nothing\n", "---\n", "\ufeff \r\n"])
+def test_an_empty_file_is_refused(tmp_path, text):
+    with pytest.raises(InputError, match=r"robot\.yaml: the file holds no settings"):
+        load(tmp_path, text)
 
 
 def test_the_manual_lists_every_key_with_its_default():

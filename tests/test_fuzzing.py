@@ -7,8 +7,9 @@ import pytest
 from PIL import Image
 
 from planner import Config, InputError, load_map
+from tests.ros_params.test_move_base import COMMON
+from tests.ros_params.test_nav2 import CAR
 from tests.support import OFFICE, ROOT
-from tests.test_nav2_params import CAR
 
 PIECES = [
     *(bytes([byte]) for byte in b"[]{}:,-#&*!|>'\"%?\t\n\r \0\xff"),
@@ -42,7 +43,9 @@ def refusals(read, path, contents):
     return count
 
 
-@pytest.mark.parametrize("text", [CAR, (ROOT / "config/car.yaml").read_text()], ids=["nav2", "ours"])
+@pytest.mark.parametrize(
+    "text", [CAR, COMMON, (ROOT / "config/car.yaml").read_text()], ids=["nav2", "move_base", "ours"]
+)
 def test_a_damaged_configuration_raises_only_input_error(tmp_path, text):
     path = tmp_path / "c.yaml"
     assert 100 < refusals(lambda: Config.load(path), path, damaged(text.encode(), 600)) < 600

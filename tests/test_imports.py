@@ -10,7 +10,7 @@ import pytest
 from tests.support import ROOT
 
 STAGES = [
-    "arrays errors limits values files footprint nav2_params config",
+    "arrays errors limits values files footprint records ros_params config",
     "frame layers occupancy map_file",
     "plan export sheets",
     "jit deadline clearance costmap keepout collision contact route waypoints validity tightest",

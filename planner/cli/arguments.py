@@ -80,7 +80,13 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 def _add_settings(parser: argparse.ArgumentParser, on_map: bool) -> None:
     group = parser.add_argument_group("settings")
-    group.add_argument("--config", metavar="ROBOT.yaml", help="a configuration, or a Nav2 parameter file")
+    group.add_argument(
+        "--config",
+        action="append",
+        default=[],
+        metavar="ROBOT.yaml",
+        help="a configuration, or a parameter file of Nav2 or move_base; may be repeated, in order",
+    )
     group.add_argument(
         "--set", action="append", default=[], metavar="SECTION.KEY=VALUE", help="change a setting; may be repeated"
     )

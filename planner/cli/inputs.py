@@ -23,7 +23,6 @@ def read_pose(option: str, words: list[str]) -> PoseLike:
 
 
 def read_config(args: Namespace, default: Config | None = None) -> Config:
-    config = (default or Config()) if args.config is None else Config.load(args.config)
     settings = {}
     for setting in args.set:
         key, equals, value = setting.partition("=")
@@ -34,7 +33,8 @@ def read_config(args: Namespace, default: Config | None = None) -> Config:
     if args.algorithm:
         settings["search.algorithm"] = args.algorithm
     with naming("--set"):
-        return config.updated(settings)
+        config = (default or Config()).updated(settings)
+    return Config.load(*args.config, overrides=settings) if args.config else config
 
 
 def make_planner(args: Namespace, config: Config | None = None) -> Planner:
@@ -50,7 +50,8 @@ def make_planner(args: Namespace, config: Config | None = None) -> Planner:
 
 def check_outputs(args: Namespace, outputs: Iterable[StrPath | None]) -> None:
     """Refuses, before any work, an output that cannot be written, or that is an input or another output."""
-    inputs = [path for name in ("config", "queries", "stations", "plan") if (path := getattr(args, name, None))]
+    inputs = [path for name in ("queries", "stations", "plan") if (path := getattr(args, name, None))]
+    inputs += args.config
     inputs += [path for yaml_path in (args.map, *args.keepout) for path in map_files(yaml_path)]
     taken = {_identity(path): f"the input {shown(os.fspath(path))}" for path in inputs}
     for output in outputs:

@@ -25,14 +25,14 @@ class NodeSettings:
     def from_parameters(cls, parameters: Mapping[str, Any]) -> NodeSettings:
         """Takes nested keys (ROS 1) or dotted ones (ROS 2). Other names are ignored, since Nav2's files have many."""
         given = dict(_dotted(parameters))
-        config_file = _text("config", given.get("config", ""))
-        config = Config.load(config_file) if config_file else Config()
+        files = given.get("config", "")
+        paths = [path for path in (files if isinstance(files, (list, tuple)) else [files]) if _text("config", path)]
         overrides = {key: value for key, value in given.items() if key.partition(".")[0] in Config.__struct_fields__}
         names = given.get("planner_plugins", cls.planner_plugins)
         if not isinstance(names, (list, tuple)):
             raise InputError(f"'planner_plugins' must be a list of names, not {shown(names)}")
         return cls(
-            config.updated(overrides),
+            Config.load(*paths, overrides=overrides) if paths else Config().updated(overrides),
             _text("map_file", given.get("map_file", cls.map_file)),
             _text("robot_base_frame", given.get("robot_base_frame", cls.robot_base_frame)).lstrip("/"),
             values.number("transform_timeout", given.get("transform_timeout", cls.transform_timeout), 0, 60),

@@ -1,5 +1,3 @@
-import logging
-
 import pytest
 
 from planner import Config, InputError
@@ -13,6 +11,7 @@ global_costmap:
       robot_radius: 0.5
       footprint: "[ [0.6, 0.3], [0.6, -0.3], [-0.3, -0.3], [-0.3, 0.3] ]"
       footprint_padding: 0.03
+      track_unknown_space: true
       plugins: [static_layer, halo]
       halo: {plugin: "nav2_costmap_2d::InflationLayer", inflation_radius: 1.2}
       halo.cost_scaling_factor: 2.5
@@ -37,6 +36,8 @@ EXPECTED = configured(
         "costmap.cost_scaling_factor": 2.5,
         "costmap.allow_unknown": True,
         "search.goal_tolerance": 0.25,
+        "search.reverse_penalty": 1,
+        "search.timeout": 5,
     }
 )
 
@@ -54,18 +55,11 @@ def load(tmp_path, text):
 def test_nav2s_own_files_give_the_global_costmaps_values(name, radius, inflation, scaling):
     assert Config.load(SHARED / f"nav2_params/{name}.yaml") == Config.from_dict(
         {
-            "robot": {"radius": radius},
+            "robot": {"radius": radius, "padding": 0.01},
             "costmap": {"inflation_radius": inflation, "cost_scaling_factor": scaling, "allow_unknown": True},
             "search": {"goal_tolerance": 0.5},
         }
     )
-
-
-def test_what_is_taken_is_said_in_one_line(tmp_path, caplog):
-    with caplog.at_level(logging.INFO, "planner"):
-        assert load(tmp_path, CAR) == EXPECTED
-    (line,) = caplog.messages
-    assert "robot.min_turning_radius=0.8" in line and "\n" not in line
 
 
 def test_nodes_are_found_under_a_namespace(tmp_path):
@@ -77,7 +71,16 @@ def test_nodes_are_found_under_a_namespace(tmp_path):
     [
         ("REEDS_SHEPP", "DUBIN", {"robot.reverse": False}),
         ('footprint: "', 'footprint: "[]" #', {"robot.radius": 0.5}),
-        ("SmacPlannerHybrid", "SmacPlanner2D", {"robot.min_turning_radius": 0, "robot.reverse": False}),
+        (
+            "SmacPlannerHybrid",
+            "SmacPlanner2D",
+            {
+                "robot.min_turning_radius": 0,
+                "search.reverse_penalty": 49,
+                "search.cost_penalty": 1,
+                "search.timeout": 2,
+            },
+        ),
         ("halo: {", "halo: {enabled: false, ", {"costmap.inflation_radius": 0.7, "costmap.cost_scaling_factor": 3}),
     ],
 )
@@ -92,8 +95,8 @@ def test_only_what_nav2_would_use_is_taken(tmp_path, old, new, changes):
         ("0.8", "$(var radius)", "'minimum_turning_radius'.*var radius"),
         ("REEDS_SHEPP", "MOORE", "'motion_model_for_search'.*MOORE"),
         ("[static_layer, halo]", "halo", "'plugins'"),
-        ("global_costmap", "other", "no 'global_costmap'"),
-        ("{local_costmap", "{global_costmap", "2 'global_costmap' nodes"),
+        ("global_costmap", "other", "size is missing"),
+        ("local_costmap: {local_costmap", "other: {global_costmap", "2 namespaces"),
     ],
 )
 def test_an_error_names_the_key_as_nav2_spells_it(tmp_path, old, new, message):
