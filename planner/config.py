@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
+from msgspec import Meta
 
 from planner import limits, values
 from planner.errors import InputError, shown
 from planner.files import SETTINGS_VALUES, StrPath, naming, parse_yaml, read_bytes
 from planner.footprint import Footprint, inscribed_radius, read_footprint
+from planner.records import Factor, Metres, Record, one_of
 from planner.ros_params.parameters import Source
 from planner.ros_params.stack import Stack
 
@@ -36,50 +37,21 @@ def _lethal_threshold(key: str, value: Any) -> int | str:
     raise InputError(f"'{key}' must be auto or a whole number from 1 to 100, not {shown(value)}")
 
 
-_metres = values.metres
-_factor = partial(values.number, least=0, most=values.MOST_FACTOR)
-_RULES: dict[str, Callable[[str, Any], Any]] = {
-    "robot.radius": _metres,
-    "robot.footprint": lambda key, value: None if value is None else read_footprint(key, value),
-    "robot.padding": _metres,
-    "robot.min_turning_radius": _metres,
-    "robot.reverse": values.flag,
-    "costmap.inflation_radius": _metres,
-    "costmap.cost_scaling_factor": _factor,
-    "costmap.allow_unknown": values.flag,
-    "costmap.inflate_unknown": values.flag,
-    "costmap.already_inflated": values.flag,
-    "costmap.lethal_threshold": _lethal_threshold,
-    "search.algorithm": partial(values.choice, options=("auto", "astar", "hybrid")),
-    "search.heuristic_weight": partial(values.number, least=1, most=1e3),
-    "search.cost_penalty": _factor,
-    "search.goal_tolerance": _metres,
-    "search.goal_yaw_tolerance": partial(values.number, least=0, most=math.tau),
-    "search.timeout": lambda key, value: value if value == math.inf else values.number(key, value, 0, above=True),
-    "search.connectivity": _connectivity,
-    "search.heuristic": partial(values.choice, options=HEURISTICS),
-    "search.strategy": partial(values.choice, options=STRATEGIES),
-    "search.reverse_penalty": _factor,
-    "search.cusp_penalty": _factor,
-    "search.steering_penalty": _factor,
-    "smoothing.enabled": values.flag,
-    "export.spacing": _metres,
-}
+def _footprint(key: str, value: Any) -> Footprint | None:
+    return None if value is None else read_footprint(key, value)
 
 
-class _Section(msgspec.Struct, frozen=True, kw_only=True):
-    def __post_init__(self) -> None:
-        section = type(self).__name__.removesuffix("Config").lower()
-        for name in self.__struct_fields__:
-            key = f"{section}.{name}"
-            msgspec.structs.force_setattr(self, name, _RULES[key](key, getattr(self, name)))
+def _seconds(key: str, value: Any) -> float:
+    return math.inf if value == math.inf else values.number(key, value, 0, above=True)
 
 
-class RobotConfig(_Section, frozen=True):
-    radius: float = 0.22
-    footprint: Footprint | None = None
-    padding: float = 0.0
-    min_turning_radius: float = 0.0
+class RobotConfig(Record, frozen=True):
+    key_prefix = "robot."
+
+    radius: Metres = 0.22
+    footprint: Annotated[Footprint | None, _footprint] = None
+    padding: Metres = 0.0
+    min_turning_radius: Metres = 0.0
     reverse: bool = False
 
     @property
@@ -97,36 +69,44 @@ class RobotConfig(_Section, frozen=True):
         return keys
 
 
-class CostmapConfig(_Section, frozen=True):
-    inflation_radius: float = 0.7
-    cost_scaling_factor: float = 3.0
+class CostmapConfig(Record, frozen=True):
+    key_prefix = "costmap."
+
+    inflation_radius: Metres = 0.7
+    cost_scaling_factor: Factor = 3.0
     allow_unknown: bool = False
     inflate_unknown: bool = False
     already_inflated: bool = False
-    lethal_threshold: int | str = "auto"
+    lethal_threshold: Annotated[int | str, _lethal_threshold] = "auto"
 
 
-class SearchConfig(_Section, frozen=True):
-    algorithm: str = "auto"
-    heuristic_weight: float = 1.0
-    cost_penalty: float = 2.0
-    goal_tolerance: float = 0.0
-    goal_yaw_tolerance: float = 0.25
-    timeout: float = 10.0
-    connectivity: int = 8
-    heuristic: str = "octile"
-    strategy: str = "astar"
-    reverse_penalty: float = 0.5
-    cusp_penalty: float = 0.5
-    steering_penalty: float = 0.05
+class SearchConfig(Record, frozen=True):
+    key_prefix = "search."
+
+    algorithm: Annotated[str, one_of("auto", "astar", "hybrid")] = "auto"
+    heuristic_weight: Annotated[float, Meta(ge=1, le=values.MOST_FACTOR)] = 1.0
+    cost_penalty: Factor = 2.0
+    goal_tolerance: Metres = 0.0
+    goal_yaw_tolerance: Annotated[float, Meta(ge=0, le=math.tau)] = 0.25
+    timeout: Annotated[float, _seconds] = 10.0
+    connectivity: Annotated[int, _connectivity] = 8
+    heuristic: Annotated[str, one_of(*HEURISTICS)] = "octile"
+    strategy: Annotated[str, one_of(*STRATEGIES)] = "astar"
+    reverse_penalty: Factor = 0.5
+    cusp_penalty: Factor = 0.5
+    steering_penalty: Factor = 0.05
 
 
-class SmoothingConfig(_Section, frozen=True):
+class SmoothingConfig(Record, frozen=True):
+    key_prefix = "smoothing."
+
     enabled: bool = True
 
 
-class ExportConfig(_Section, frozen=True):
-    spacing: float = 0.1
+class ExportConfig(Record, frozen=True):
+    key_prefix = "export."
+
+    spacing: Metres = 0.1
 
 
 class Config(msgspec.Struct, frozen=True, kw_only=True):
@@ -202,7 +182,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
         settings = {}
         for section, keys in values.mapping("the configuration", sections).items():
             if section not in cls.__struct_fields__:
-                raise values.unknown_key(section, (*cls.__struct_fields__, *_RULES))
+                raise values.unknown_key(section, (*cls.__struct_fields__, *_KEYS))
             for name, value in values.mapping(f"'{section}'", {} if keys is None else keys).items():
                 settings[f"{section}.{name}"] = value
         return settings
@@ -228,8 +208,8 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
             settings = {**settings, "robot.footprint": None}
         sections = {name: msgspec.structs.asdict(getattr(self, name)) for name in self.__struct_fields__}
         for key, value in settings.items():
-            if key not in _RULES:
-                raise values.unknown_key(key, _RULES)
+            if key not in _KEYS:
+                raise values.unknown_key(key, _KEYS)
             section, name = key.split(".")
             sections[section][name] = value
         return Config(**{name: type(getattr(self, name))(**keys) for name, keys in sections.items()})
@@ -246,3 +226,6 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
         """Cells with less clearance than this, in metres, are blocked."""
         robot = self.robot
         return robot.padding + (robot.inscribed_radius if self.algorithm == "hybrid" else robot.circumscribed_radius)
+
+
+_KEYS = tuple(section.key_prefix + name for section in Config.__struct_defaults__ for name in section.__struct_fields__)

@@ -6,8 +6,9 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 
 from planner import export, limits, values
@@ -15,17 +16,8 @@ from planner.arrays import Bools, Floats
 from planner.config import Config, RobotConfig
 from planner.errors import InputError, shown
 from planner.files import StrPath, naming, parse_yaml, read_bytes, write_text
+from planner.records import NotNegative, Record, one_of
 
-_REQUIRED = ("algorithm", "robot", "length", "cost", "min_clearance", "waypoints")
-_DEFAULTS = {
-    "frame_id": "map",
-    "map": "",
-    "allow_unknown": False,
-    "inflate_unknown": False,
-    "bound": None,
-    "escape_length": 0.0,
-    "goal_offset": 0.0,
-}
 _SAVED_NUMBER = rb"(-?\d{1,12}\.\d{1,17})"
 _SAVED_WAYPOINT = re.compile(rb"^- \{x: %b, y: %b, yaw: %b(, reverse: true)?\}\r?\n" % ((_SAVED_NUMBER,) * 3), re.M)
 
@@ -63,42 +55,69 @@ class Plan:
         return [int(index) for index in moves[1:][np.diff(self.reverse[moves + 1])]]
 
     def dumps(self, format: str = "yaml") -> str:
-        """The text of the plan's file, as `yaml`, `nav2`, `path` or `csv`."""
+        """Writes the text of the plan's file.
+
+        Args:
+            format: `yaml`, `nav2`, `path` or `csv`.
+
+        Returns:
+            The text, which is always the same for the same plan.
+
+        Raises:
+            InputError: The format is unknown.
+
+        >>> from planner import Planner, load_map
+        >>> plan = Planner(load_map("maps/office.yaml")).plan((2, 2, 0), (3, 2))
+        >>> plan.dumps("csv").splitlines()[:2]
+        ['x,y,yaw,reverse', '2.000000,2.000000,0.000000,0']
+        """
         return export.WRITERS[values.choice("format", format, export.WRITERS)](self)
 
     def save(self, path: StrPath, format: str = "yaml") -> None:
-        """Replaces the file whole, or leaves it as it was."""
+        """Replaces a file whole, or leaves it as it was.
+
+        Args:
+            path: The file. Its suffix does not choose the format.
+            format: As for `dumps`. Only `yaml` can be loaded again.
+
+        Raises:
+            InputError: The format is unknown, or the file cannot be written.
+
+        >>> from planner import Planner, load_map
+        >>> Planner(load_map("maps/office.yaml")).plan((2, 2), (3, 2)).save("plan.csv", "csv")
+        """
         write_text(path, self.dumps(format))
 
     @classmethod
     def load(cls, path: StrPath) -> Plan:
-        """Reads a plan that was saved in the `yaml` format."""
+        """Reads a saved plan.
+
+        Args:
+            path: A file in the `yaml` format.
+
+        Returns:
+            The plan, to six decimals and with `expansions` 0.
+
+        Raises:
+            InputError: The file is unreadable, too large or not a plan.
+
+        >>> from planner import Planner, load_map
+        >>> Planner(load_map("maps/office.yaml")).plan((2, 2), (3, 2)).save("plan.yaml")
+        >>> Plan.load("plan.yaml").poses[-1, :2].tolist()
+        [3.0, 2.0]
+        """
         with naming(path):
             content = read_bytes(path, limits.PLAN_BYTES)
             # Counted before parsing, so that the refusal is quick. The header's text may add a few.
             _check_count(max(content.count(b"yaw"), content.count(b"*")) - 100)
             header, table = _split_saved_waypoints(content)
             keys = _known_keys(parse_yaml(header))
+            waypoints = keys.pop("waypoints")
             if table is None:
-                table = _waypoint_table(keys["waypoints"])
+                table = _waypoint_table(waypoints)
             _check_count(len(table))
-            clearance = keys["min_clearance"]
-            return cls(
-                poses=table[:, :3].copy(),
-                reverse=table[:, 3] > 0,
-                algorithm=values.choice("algorithm", keys["algorithm"], ("astar", "hybrid")),
-                robot=_robot(keys["robot"]),
-                length=values.number("length", keys["length"], 0),
-                cost=values.number("cost", keys["cost"], 0),
-                min_clearance=math.inf if clearance == math.inf else values.number("min_clearance", clearance),
-                escape_length=values.number("escape_length", keys["escape_length"], 0),
-                goal_offset=values.number("goal_offset", keys["goal_offset"], 0),
-                bound=None if keys["bound"] is None else values.number("bound", keys["bound"], 1),
-                map_name=_text("map", keys["map"]),
-                frame_id=_text("frame_id", keys["frame_id"]),
-                allow_unknown=values.flag("allow_unknown", keys["allow_unknown"]),
-                inflate_unknown=values.flag("inflate_unknown", keys["inflate_unknown"]),
-            )
+            fields = msgspec.structs.asdict(_Header(**keys))
+            return cls(poses=table[:, :3].copy(), reverse=table[:, 3] > 0, map_name=fields.pop("map"), **fields)
 
     def __repr__(self) -> str:
         return f"<Plan by {self.algorithm}: {len(self.poses)} waypoints, {self.length:.2f} m, cost {self.cost:.2f}>"
@@ -127,8 +146,9 @@ def _known_keys(document: Any) -> dict[str, Any]:
             f"'format' must be {export.FORMAT_NAME}, not {shown(keys.get('format'))}; "
             "only plans saved in the yaml format can be read back"
         )
-    _check_keys(keys, _REQUIRED, ("format", *_DEFAULTS))
-    return {**_DEFAULTS, **keys}
+    keys = {key: value for key, value in keys.items() if key != "format"}
+    _check_keys(keys, _REQUIRED, _Header.__struct_fields__)
+    return keys
 
 
 def _check_keys(keys: Mapping[Any, Any], required: tuple[str, ...], optional: tuple[str, ...]) -> None:
@@ -140,17 +160,39 @@ def _check_keys(keys: Mapping[Any, Any], required: tuple[str, ...], optional: tu
             raise InputError(f"'{key}' is missing")
 
 
-def _text(key: str, value: Any) -> str:
-    if not isinstance(value, str):
-        raise InputError(f"'{key}' must be text, not {shown(value)}")
-    return value
-
-
-def _robot(keys: Any) -> RobotConfig:
+def _robot(_: str, keys: Any) -> RobotConfig:
     robot = Config.from_dict({"robot": values.mapping("'robot'", keys)}).robot
     if "radius" not in keys and not robot.footprint:
         raise InputError(f"'robot' must give a radius or a footprint, not {shown(keys)}")
     return robot
+
+
+def _clearance(key: str, value: Any) -> float:
+    return math.inf if value == math.inf else values.number(key, value)
+
+
+def _bound(key: str, value: Any) -> float | None:
+    return None if value is None else values.number(key, value, 1)
+
+
+class _Header(Record, frozen=True):
+    """A plan file's keys, other than its format and its waypoints."""
+
+    algorithm: Annotated[str, one_of("astar", "hybrid")]
+    robot: Annotated[RobotConfig, _robot]
+    length: NotNegative
+    cost: NotNegative
+    min_clearance: Annotated[float, _clearance]
+    escape_length: NotNegative = 0.0
+    goal_offset: NotNegative = 0.0
+    bound: Annotated[float | None, _bound] = None
+    map: Annotated[str, values.text] = ""
+    frame_id: Annotated[str, values.text] = "map"
+    allow_unknown: bool = False
+    inflate_unknown: bool = False
+
+
+_REQUIRED = (*(field.name for field in msgspec.structs.fields(_Header) if field.required), "waypoints")
 
 
 def _waypoint_table(waypoints: Any) -> Floats:

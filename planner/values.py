@@ -52,6 +52,12 @@ def choice(key: str, value: Any, options: Collection[str]) -> str:
     return value.strip().lower()
 
 
+def text(key: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise InputError(f"'{key}' must be text, not {shown(value)}")
+    return value
+
+
 def mapping(what: str, value: Any) -> Mapping[Any, Any]:
     if not isinstance(value, Mapping):
         raise InputError(f"{what} must hold 'key: value' lines, not {shown(value)}")

@@ -26,17 +26,19 @@ class NodeSettings:
         """Takes nested keys (ROS 1) or dotted ones (ROS 2). Other names are ignored, since Nav2's files have many."""
         given = dict(_dotted(parameters))
         files = given.get("config", "")
-        paths = [path for path in (files if isinstance(files, (list, tuple)) else [files]) if _text("config", path)]
+        paths = [
+            path for path in (files if isinstance(files, (list, tuple)) else [files]) if values.text("config", path)
+        ]
         overrides = {key: value for key, value in given.items() if key.partition(".")[0] in Config.__struct_fields__}
         names = given.get("planner_plugins", cls.planner_plugins)
         if not isinstance(names, (list, tuple)):
             raise InputError(f"'planner_plugins' must be a list of names, not {shown(names)}")
         return cls(
             Config.load(*paths, overrides=overrides) if paths else Config().updated(overrides),
-            _text("map_file", given.get("map_file", cls.map_file)),
-            _text("robot_base_frame", given.get("robot_base_frame", cls.robot_base_frame)).lstrip("/"),
+            values.text("map_file", given.get("map_file", cls.map_file)),
+            values.text("robot_base_frame", given.get("robot_base_frame", cls.robot_base_frame)).lstrip("/"),
             values.number("transform_timeout", given.get("transform_timeout", cls.transform_timeout), 0, 60),
-            tuple(_text("planner_plugins", name) for name in names),
+            tuple(values.text("planner_plugins", name) for name in names),
         )
 
 
@@ -46,9 +48,3 @@ def _dotted(parameters: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[s
             yield from _dotted(value, f"{prefix}{name}.")
         else:
             yield prefix + name, value
-
-
-def _text(key: str, value: Any) -> str:
-    if not isinstance(value, str):
-        raise InputError(f"'{key}' must be text, not {shown(value)}")
-    return value
