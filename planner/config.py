@@ -143,7 +143,8 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
         >>> Config.load("config/car.yaml", overrides={"robot.padding": 0.05}).robot.padding
         0.05
         """
-        config, stack, ours = cls(), Stack(cls.__struct_fields__), []
+        only_ours = {*cls.__struct_fields__, *RobotConfig.__struct_fields__} - {"footprint"}
+        config, stack, ours = cls(), Stack(only_ours), []
         for source in map(Source._make, enumerate((path, *later_paths))):
             with naming(source.path):
                 content = read_bytes(source.path, limits.SETTINGS_BYTES)

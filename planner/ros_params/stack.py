@@ -28,10 +28,13 @@ _MOVE_BASE = _Dialect("move_base", move_base_files.add_file, move_base.read)
 
 
 class Stack:
-    """Collects parameter files in order. It is false until it has one."""
+    """Collects parameter files in order. It is false until it has one.
 
-    def __init__(self, our_sections: Iterable[str]) -> None:
-        self._our_sections = frozenset(our_sections)
+    A file with one of `our_keys` at its top is not taken for move_base's, which would ignore that key.
+    """
+
+    def __init__(self, our_keys: Iterable[str]) -> None:
+        self._our_keys = frozenset(our_keys)
         self._dialect = _NAV2
         self._sources: list[Source] = []
         self._namespace: KeyPath = ()
@@ -45,7 +48,7 @@ class Stack:
         found = leaves(document)
         if any(nav2_nodes.MARKER in path for path, _ in found):
             dialect = _NAV2
-        elif move_base_files.is_move_base(found) and self._our_sections.isdisjoint(document):
+        elif move_base_files.is_move_base(found) and self._our_keys.isdisjoint(document):
             dialect = _MOVE_BASE
         else:
             return False

@@ -79,3 +79,8 @@ def test_the_local_costmaps_file_leaves_the_global_one_alone(tmp_path):
 def test_a_file_that_move_base_could_not_use_is_refused(load, files, message):
     with pytest.raises(InputError, match=message):
         load(*files)
+
+
+def test_our_robot_keys_without_their_section_are_not_taken_for_move_bases(load):
+    with pytest.raises(InputError, match=r"did you mean 'robot\.footprint'"):
+        load(f"footprint: {BOX_TEXT}\nmin_turning_radius: 0.5")
