@@ -6,11 +6,10 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import pytest
-from scipy import sparse
-from scipy.sparse import csgraph
 
 from benchmarks.datasets import SHARED, load_referee
 from planner import Config, OccupancyMap
+from tests.judge import Judge, least_costs
 
 ROOT = Path(__file__).resolve().parent.parent
 OFFICE = ROOT / "maps" / "office.yaml"
@@ -31,9 +30,24 @@ def referee_of(occupancy_map, config):
     return referee().Referee(grid, msgspec.to_builtins(config))
 
 
+class Judges(Judge):
+    """Our judge. Where the reference data is present, the referee adds its faults as a second opinion."""
+
+    def __init__(self, occupancy_map, config):
+        super().__init__(occupancy_map, config)
+        config = config.updated({"costmap.lethal_threshold": self.lethal_threshold})
+        self._referee = referee_of(occupancy_map, config) if SHARED.is_dir() else None
+
+    def judge(self, *query, **options):
+        verdict = super().judge(*query, **options)
+        if self._referee:
+            verdict.faults.extend(f"referee: {fault}" for fault in self._referee.judge(*query, **options).faults)
+        return verdict
+
+
 def judge(occupancy_map, config, plan, start=None, goal=None):
-    """The referee's verdict: `.faults`, `.length`, `.min_clearance`, `.turning` and `.cusps`."""
-    return referee_of(occupancy_map, config).judge(plan.poses, plan.reverse, start, goal, plan.escape_length)
+    """A plan's `.faults`, `.length`, `.min_clearance`, `.turning` and `.cusps`."""
+    return Judges(occupancy_map, config).judge(plan.poses, plan.reverse, start, goal, plan.escape_length)
 
 
 def configured(settings=None):
@@ -82,16 +96,4 @@ def open_cells(planner, rng, count):
 
 def dijkstra(planner, cell):
     """SciPy's least cost from `cell` to every cell of the planner's costmap."""
-    costs, config = planner.costmap.costs, planner.config
-    passable = (costs < 253) | ((costs == 255) & config.costmap.allow_unknown)
-    rate = 1 + config.search.cost_penalty * np.minimum(costs, 252).ravel() / 252
-    (rows, columns), padded = costs.shape, np.pad(passable, 1)
-    edges = []
-    for up, right in [(0, 1), (1, 0), (1, 1), (1, -1)][: config.search.connectivity // 2]:
-        needed = [(0, 0), (up, right), (up, 0), (0, right)]
-        a = np.flatnonzero(np.all([padded[1 + r :, 1 + c :][:rows, :columns] for r, c in needed], axis=0))
-        b = a + up * columns + right
-        edges.append((math.hypot(up, right) * planner.map.resolution * (rate[a] + rate[b]) / 2, a, b))
-    weights, a, b = map(np.concatenate, zip(*edges))
-    graph = sparse.csr_matrix((weights, (a, b)), shape=(costs.size,) * 2)
-    return csgraph.dijkstra(graph, directed=False, indices=cell[0] * columns + cell[1]).reshape(costs.shape)
+    return least_costs(planner.costmap.costs, planner.map.resolution, planner.config, cell)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from planner import InputError, OccupancyMap, Planner, PlanningError, load_map
-from tests.support import OFFICE, POINT, centre, cluttered_map, configured, judge, open_cells, referee_of, two_rooms
+from tests.support import OFFICE, POINT, Judges, centre, cluttered_map, configured, judge, open_cells, two_rooms
 
 
 @pytest.fixture(scope="module")
@@ -183,18 +183,18 @@ def test_any_query_gives_a_safe_plan_or_a_true_failure(seed, settings):
     rng = np.random.default_rng(seed)
     occupancy = cluttered_map(rng, origin=rng.uniform(-3, 3, 3))
     planner = Planner(occupancy, configured(settings))
-    referee, regions = referee_of(occupancy, planner.config), planner.regions()
+    judges, regions = Judges(occupancy, planner.config), planner.regions()
     for cells in rng.uniform(-0.5, np.array(occupancy.data.shape) - 0.5, (8, 2, 2)):
         start, goal = (centre(occupancy, *cell) for cell in cells)
         try:
             plan = planner.plan(start, goal)
         except PlanningError as error:
             assert str(error)
-            joined = regions[referee.grid.cell(start)] == regions[referee.grid.cell(goal)] != 0
-            fit = [referee.judge(np.array([[*end, 0]])).min_clearance > 0 for end in (start, goal)]
+            joined = regions[judges.cell(start)] == regions[judges.cell(goal)] != 0
+            fit = [judges.judge(np.array([[*end, 0]])).min_clearance > 0 for end in (start, goal)]
             assert not (joined and all(fit)), (start, goal, error)
             continue
         exact_goal = None if plan.goal_offset else goal
-        assert referee.judge(plan.poses.round(6), None, start, exact_goal, plan.escape_length).faults == []
+        assert judges.judge(plan.poses.round(6), None, start, exact_goal, plan.escape_length).faults == []
         assert plan.goal_offset <= settings["search.goal_tolerance"] + 1e-9
         assert planner.is_valid(plan), (start, goal)

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.datasets import REAL_MAPS, map_path
 from planner import Config, OccupancyMap, load_map
 from planner.costmap import Costmap
+from tests.judge import Judge
 from tests.support import configured, needs_shared, random_map, referee_of
 
 
@@ -24,20 +24,9 @@ def test_clearance_is_measured_to_the_square_and_not_to_its_centre():
 @given(st.integers(0), st.floats(0, 0.6), st.floats(0, 3), st.floats(0, 8), st.booleans())
 def test_costs_follow_from_shapelys_distances(seed, radius, inflation, scaling, inflate_unknown):
     occupancy = random_map(np.random.default_rng(seed), 50, walls=0.01, resolution=0.05)
-    occupancy.data[-1, -1] = 100
-    data = occupancy.data
-    rows, columns = np.nonzero((data == 100) | ((data < 0) & inflate_unknown))
-    walls = shapely.union_all(shapely.box(columns, rows, columns + 1, rows + 1))
-    distance = 0.05 * shapely.distance(walls, shapely.points(*(np.indices(data.shape)[::-1] + 0.5)))
-    inflated = (distance <= inflation + 1e-9) * np.floor(252 * np.exp(-scaling * (distance - radius).clip(0)))
-    expected = np.select(
-        [data == 100, distance < radius - 1e-9, data < 0],
-        [254, 253, 255],
-        np.maximum(inflated, 252 * data.astype(int) // 100),
-    )
     settings = {"inflation_radius": inflation, "cost_scaling_factor": scaling, "inflate_unknown": inflate_unknown}
-    config = Config.from_dict({"robot": {"radius": radius}, "costmap": settings})
-    assert_same_costs(Costmap(occupancy, config).costs, expected)
+    config = Config.from_dict({"robot": {"radius": radius}, "costmap": settings | {"lethal_threshold": 100}})
+    assert_same_costs(Costmap(occupancy, config).costs, Judge(occupancy, config).costs)
 
 
 @needs_shared

@@ -6,7 +6,7 @@ import pytest
 from planner import OccupancyMap, Planner, load_map
 from planner.costmap import Costmap
 from planner.validity import check_path
-from tests.support import OFFICE, cluttered_map, configured, referee_of, two_rooms
+from tests.support import OFFICE, Judges, cluttered_map, configured, two_rooms
 
 CART = {"robot.footprint": [[0.4, 0.2], [0.4, -0.2], [-0.2, -0.2], [-0.2, 0.2]], "robot.reverse": True}
 ELL = {"robot.footprint": [[0.4, 0.3], [0.4, 0.1], [0.1, 0.1], [0.1, -0.2], [-0.2, -0.2], [-0.2, 0.3]]}
@@ -26,23 +26,23 @@ def random_arcs(rng):
     ids=["disc", "point", "disc on arcs", "cart", "padded cart", "concave"],
 )
 @pytest.mark.parametrize("unknown", [{}, {"costmap.allow_unknown": True}, {"costmap.inflate_unknown": True}])
-def test_random_motions_are_judged_as_the_referee_judges_them(robot, unknown):
+def test_random_motions_are_judged_as_shapely_judges_them(robot, unknown):
     rng, config = np.random.default_rng(1), configured(robot | unknown | {"export.spacing": 0})
     occupancy = cluttered_map(rng, boxes=25)
-    costmap, referee, safe = Costmap(occupancy, config), referee_of(occupancy, config), []
+    costmap, judges, safe = Costmap(occupancy, config), Judges(occupancy, config), []
     for poses in (random_arcs(rng) for _ in range(100)):
-        verdict = referee.judge(poses)
-        if verdict.faults or verdict.min_clearance > 0.003:  # the referee samples, so it may miss a graze
+        verdict = judges.judge(poses)
+        if verdict.faults or verdict.min_clearance > 0.003:  # the judges sample, so they may miss a graze
             safe.append(not verdict.faults)
             assert check_path(costmap, poses, config.algorithm == "hybrid").valid == safe[-1], (poses, verdict)
     assert 5 < sum(safe) < len(safe) - 5
 
 
-def test_plans_nudged_towards_a_wall_are_judged_as_the_referee_judges_them():
+def test_plans_nudged_towards_a_wall_are_judged_as_shapely_judges_them():
     planner, verdicts = Planner(load_map(OFFICE)), []
-    poses, referee = planner.plan((2, 2), (18, 10)).poses, referee_of(planner.map, planner.config)
+    poses, judges = planner.plan((2, 2), (18, 10)).poses, Judges(planner.map, planner.config)
     for shift in np.random.default_rng(0).uniform(-0.5, 0.5, (100, 3)):
-        verdicts.append(not referee.judge(poses + shift).faults)
+        verdicts.append(not judges.judge(poses + shift).faults)
         assert check_path(planner.costmap, poses + shift, False).valid == verdicts[-1]
     assert any(verdicts) and not all(verdicts)
 

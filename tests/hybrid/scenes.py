@@ -30,10 +30,10 @@ def planner_for(occupancy, settings):
 
 
 def faultless(occupancy, settings, start, goal, via=()):
-    """A plan that both the referee and the planner's own check accept, and the referee's verdict."""
+    """A plan that both the judge and the planner's own check accept, and the judge's verdict."""
     planner = planner_for(occupancy, settings)
     plan = planner.plan(start, goal, via)
     verdict = judge(occupancy, planner.config, plan, start, None if plan.goal_offset else goal)
-    assert verdict.faults == []
+    assert verdict.faults == [], verdict.faults
     assert planner.is_valid(plan)
     return plan, verdict

@@ -11,7 +11,7 @@ import shapely
 
 from planner import Config, OccupancyMap, load_map
 from tests.ros.harness import COMPILE_SECONDS, ROOT, At, Process
-from tests.support import OFFICE, configured, referee_of, two_rooms
+from tests.support import OFFICE, Judges, configured, two_rooms
 
 START, GOAL = At(1.0, 0.8, 0.5), At(5.0, 0.8, -1.0)
 OPEN, SHUT = two_rooms(20), two_rooms(0)
@@ -65,9 +65,9 @@ class Scenarios:
         show(shared_client, OPEN)
         return shared_client
 
-    def test_the_referee_accepts_a_path_on_a_published_map(self, client):
+    def test_the_judges_accept_a_path_on_a_published_map(self, client):
         answer = client.plan(START, GOAL)
-        assert referee_of(OPEN, Config()).judge(answer.poses, None, START[:3], GOAL[:3]).faults == []
+        assert Judges(OPEN, Config()).judge(answer.poses, None, START[:3], GOAL[:3]).faults == []
 
     def test_a_path_keeps_off_the_walls_and_is_published(self, client):
         goal = GOAL._replace(y=3.3)
@@ -161,12 +161,12 @@ class Scenarios:
 
             client.node.wait_until(from_the_estimate)
 
-    def test_the_referee_accepts_the_arcs_of_a_car_like_robot(self, start_node):
+    def test_the_judges_accept_the_arcs_of_a_car_like_robot(self, start_node):
         settings = {"robot.min_turning_radius": 0.4}
-        referee = referee_of(OPEN, configured(settings))
+        judges = Judges(OPEN, configured(settings))
         with start_node("car", **settings) as client:
             show(client, OPEN)
-            assert referee.judge(client.plan(START, GOAL).poses, None, START[:3], GOAL[:3]).faults == []
+            assert judges.judge(client.plan(START, GOAL).poses, None, START[:3], GOAL[:3]).faults == []
 
     def test_a_bad_parameter_ends_the_node_with_one_line(self, ros, tmp_path):
         with Process(ros.node_command("bad", **{"robot.radios": 0.3}), tmp_path / "node.txt") as node:
