@@ -1,4 +1,4 @@
-"""Random bodies on random maps, judged with Shapely alone."""
+"""Random bodies on random maps."""
 
 import math
 
@@ -7,9 +7,10 @@ import shapely
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from planner import PlanningError
-from tests.hybrid.scenes import planner_for
-from tests.support import cluttered_map
+from planner import OccupancyMap, PlanningError
+from tests.hybrid.scenes import faultless
+from tests.judge import along_arc, swept_shapes
+from tests.support import cluttered_map, configured
 
 
 def random_robot(rng):
@@ -24,56 +25,53 @@ def random_robot(rng):
         "robot.reverse": bool(rng.integers(2)),
         "costmap.inflation_radius": rng.choice([0, 0.7]),
         "search.algorithm": "hybrid",
-        "search.timeout": 0.3,
         "smoothing.enabled": bool(rng.integers(4)),
         "export.spacing": rng.choice([0, 0.1]),
     }
 
 
-def swept_poses(plan):
-    """Points and yaws a few millimetres apart on the arcs between waypoints, after the escape."""
-    points, yaws, travelled = [], [], 0.0
-    for a, b in zip(plan.poses, plan.poses[1:]):
-        chord, turn = complex(*(b - a)[:2]), math.remainder(b[2] - a[2], math.tau)
-        if travelled >= plan.escape_length - 1e-6:
-            shares = np.linspace(0, 1, 2 + int((abs(chord) + abs(turn) / 2) / 0.005))
-            along = np.expm1(1j * turn * shares) / np.expm1(1j * turn) if abs(turn) > 1e-9 else shares
-            points.append(complex(*a[:2]) + chord * along)
-            yaws.append(a[2] + turn * shares)
-        travelled += abs(chord) / np.sinc(turn / math.tau)
-    return np.concatenate(points), np.concatenate(yaws)
+def random_drive(rng, robot):
+    """Points and yaws along a few motions that the robot can make, all on a floor of 6 by 6 m."""
+    points, yaws = np.array([complex(*rng.uniform(2.5, 3.5, 2))]), rng.uniform(-3, 3, 1)
+    for length in rng.uniform(0.2, 0.55, 4) * rng.choice([1, -1 if robot.reverse else 1], 4):
+        turn = rng.uniform(-1, 1) * min(abs(length) / max(robot.min_turning_radius, 1e-9), 2)
+        arc_points, arc_yaws = along_arc(points[-1], yaws[-1], length, turn, np.linspace(0, 1, 30)[1:])
+        points, yaws = np.append(points, arc_points), np.append(yaws, arc_yaws)
+    return points, yaws
 
 
-def assert_steerable(plan):
-    steps = np.diff(plan.poses, axis=0)
-    turns = (steps[:, 2] + math.pi) % math.tau - math.pi
-    chords = (steps[:, 0] + 1j * steps[:, 1]) * np.exp(-1j * (plan.poses[:-1, 2] + turns / 2))
-    ahead = np.where(plan.reverse[1:], -chords.real, chords.real)
-    assert np.abs(chords.imag).max() < 1e-6
-    assert (ahead >= 2 * plan.robot.min_turning_radius * np.sin(np.abs(turns) / 2) - 1e-6).all()
-    assert plan.robot.reverse or not plan.reverse.any()
+def floor_around(rng, robot, points, yaws, spare):
+    """Boxes from a few to wall-to-wall, on every cell but those that come within `spare` of the drive."""
+    outline = np.array([complex(*corner) for corner in robot.footprint or [(0, 0)]])
+    margin = robot.padding + (0 if robot.footprint else robot.radius) + spare
+    data = cluttered_map(rng, (120, 120), boxes=rng.choice([40, 200, 1500])).data.copy()
+    rows, columns = np.nonzero(data)
+    squares = shapely.STRtree(shapely.box(columns / 20, rows / 20, (columns + 1) / 20, (rows + 1) / 20))
+    near = squares.query(swept_shapes(outline, points, yaws).ravel(), "dwithin", margin)[1]
+    data[rows[near], columns[near]] = 0
+    return OccupancyMap(data, 0.05)
+
+
+@settings(max_examples=100)
+@given(st.integers(0, 2**32))
+def test_a_goal_that_can_be_driven_to_with_two_cells_to_spare_is_reached(seed):
+    rng = np.random.default_rng(seed)
+    chosen = random_robot(rng)
+    robot = configured(chosen).robot
+    points, yaws = random_drive(rng, robot)
+    start, goal = ((points[end].real, points[end].imag, yaws[end]) for end in (0, -1))
+    plan, _ = faultless(floor_around(rng, robot, points, yaws, spare=0.1), chosen, start, goal)
+    assert plan.escape_length == 0
+    assert plan.goal_offset <= 0.025  # a drive that ends within half a cell of its start need not be made
 
 
 @settings(max_examples=150)
 @given(st.integers(0, 2**32))
 def test_no_body_ever_overlaps_an_obstacle_or_steers_too_tightly(seed):
     rng = np.random.default_rng(seed)
-    occupancy = cluttered_map(rng)
-    planner = planner_for(occupancy, random_robot(rng))
+    occupancy, chosen = cluttered_map(rng), random_robot(rng) | {"search.timeout": 0.3}
     start, goal = (pose[: rng.choice([2, 3, 3])] for pose in rng.uniform((0.5, 0.5, -3), (5.5, 4, 3), (2, 3)))
     try:
-        plan = planner.plan(start, goal)
-    except PlanningError:
+        faultless(occupancy, chosen, start, goal)
+    except PlanningError:  # these queries may have no answer; those above have one
         assume(False)
-    assert_steerable(plan)
-    assert planner.is_valid(plan)
-
-    robot, (points, yaws), (rows, columns) = plan.robot, swept_poses(plan), np.nonzero(occupancy.data == 100)
-    if robot.footprint:
-        corners = points[:, None] + np.exp(1j * yaws)[:, None] * [complex(*corner) for corner in robot.footprint]
-        bodies, margin = shapely.polygons(np.dstack([corners.real, corners.imag])), robot.padding
-    else:
-        bodies, margin = shapely.points(points.real, points.imag), robot.radius + robot.padding
-    squares = shapely.STRtree(shapely.box(columns / 20, rows / 20, (columns + 1) / 20, (rows + 1) / 20))
-    assert squares.query(bodies, "dwithin", margin).size == 0
-    assert (occupancy.data[(points.imag * 20).astype(int), (points.real * 20).astype(int)] != -1).all()
