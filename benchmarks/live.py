@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks import datasets, generated
 from benchmarks.measure import Targets, best_seconds, plan_all, seconds
-from planner import Config, Planner, PlanningError, load_map
+from planner import Config, OccupancyMap, Planner, PlanningError, load_map
 from planner.costmap import Costmap
 
 _SAMPLES = Path(__file__).parents[1] / "maps"
@@ -83,6 +83,20 @@ def stopping(targets):
             targets.at_most(f"{algorithm}, the slowest stop by {way}", 1e3 * max(times), 50, " ms")
 
 
+def smoothing(targets):
+    """Over rough terrain nearly every line is refused, which is the smoother's worst case."""
+    times = []
+    for side in 2000, 7000:
+        terrain = OccupancyMap(np.random.default_rng(0).integers(0, 60, (side, side), np.int8), 0.05)
+        planner, query = (
+            Planner(terrain, Config().updated({"search.timeout": 100})),
+            ((0.1, 0.1), (side / 20 - 0.1,) * 2),
+        )
+        planner.plan(*query)
+        times += best_seconds([partial(planner.plan, *query)])  # the search is resumed, which leaves the rest
+    targets.at_most(f"smoothing 3.5 times the length ({1e3 * times[1]:.0f} ms)", times[1] / times[0], 5)
+
+
 def threads(targets, duration=60):
     """Eight threads plan while one shuts each of two doors in turn. A plan must be right for one of the two maps."""
     office = load_map(_SAMPLES / "office.yaml")
@@ -123,7 +137,7 @@ def memory(targets):
 
 
 def main():
-    parts = {part.__name__: part for part in (updates, replanning, stopping, threads, memory)}
+    parts = {part.__name__: part for part in (updates, replanning, stopping, smoothing, threads, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts)
     chosen, targets = parser.parse_args().part, Targets()

@@ -14,10 +14,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from planner.arrays import Bytes, Floats, Ints, Longs, Points, Shorts
-from planner.jit import inlined, kernel, signed, unsigned
+from planner.jit import inlined, kernel, signed, trailing_zeros, unsigned
 from planner.search.moves import ALONE, COLUMN_STEPS, GENTLE, ROW_STEPS, UNIFORM, UNIT, Lattice
 
 SETTLED, EXHAUSTED, PAUSED, QUEUE_FULL, BUCKETS_FULL = range(5)

@@ -13,7 +13,7 @@ import numpy as np
 from planner.arrays import Bools, Floats, Longs, Points, Shorts
 from planner.config import SearchConfig
 from planner.deadline import Deadline
-from planner.jit import cores, inlined, on_all_cores
+from planner.jit import cores, inlined, interpreted, on_all_cores
 from planner.search import expansion
 from planner.search.expansion import (
     BASE,
@@ -165,7 +165,7 @@ class GridSearch:
 
     def view(self) -> View:
         cursor, last = self._frontier.state.item(CURSOR), self._frontier.state.item(LAST_BUCKET)
-        below = settled_below.py_func(self._guide, cursor) if cursor <= last else UNLABELLED  # type: ignore[attr-defined]
+        below = interpreted(settled_below)(self._guide, cursor) if cursor <= last else UNLABELLED
         return View(self._frontier.labels, self._base, self._graph.columns, self._guide, below)
 
     def take_expansions(self) -> int:

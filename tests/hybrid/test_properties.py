@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import shapely
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from planner import OccupancyMap, PlanningError
@@ -67,6 +67,7 @@ def test_a_goal_that_can_be_driven_to_with_two_cells_to_spare_is_reached(seed):
 
 @settings(max_examples=150)
 @given(st.integers(0, 2**32))
+@example(193773125)  # the first way out grazes a second obstacle
 def test_no_body_ever_overlaps_an_obstacle_or_steers_too_tightly(seed):
     rng = np.random.default_rng(seed)
     occupancy, chosen = cluttered_map(rng), random_robot(rng) | {"search.timeout": 0.3}
