@@ -33,7 +33,7 @@ setup(
             "scipy",
             "shapely>=2",
         ],
-        "lint": ["mypy", "ruff", "types-PyYAML", "types-tqdm"],
+        "lint": ["import-linter>=2.6", "mypy", "ruff", "types-PyYAML", "types-tqdm"],
         "bench": ["networkx", "opencv-python-headless", "pyastar2d", "scipy"],
     },
     entry_points={"console_scripts": ["planner = planner.cli:main", "planner_server = planner.ros.ros2_node:main"]},

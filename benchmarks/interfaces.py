@@ -21,9 +21,9 @@ from PIL import Image
 from benchmarks import datasets, generated
 from benchmarks.measure import Targets, best_seconds, plan_all, seconds
 from planner import Config, OccupancyMap, Plan, Planner, PlanningError, cli, load_map
-from planner.export import WRITERS
-from planner.jit import cores
+from planner.base.cores import cores
 from planner.picture import draw_plan, draw_regions
+from planner.plans.export import WRITERS
 
 _CAR = Path(__file__).resolve().parent.parent / "config" / "car.yaml"
 

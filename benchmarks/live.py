@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks import datasets, generated
 from benchmarks.measure import Targets, best_seconds, plan_all, seconds
 from planner import Config, OccupancyMap, Planner, PlanningError, load_map
-from planner.costmap import Costmap
+from planner.costmap.costs import Costmap
 
 _SAMPLES = Path(__file__).parents[1] / "maps"
 

@@ -18,7 +18,7 @@ import numpy as np
 from benchmarks import datasets, generated
 from benchmarks.measure import Targets, best_seconds, plan_all
 from planner import OccupancyMap, Planner, load_map
-from planner.jit import cores
+from planner.base.cores import cores
 
 _SIDES = 2000, 6325
 

@@ -4,23 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from planner.config import Config as Config
+    from planner.base.errors import InputError as InputError
+    from planner.base.errors import PlanningError as PlanningError
+    from planner.config.settings import Config as Config
     from planner.core import Planner as Planner
-    from planner.errors import InputError as InputError
-    from planner.errors import PlanningError as PlanningError
-    from planner.map_file import load_map as load_map
-    from planner.occupancy import OccupancyMap as OccupancyMap
-    from planner.plan import Plan as Plan
+    from planner.maps.map_file import load_map as load_map
+    from planner.maps.occupancy import OccupancyMap as OccupancyMap
+    from planner.plans.plan import Plan as Plan
 
 # Loaded on first use, so that `planner --help` waits for neither NumPy nor Numba.
 _HOMES = {
-    "Config": "config",
-    "InputError": "errors",
-    "OccupancyMap": "occupancy",
-    "Plan": "plan",
+    "Config": "config.settings",
+    "InputError": "base.errors",
+    "OccupancyMap": "maps.occupancy",
+    "Plan": "plans.plan",
     "Planner": "core",
-    "PlanningError": "errors",
-    "load_map": "map_file",
+    "PlanningError": "base.errors",
+    "load_map": "maps.map_file",
 }
 __all__ = ["Config", "InputError", "OccupancyMap", "Plan", "Planner", "PlanningError", "load_map"]
 

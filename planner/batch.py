@@ -15,17 +15,20 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Protocol
 
-from planner import values
-from planner.core import Planner
-from planner.deadline import Signal
-from planner.errors import InputError, PlanningError, Reason, shown
-from planner.jit import cores
-from planner.plan import Plan
-from planner.values import PoseLike
+from planner.base import values
+from planner.base.cores import cores
+from planner.base.deadline import Signal
+from planner.base.errors import Diagnosis, InputError, PlanningError, Reason, shown
+from planner.base.values import PoseLike
+from planner.plans.plan import Plan
 
 Ends = tuple[PoseLike, PoseLike]
+
+_Answer = Plan | PlanningError | Reason
+"""From another process a failure is only its reason, since pickling the error would explain it, which is slow."""
 
 _LOCAL_CHUNK_SECONDS = 0.03
 _REMOTE_CHUNK_SECONDS = 0.25
@@ -36,16 +39,33 @@ _POLL_SECONDS = 0.05
 _PLANNERS_KEPT = 2
 
 
+class Solver(Protocol):
+    """A `Planner`. It must pickle, to run in other processes."""
+
+    def plan(self, start: PoseLike, goal: PoseLike, *, cancel: Signal | None = None) -> Plan: ...
+
+
 def solve_each(
-    planner: Planner,
+    planner: Solver,
     queries: Iterable[Sequence[PoseLike]],
     *,
     executor: Executor | None = None,
     cancel: Signal | None = None,
 ) -> Generator[Plan | PlanningError, None, None]:
-    """Yields a Plan or a PlanningError for each `(start, goal)`, in order, reading only a little ahead.
+    """Plans a stream of queries, reading only a little ahead. Closing the generator stops the work.
 
-    Without an executor it uses a thread for each core. Closing the generator stops the work.
+    Args:
+        planner: A Planner.
+        queries, executor, cancel: As for `Planner.plan_many`.
+
+    Yields:
+        A Plan or a PlanningError for each query, in order.
+
+    Raises:
+        InputError: A query is malformed.
+
+    >>> [result.algorithm for result in solve_each(office, [((2, 2), (4, 6))])]
+    ['astar']
     """
     pool = executor or ThreadPoolExecutor(cores(), "planner")
     batch = _Batch(planner, pool, cancel)
@@ -69,8 +89,8 @@ def _checked(queries: Iterable[Sequence[PoseLike]]) -> Iterator[Ends]:
 
 
 class _Reply(NamedTuple):
-    answers: list[Plan | Reason] | None
-    """None from a worker that lacks the map. A failure is only its reason: explaining costs more than planning."""
+    answers: list[_Answer] | None
+    """None from a worker that lacks the map."""
     seconds: float
     process: tuple[str, int]
     thread: int
@@ -79,7 +99,7 @@ class _Reply(NamedTuple):
 @dataclass
 class _Chunk:
     queries: list[Ends]
-    answers: list[Plan | Reason] | None = None
+    answers: list[_Answer] | None = None
     sent_at: float = 0.0
     map_for: tuple[str, int] | None = None
     """The process at whose request this chunk carries the map."""
@@ -92,7 +112,7 @@ class _Batch:
     that lacks it goes out again with it. That also serves workers that join late or replace dead ones.
     """
 
-    def __init__(self, planner: Planner, executor: Executor, cancel: Signal | None) -> None:
+    def __init__(self, planner: Solver, executor: Executor, cancel: Signal | None) -> None:
         self._planner, self._executor, self._cancel = planner, executor, cancel
         self._abandoned = False
         self._shares_memory = isinstance(executor, ThreadPoolExecutor)
@@ -128,10 +148,10 @@ class _Batch:
             if chunks[0].answers is not None:
                 held -= len(chunks[0].queries)
                 yield from self._unpack(chunks.popleft())
-                patience = 0.0
+                wait_seconds = 0.0
             else:
-                patience = _POLL_SECONDS
-            for future in wait(self._running, patience, FIRST_COMPLETED).done:
+                wait_seconds = _POLL_SECONDS
+            for future in wait(self._running, wait_seconds, FIRST_COMPLETED).done:
                 self._receive(self._running.pop(future), future.result())
         self.abandon()
         for chunk in itertools.chain(chunks, (_Chunk([query]) for query in queries)):
@@ -164,37 +184,59 @@ class _Batch:
 
     def _unpack(self, chunk: _Chunk) -> Iterator[Plan | PlanningError]:
         for index, query in enumerate(chunk.queries):
-            answer = chunk.answers[index] if chunk.answers else "cancelled"
-            yield answer if isinstance(answer, Plan) else self._planner.failure(answer, *query)
+            answer = chunk.answers[index] if chunk.answers else PlanningError("cancelled")
+            if isinstance(answer, str):
+                answer = PlanningError(answer, partial(_explained, self._key, self._packed, query, answer))
+            yield answer
 
 
-def _reply(answers: list[Plan | Reason] | None, seconds: float = 0.0) -> _Reply:
+def _explained(key: bytes, packed: bytes, query: Ends, reason: Reason) -> Diagnosis:
+    """Asks again, here, of the planner as it was sent."""
+    try:
+        _planner_from(key, packed).plan(*query)
+    except PlanningError as error:
+        return error.diagnosis
+    return PlanningError(reason).diagnosis
+
+
+def _reply(answers: list[_Answer] | None, seconds: float = 0.0) -> _Reply:
     return _Reply(answers, seconds, (platform.node(), os.getpid()), threading.get_ident())
 
 
-def _solve(planner: Planner, queries: list[Ends], cancel: Signal | None = None) -> _Reply:
+def _solve(planner: Solver, queries: list[Ends], cancel: Signal | None = None) -> _Reply:
     began = time.perf_counter()
-    answers: list[Plan | Reason] = []
+    answers: list[_Answer] = []
     for start, goal in queries:
         try:
             answers.append(planner.plan(start, goal, cancel=cancel))
         except PlanningError as error:
-            answers.append(error.reason)
+            answers.append(error.with_traceback(None))
     return _reply(answers, time.perf_counter() - began)
 
 
-_planners: dict[bytes, Planner] = {}
-"""In a worker, the planners that it was last sent."""
+_planners: dict[bytes, Solver] = {}
+"""The planners that this process last unpacked."""
 _planners_lock = threading.Lock()
 
 
-def _solve_elsewhere(key: bytes, packed: bytes | None, queries: list[Ends]) -> _Reply:
+def _planner_from(key: bytes, packed: bytes | None) -> Solver:
+    """Raises KeyError if it was never sent."""
     with _planners_lock:
-        if key not in _planners:
-            if packed is None:
-                return _reply(None)
+        if key not in _planners and packed is not None:
             while len(_planners) >= _PLANNERS_KEPT:
                 del _planners[next(iter(_planners))]
             _planners[key] = pickle.loads(zlib.decompress(packed))
-        planner = _planners[key]
-    return _solve(planner, queries)
+        return _planners[key]
+
+
+def _solve_elsewhere(key: bytes, packed: bytes | None, queries: list[Ends]) -> _Reply:
+    try:
+        planner = _planner_from(key, packed)
+    except KeyError:
+        return _reply(None)
+    reply = _solve(planner, queries)
+    return reply._replace(answers=[_to_send(answer) for answer in reply.answers or ()])
+
+
+def _to_send(answer: _Answer) -> _Answer:
+    return answer.reason if isinstance(answer, PlanningError) and answer.reason != "timeout" else answer

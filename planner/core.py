@@ -11,31 +11,44 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import msgspec
-import numpy as np
 from numpy.typing import ArrayLike
 
-from planner import fields, limits, values
-from planner.arrays import Bools, Floats, Ints
-from planner.assembly import answer, failure, plan_of, raised, stops_of
-from planner.config import Config
-from planner.costmap import Costmap
-from planner.deadline import Deadline, Signal
-from planner.errors import InputError, PlanningError, Reason, shown
-from planner.occupancy import OccupancyMap, occupancy_array
-from planner.plan import Plan
-from planner.route import Blocked
-from planner.routers import find_route
-from planner.search.grid import GridSearch
-from planner.search.moves import GridGraph
-from planner.search.preparation import build_landmarks
-from planner.snapshots import Snapshots
-from planner.validity import Validity, check_path
-from planner.values import Pose, PoseLike
+from planner.base import limits, values
+from planner.base.arrays import Bools, Floats, Ints
+from planner.base.deadline import Deadline, Signal
+from planner.base.errors import InputError, PlanningError, shown
+from planner.base.values import Pose, PoseLike
+from planner.batch import solve_each
+from planner.collision.validity import Validity, check_plan
+from planner.config.settings import Config
+from planner.costmap.costs import Costmap
+from planner.maps.occupancy import OccupancyMap, occupancy_array
+from planner.planners.protocol import Blocked
+from planner.planners.scene import Scene
+from planner.plans.plan import Plan
+from planner.queries import fields
+from planner.queries.failures import answer, raised
+from planner.queries.pipeline import plan_through
+from planner.queries.snapshots import Snapshots
+from planner.queries.warmup import warm_up
+from planner.search.grid.preparation import build_landmarks
+from planner.search.grid.search import GridSearch
 
 
 class Planner:
-    """Plans for one robot on its own copy of a map. Any number of threads may call any of its methods at once."""
+    """Plans for one robot on its own copy of a map. Any number of threads may call any of its methods at once.
+
+    Args:
+        occupancy: The map.
+        config: The robot and the settings; by default a disc of 0.22 m.
+
+    Raises:
+        InputError: The robot or its inflation spans too many of this map's cells.
+
+    The examples below use this one:
+
+    >>> office = Planner(load_map("maps/office.yaml"), Config.load("config/round.yaml"))
+    """
 
     def __init__(self, occupancy: OccupancyMap, config: Config | None = None) -> None:
         if not isinstance(occupancy, OccupancyMap):
@@ -43,7 +56,7 @@ class Planner:
         if not isinstance(config, Config | None):
             raise InputError(f"a Planner needs a Config, as from Config.load or Config.from_dict, not {shown(config)}")
         self._config, self._shape = config or Config(), occupancy.data.shape
-        self._snapshots = Snapshots(GridGraph(Costmap(occupancy, config)))
+        self._snapshots = Snapshots(Scene(occupancy, self._config))
         self._idle_searches: list[GridSearch] = []
 
     @property
@@ -53,8 +66,8 @@ class Planner:
     @property
     def costmap(self) -> Costmap:
         """The present costs. Its arrays are read-only. Read it again after an `update`."""
-        with self._snapshots.lease() as graph:
-            return graph.costmap
+        with self._snapshots.lease() as scene:
+            return scene.costmap
 
     @property
     def map(self) -> OccupancyMap:
@@ -71,17 +84,33 @@ class Planner:
         goal_tolerance: float | None = None,
         reuse: bool = True,
     ) -> Plan:
-        """A safe plan through poses `(x, y)` or `(x, y, yaw)`, or a PlanningError that says why there is none.
+        """Finds a safe way.
 
-        Setting `cancel` stops the search. `reuse=False` does not resume an earlier search for the same goal, which
-        changes nothing but the time taken and `expansions`.
+        Args:
+            start, goal: Each `(x, y)` or `(x, y, yaw)` in the map's frame. Without a yaw, any heading will do.
+            via: Poses to pass through, in order.
+            cancel: A `threading.Event`. Setting it stops the search.
+            goal_tolerance: Metres, in place of `search.goal_tolerance`.
+            reuse: If false, the last search for this goal is not resumed. That changes only time and `expansions`.
+
+        Returns:
+            The plan.
+
+        Raises:
+            InputError: A pose is malformed.
+            PlanningError: There is no plan. It says why and where.
+
+        >>> office.plan((2, 2), (18, 10, 1.57), via=[(10, 6)]).poses[-1].tolist()
+        [18.0, 10.0, 1.57]
         """
         poses = [values.pose("start", start), values.pose("goal", goal)]
         if via is not None:
             poses[1:1] = _poses("via", via)
-        if goal_tolerance is not None:
-            goal_tolerance = values.number("goal_tolerance", goal_tolerance, 0)
-        return raised(self._answer(poses, goal_tolerance, cancel, reuse))
+        settings = self._config.search
+        tolerance_m = (
+            settings.goal_tolerance if goal_tolerance is None else values.number("goal_tolerance", goal_tolerance, 0)
+        )
+        return raised(self._answer(poses, tolerance_m, Deadline(settings.timeout, cancel), reuse))
 
     def plan_many(
         self,
@@ -90,20 +119,47 @@ class Planner:
         executor: Executor | None = None,
         cancel: Signal | None = None,
     ) -> list[Plan | PlanningError]:
-        """A Plan or a PlanningError for each `(start, goal)`, in order, on all cores or on the given executor."""
-        from planner.batch import solve_each  # it builds Planners on its workers
+        """Plans many queries at once.
 
+        Args:
+            queries: Each a `(start, goal)`.
+            executor: Where to plan; by default a thread for each core.
+            cancel: Setting it gives the queries that are left the reason `cancelled`.
+
+        Returns:
+            A Plan or a PlanningError for each query, in order.
+
+        Raises:
+            InputError: A query is malformed.
+
+        >>> [type(result).__name__ for result in office.plan_many([((2, 2), (4, 6)), ((2, 2), (99, 0))])]
+        ['Plan', 'PlanningError']
+        """
         return list(solve_each(self, queries, executor=executor, cancel=cancel))
 
     def prepare(self) -> None:
-        """Measures from landmarks, which makes later queries faster and changes no plan."""
-        with self._snapshots.lease() as graph:
-            graph.landmarks = build_landmarks(
-                graph
-            )  # an update in the meantime has moved on to a copy, and is not misled
+        """Measures costs from landmarks, which makes later queries faster and changes no plan.
+
+        >>> office.prepare()
+        """
+        with self._snapshots.lease() as scene:
+            # An update in the meantime moves on to a copy of the scene, which these never reach.
+            scene.graph.landmarks = build_landmarks(scene.graph)
 
     def update(self, data: ArrayLike, row: int, column: int) -> None:
-        """Replaces a rectangle of occupancy, from that lower-left cell, wholly or not at all."""
+        """Replaces a rectangle of the map's occupancy, wholly or not at all. Keepout zones stay.
+
+        Args:
+            data: Occupancy, `[row, column]`: -1, or 0 to 100.
+            row, column: The rectangle's lower-left cell.
+
+        Raises:
+            InputError: A value is out of range, or the rectangle is not on the map.
+
+        >>> office.update([[100, 100]], row=40, column=60)
+        >>> office.costmap.costs[40, 60:62].tolist()
+        [254, 254]
+        """
         patch, (rows, columns) = occupancy_array(data), self._shape
         try:
             row, column = operator.index(row), operator.index(column)
@@ -114,17 +170,40 @@ class Planner:
                 f"{patch.shape[0]} rows by {patch.shape[1]} columns from row {row}, column {column} "
                 f"do not fit in a map of {rows} by {columns}"
             )
-        self._snapshots.change(lambda graph: graph.update(patch, row, column))
+        self._snapshots.change(lambda scene: scene.update(patch, row, column))
 
     def is_valid(self, plan: Plan) -> Validity:
-        """Whether a plan is safe for its own robot on the present map; if not, from which waypoint."""
-        search = msgspec.structs.replace(self.config.search, algorithm=plan.algorithm)
-        config = msgspec.structs.replace(self.config, robot=plan.robot, search=search)
-        with self._snapshots.lease() as graph:
-            return check_path(graph.costmap, plan.poses, plan.algorithm == "hybrid", plan.escape_length, config)
+        """Sweeps a plan's own robot along it, on the present map.
+
+        Args:
+            plan: From this planner, another, or a file.
+
+        Returns:
+            A verdict that is true if the plan is safe. If not, it has the first unsafe `waypoint` and `place`, and the
+            `problem`.
+
+        >>> bool(office.is_valid(office.plan((2, 2), (4, 6))))
+        True
+        """
+        with self._snapshots.lease() as scene:
+            return check_plan(scene.costmap, plan)
 
     def cost_field(self, goal: PoseLike | Iterable[PoseLike]) -> fields.CostField:
-        """The cost from every cell to one goal, or to the nearest of several."""
+        """Finds the cost from every cell to a goal, in one search.
+
+        Args:
+            goal: A pose, or several, of which the nearest counts.
+
+        Returns:
+            A field with `costs[row, column]` and `plan(start)`. It keeps the map as it is now.
+
+        Raises:
+            InputError: The algorithm is not `astar`.
+            PlanningError: A goal is blocked or off the map.
+
+        >>> office.cost_field([(2, 2), (18, 10)]).plan((4, 6)).poses[-1, :2].tolist()
+        [2.0, 2.0]
+        """
         given = list(goal) if isinstance(goal, Iterable) else []
         is_single = not given or isinstance(given[0], numbers.Real)
         goals = [values.pose("goal", given or goal)] if is_single else _poses("goal", given)
@@ -132,88 +211,88 @@ class Planner:
         return fields.CostField(self._snapshots, goals)
 
     def cost_matrix(self, stations: Iterable[PoseLike]) -> Floats:
-        """`[from, to]`: the optimal cost between every two stations, and inf where there is no way."""
+        """Finds the optimal cost between every two stations, on all cores.
+
+        Args:
+            stations: Poses.
+
+        Returns:
+            Costs `[from, to]`; inf where there is no way, or a station is blocked.
+
+        Raises:
+            InputError: There are too many stations, or the algorithm is not `astar`.
+
+        >>> office.cost_matrix([(2, 2), (4, 6), (18, 10)]).shape
+        (3, 3)
+        """
         poses = _poses("station", stations)
         if len(poses) > limits.STATIONS:
             raise InputError(f"there are {len(poses):,} stations; the limit is {limits.STATIONS:,}")
         self._require_grid("a cost matrix")
-        with self._snapshots.lease() as graph:
-            return fields.cost_matrix(graph, poses)
+        with self._snapshots.lease() as scene:
+            return fields.cost_matrix(scene, poses)
 
     def regions(self) -> Ints:
-        """For each cell, the region that the robot can move about in: 1 for the largest, and 0 where it is blocked."""
-        with self._snapshots.lease() as graph:
-            labels = graph.regions.label_all()
-        sizes = np.bincount(labels.ravel())
-        sizes[0] = labels.size + 1
-        return np.argsort(np.argsort(-sizes, kind="stable")).astype(np.int32)[labels]
+        """Labels the parts of the map that the robot can move about in.
+
+        Returns:
+            A label for each cell: 0 where it is blocked, and from 1 by falling size.
+
+        >>> int(office.regions()[40, 40])
+        1
+        """
+        with self._snapshots.lease() as scene:
+            return scene.graph.regions.by_size()
 
     def expanded(self, start: PoseLike, goal: PoseLike) -> Bools:
-        """The cells that the grid search reaches for this query, whether or not it finds a plan."""
+        """Shows the grid search's work on one query, whether or not it has a plan.
+
+        Args:
+            start, goal: As for `plan`.
+
+        Returns:
+            Whether the search reached each cell.
+
+        Raises:
+            InputError: A pose is malformed.
+
+        >>> bool(office.expanded((2, 2), (4, 6))[40, 40])
+        True
+        """
         poses, search = [values.pose("start", start), values.pose("goal", goal)], GridSearch(math.prod(self._shape))
-        with self._snapshots.lease() as graph, suppress(Blocked, PlanningError):
-            _plan(graph, search, poses, None, None)
+        settings = self._config.search
+        with self._snapshots.lease() as scene, suppress(Blocked, PlanningError):
+            plan_through(scene, search, poses, settings.goal_tolerance, Deadline(settings.timeout))
         return search.reached().reshape(self._shape)
 
-    def failure(self, reason: Reason, start: PoseLike, goal: PoseLike) -> PlanningError:
-        """The error for a query known to fail for this reason, as on another machine. It explains itself when read."""
-        first, last = map(self.map.pose_to_cells, _poses("pose", (start, goal)))
-        with self._snapshots.lease() as graph:
-            return failure(self._snapshots.version_of(graph), Blocked(reason, first, last))
-
     def warmup(self) -> None:
-        """Compiles, or loads from the cache, everything that a Planner with these settings can need."""
-        robot = self.config.robot
-        cell_m = max(robot.circumscribed_radius + robot.padding, robot.min_turning_radius, 0.1) / 4
-        data = np.zeros((60, 90), np.int8)
-        data[:36, 40] = data[:30, 70] = data[31:, 70] = 100  # a wall to go round, and one whose gap is too narrow
-        settings = {"search.goal_tolerance": 0, "search.timeout": 60, "costmap.inflation_radius": 6 * cell_m}
-        twin = Planner(OccupancyMap(data, cell_m), self.config.updated(settings | {"export.spacing": cell_m}))
-        twin.prepare()
-        start, goal, cut_off, touching, in_wall = ((x * cell_m, 15 * cell_m) for x in (15, 56, 80, 41.2, 40.5))
-        for query in (start, goal), (start, (20 * cell_m, 15 * cell_m)), (start, cut_off), (touching, in_wall):
-            try:
-                twin.is_valid(twin.plan(*query))
-            except PlanningError as error:
-                str(error)
-        if self.config.algorithm == "astar":
-            twin.cost_matrix([start, goal])
+        """Compiles, or loads from the cache, everything that a Planner with these settings can need.
+
+        >>> office.warmup()
+        """
+        warm_up(self._config)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        with self._snapshots.lease() as graph:
-            return Planner, (graph.costmap.map.copy(), self.config)
+        with self._snapshots.lease() as scene:
+            return Planner, (scene.map.copy(), self.config)
 
-    def _answer(
-        self, poses: list[Pose], tolerance_m: float | None, cancel: Signal | None, reuse: bool
-    ) -> Plan | PlanningError:
+    def _answer(self, poses: list[Pose], tolerance_m: float, deadline: Deadline, reuse: bool) -> Plan | PlanningError:
         try:
             search = self._idle_searches.pop()
         except IndexError:
             search = GridSearch(math.prod(self._shape))
         if not reuse:
             search.forget()
-        with self._snapshots.lease() as graph:
+        with self._snapshots.lease() as scene:
             outcome = answer(
-                self._snapshots, graph, poses[-1], partial(_plan, graph, search, poses, tolerance_m, cancel)
+                self._snapshots, scene, poses[-1], partial(plan_through, scene, search, poses, tolerance_m, deadline)
             )
         self._idle_searches.append(search)  # one that Ctrl-C left half changed is not used again
         return outcome
 
     def _require_grid(self, wanted: str) -> None:
-        if self.config.algorithm != "astar":
+        if self.config.planner.searches_headings:
             raise InputError(f"{wanted} is of grid costs, which know no headings; set 'search.algorithm' to astar")
-
-
-def _plan(
-    graph: GridGraph, search: GridSearch, poses: list[Pose], tolerance_m: float | None, cancel: Signal | None
-) -> Plan:
-    deadline = Deadline(graph.config.search.timeout, cancel)
-    tolerance_m = graph.config.search.goal_tolerance if tolerance_m is None else tolerance_m
-    stops = stops_of(graph, poses)
-    deadline.check()
-    search.take_expansions()
-    route = find_route(graph, search, stops, tolerance_m / graph.costmap.map.resolution, deadline)
-    return plan_of(graph, route, poses[0], poses[-1], deadline)
 
 
 def _poses(key: str, given: Any) -> list[Pose]:

@@ -5,34 +5,36 @@ from __future__ import annotations
 import cmath
 import logging
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from planner import limits
-from planner.arrays import Area, Bools, Int8s, Points, read_only
-from planner.config import Config
-from planner.jit import inlined, kernel
-from planner.occupancy import OCCUPIED, OccupancyMap
+from planner.base import limits
+from planner.base.arrays import Bools, Int8s, Points, read_only
+from planner.base.jit import inlined, kernel
+from planner.config.settings import Config
+from planner.maps.keepout_layer import Keepout
+from planner.maps.occupancy import OCCUPIED, OccupancyMap
 
 _TOUCHING_CELLS = 1e-4
 """An overlap thinner than this is rounding: a mask on the map's own grid marks exactly its own cells."""
 
 
-class Keepout(NamedTuple):
-    """The layer of cells that are closed by rule. A robot that finds itself in one may drive out."""
-
-    cells: Bools
-
-    def paint(self, occupancy: Int8s, area: Area) -> None:
-        occupancy[self.cells[area]] = OCCUPIED
-
-
 def with_keepout(occupancy: OccupancyMap, mask: OccupancyMap, config: Config | None = None) -> OccupancyMap:
-    """A copy of the map in which every cell that an occupied cell of the mask overlaps stays occupied.
+    """Adds a keepout layer to a map.
 
-    The mask may have any resolution and origin. A body may overhang the map's edge, so mask cells within the
-    configured robot's reach of the edge close the part of it from which they could be touched.
+    A body may overhang the map's edge, so mask cells within its reach of the edge close the part of the edge from which
+    they could be touched.
+
+    Args:
+        occupancy: The map.
+        mask: A map of any resolution and origin, whose occupied cells are forbidden.
+        config: The robot, for its reach.
+
+    Returns:
+        A copy of the map, in which every cell that a forbidden one overlaps stays occupied.
+
+    >>> with_keepout(OccupancyMap([[0, 0, 0]], 1.0), OccupancyMap([[100]], 0.2, (1.4, 0.4))).data.tolist()
+    [[0, 100, 0]]
     """
     config = config or Config()
     reach_cells = (config.robot.circumscribed_radius + config.robot.padding) / occupancy.resolution
@@ -49,7 +51,7 @@ def with_keepout(occupancy: OccupancyMap, mask: OccupancyMap, config: Config | N
     forbidden = on_map.copy()
     on_map[:] = False
     # A disc that touches a cell off the map also touches the nearest one on it. A footprint may reach it aslant.
-    slant = 2 * border if config.algorithm == "hybrid" and config.robot.footprint else 0
+    slant = 2 * border if config.planner.searches_headings and config.robot.footprint else 0
     for turns in range(4):
         np.rot90(forbidden, turns)[0] |= _shadow(np.rot90(covered, turns), border, slant)
     return occupancy.with_layer(Keepout(read_only(forbidden)))

@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
-from planner.arrays import Bools
-from planner.occupancy import OCCUPIED, UNKNOWN, OccupancyMap
-from planner.picture_cells import shrunk, track
-from planner.plan import Plan
+from planner.base.arrays import Bools, shrunk
+from planner.maps.occupancy import OCCUPIED, UNKNOWN, OccupancyMap
+from planner.plans.plan import Plan
+from planner.plans.track import track
 
 _MARKS = ".123456789?o#*SG"
 """Where a character stands for several cells, the one latest in this list wins."""
@@ -18,9 +18,20 @@ _MARKS = ".123456789?o#*SG"
 def draw_ascii(
     occupancy: OccupancyMap, plan: Plan | None = None, expanded: Bools | None = None, most_characters: int = 120
 ) -> str:
-    """The map as `OccupancyMap.from_ascii` reads it, with `o` on expanded cells and `*` on the plan from `S` to `G`.
+    """Draws a map as text.
 
-    A map with more than `most_characters` cells to a side is shrunk to fit.
+    Args:
+        occupancy: The map, which is drawn as `OccupancyMap.from_ascii` reads it.
+        plan: Drawn as `*`, from `S` to `G`.
+        expanded: Cells to draw as `o`, from `Planner.expanded`.
+        most_characters: A map with more cells to a side is shrunk to fit.
+
+    Returns:
+        The lines, top one first.
+
+    >>> print(draw_ascii(OccupancyMap([[0, 100], [-1, 0]], 1.0)))
+    ?.
+    .#
     """
     data = occupancy.data
     marks = (data.clip(0, 99) // 10).astype(np.uint8)

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from planner import Config, InputError, load_map
-from tests.ros_params.test_move_base import COMMON
-from tests.ros_params.test_nav2 import CAR
+from tests.config.ros_params.test_move_base import COMMON
+from tests.config.ros_params.test_nav2 import CAR
 from tests.support import OFFICE, ROOT
 
 PIECES = [

@@ -5,8 +5,8 @@ import math
 import pytest
 
 from planner import OccupancyMap
-from tests.hybrid.scenes import box
 from tests.judge import Judge
+from tests.scenes import box
 from tests.support import POINT, Judges, configured
 
 # Cells are 1 m. The post is the square from (4, 3) to (5, 4).

@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 
+from planner.base.errors import InputError, PlanningError
 from planner.cli.arguments import parse
 from planner.cli.console import BAD_INPUT, BROKEN_PIPE, INTERRUPTED, NO_PLAN, say
-from planner.errors import InputError, PlanningError
 
 
 def main(argv: Sequence[str] | None = None) -> int:

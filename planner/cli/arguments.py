@@ -7,7 +7,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from planner.errors import InputError
+from planner.base.errors import InputError
+from planner.config.planners import PLANNERS
 
 _POSE = "X Y [YAW]"
 
@@ -90,7 +91,7 @@ def _add_settings(parser: argparse.ArgumentParser, on_map: bool) -> None:
     group.add_argument(
         "--set", action="append", default=[], metavar="SECTION.KEY=VALUE", help="change a setting; may be repeated"
     )
-    group.add_argument("--algorithm", choices=("auto", "astar", "hybrid"), help="the same as --set search.algorithm")
+    group.add_argument("--algorithm", choices=("auto", *PLANNERS), help="the same as --set search.algorithm")
     if on_map:
         group.add_argument(
             "--keepout",

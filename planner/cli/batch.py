@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
 from contextlib import closing, contextmanager
 
+from planner.base.errors import InputError, PlanningError, shown
 from planner.batch import solve_each
-from planner.batch_folder import SOLVED, BatchFolder
+from planner.cli.batch_folder import SOLVED, BatchFolder
 from planner.cli.console import DONE, NO_PLAN, counted, say
 from planner.cli.inputs import check_outputs, make_planner
+from planner.cli.sheets import read_queries
 from planner.core import Planner
-from planner.errors import InputError, PlanningError, shown
-from planner.plan import Plan
-from planner.sheets import read_queries
+from planner.plans.plan import Plan
 
 _CONNECT_SECONDS = 10
 _FIELDS_THAT_REPAY = 30  # preparing costs about a dozen searches of the whole map, and saves over half of the rest

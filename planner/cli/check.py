@@ -7,8 +7,9 @@ from argparse import Namespace
 
 from planner.cli.console import DONE, NO_PLAN, counted, show
 from planner.cli.inputs import check_outputs, make_planner, read_config
-from planner.config import Config, CostmapConfig, SearchConfig
-from planner.plan import Plan
+from planner.config.settings import Config, CostmapConfig, SearchConfig
+from planner.plans.motion_models import MOTION_MODELS
+from planner.plans.plan import Plan
 
 
 def run(args: Namespace) -> int:
@@ -22,6 +23,7 @@ def run(args: Namespace) -> int:
         plan,
         robot=config.robot,
         algorithm=config.algorithm,
+        motion_model=MOTION_MODELS[config.planner.motion_model] if args.algorithm else plan.motion_model,
         allow_unknown=config.costmap.allow_unknown,
         inflate_unknown=config.costmap.inflate_unknown,
     )

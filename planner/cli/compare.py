@@ -6,13 +6,14 @@ import time
 from argparse import Namespace
 from typing import NamedTuple
 
+from planner.base.errors import InputError
+from planner.base.values import PoseLike
 from planner.cli.console import DONE, show
 from planner.cli.inputs import make_planner, read_config, read_pose
-from planner.config import HEURISTICS
+from planner.config.planners import PLANNERS
+from planner.config.settings import HEURISTICS
 from planner.core import Planner
-from planner.errors import InputError
-from planner.plan import Plan
-from planner.values import PoseLike
+from planner.plans.plan import Plan
 
 
 class _Variant(NamedTuple):
@@ -33,8 +34,8 @@ _ROW = "{:<14} {:<10} {:>6} {:>12} {:>8} {:>6} {:>11} {:>9}\n"
 
 def run(args: Namespace) -> int:
     start, goal = read_pose("--start", args.start), read_pose("--goal", args.goal)
-    if args.algorithm == "hybrid":
-        raise InputError("compare tunes the grid search; leave out '--algorithm hybrid'")
+    if args.algorithm in PLANNERS and PLANNERS[args.algorithm].searches_headings:
+        raise InputError(f"compare tunes the grid search; leave out '--algorithm {args.algorithm}'")
     config = read_config(args).updated({"search.algorithm": "astar", "smoothing.enabled": False})
     occupancy = make_planner(args, config).map
     results = []

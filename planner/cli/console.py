@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import sys
 
-from planner.errors import InputError
+from planner.base.errors import InputError
 
 DONE, NO_PLAN, BAD_INPUT = 0, 1, 2
 INTERRUPTED, BROKEN_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE

@@ -6,13 +6,13 @@ import os
 from argparse import Namespace
 from collections.abc import Iterable
 
-from planner import values
-from planner.config import Config
+from planner.base import values
+from planner.base.errors import InputError, shown
+from planner.base.files import StrPath, naming, parse_yaml
+from planner.base.values import PoseLike
+from planner.config.settings import Config
 from planner.core import Planner
-from planner.errors import InputError, shown
-from planner.files import StrPath, naming, parse_yaml
-from planner.map_file import load_map, map_files
-from planner.values import PoseLike
+from planner.maps.map_file import load_map, map_files
 
 
 def read_pose(option: str, words: list[str]) -> PoseLike:

@@ -6,11 +6,11 @@ from argparse import Namespace
 
 import numpy as np
 
-from planner.arrays import Ints
+from planner.base.arrays import Ints
 from planner.cli.console import DONE, counted, show
 from planner.cli.inputs import check_outputs, make_planner
 from planner.core import Planner
-from planner.occupancy import FREE, UNKNOWN, OccupancyMap
+from planner.maps.occupancy import FREE, UNKNOWN, OccupancyMap
 
 _LISTED_REGIONS = 8
 

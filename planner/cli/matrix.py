@@ -6,17 +6,17 @@ from argparse import Namespace
 
 import numpy as np
 
+from planner.base.files import write_text
 from planner.cli.console import DONE, counted, say, show
 from planner.cli.inputs import check_outputs, make_planner, read_config
-from planner.files import write_text
-from planner.sheets import read_stations, text_cell
+from planner.cli.sheets import read_stations, text_cell
 
 
 def run(args: Namespace) -> int:
     check_outputs(args, [args.output])
     stations = read_stations(args.stations)
     config = read_config(args)
-    if config.algorithm != "astar" and config.search.algorithm == "auto":
+    if config.planner.searches_headings and config.search.algorithm == "auto":
         say("these are grid costs, for the circle round the robot and without its turning radius")
         config = config.updated({"search.algorithm": "astar"})
     costs = make_planner(args, config).cost_matrix([station.place for station in stations])
@@ -29,7 +29,7 @@ def run(args: Namespace) -> int:
         write_text(args.output, text)
     summary = f"costs between {counted(len(names), 'station')}"
     if apart := int(np.count_nonzero(np.triu(np.isinf(costs), 1))):
-        loneliest = stations[np.isinf(costs).sum(axis=1).argmax()]
-        summary += f"; no way joins {counted(apart, 'pair')} (inf), and {loneliest.name!r} is in the most"
+        most_apart = stations[np.isinf(costs).sum(axis=1).argmax()]
+        summary += f"; no way joins {counted(apart, 'pair')} (inf), and {most_apart.name!r} is in the most"
     say(summary)
     return DONE

@@ -8,12 +8,12 @@ import math
 import operator
 from argparse import Namespace
 
+from planner.base.errors import InputError, PlanningError
+from planner.base.values import PoseLike
 from planner.cli.console import DONE, counted, say, show
 from planner.cli.inputs import check_outputs, make_planner, read_pose
 from planner.core import Planner
-from planner.errors import InputError, PlanningError
-from planner.plan import Plan
-from planner.values import PoseLike
+from planner.plans.plan import Plan
 
 
 def run(args: Namespace) -> int:

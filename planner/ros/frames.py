@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 
-from planner.arrays import Floats
-from planner.errors import shown
+from planner.base.arrays import Floats
+from planner.base.errors import shown
 from planner.ros.messages import Message, frame_of, planar_poses, planar_transform
 
 Lookup = Callable[[str, str, Message | None], Message]
@@ -23,11 +23,11 @@ class FrameError(Exception):
 
 
 class Frames:
-    def __init__(self, lookup: Lookup, map_frame: str, patience_seconds: float) -> None:
-        """`patience_seconds` is for all the look-ups together, so one of these serves one request."""
+    def __init__(self, lookup: Lookup, map_frame: str, timeout_seconds: float) -> None:
+        """`timeout_seconds` is for all the look-ups together, so one of these serves one request."""
         self._lookup, self._map_frame = lookup, map_frame
         # tf2's own waiting follows ROS time, and so never ends while a simulator is paused.
-        self._give_up_at = time.monotonic() + patience_seconds
+        self._give_up_at = time.monotonic() + timeout_seconds
 
     def robot(self, robot_frame: str) -> Floats:
         return planar_transform("the robot's pose", self._transform("the robot's pose", robot_frame, None))

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from planner import limits
-from planner.arrays import Floats, Int8s
-from planner.errors import InputError
-from planner.occupancy import OccupancyMap, check_size, occupancy_array
-from planner.plan import Plan
+from planner.base import limits
+from planner.base.arrays import Floats, Int8s
+from planner.base.errors import InputError
+from planner.maps.occupancy import OccupancyMap, check_size, occupancy_array
+from planner.plans.plan import Plan
 
 Message = Any
 """ROS generates its message classes without types, and differently in each version."""
@@ -83,8 +83,8 @@ def planar_transform(what: str, transform: Message) -> Floats:
 def _arrays(what: str, pairs: Sequence[tuple[Message, Message]]) -> tuple[Floats, Floats]:
     """Positions, and quaternions (x, y, z, w) that are of unit length or all zero."""
     numbers = np.array([(p.x, p.y, p.z, q.x, q.y, q.z, q.w) for p, q in pairs], np.float64).reshape(-1, 7)
-    if (wild := numbers[~(np.abs(numbers) <= limits.COORDINATE_METRES)]).size:
-        raise InputError(f"{what} must be finite numbers within {limits.COORDINATE_METRES:g}, not {wild[0]}")
+    if (bad := numbers[~(np.abs(numbers) <= limits.COORDINATE_METRES)]).size:
+        raise InputError(f"{what} must be finite numbers within {limits.COORDINATE_METRES:g}, not {bad[0]}")
     norms = np.linalg.norm(numbers[:, 3:], axis=1, keepdims=True)
     return numbers[:, :3], numbers[:, 3:] / np.where(norms > 0, norms, np.inf)
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from planner.errors import Reason
-from planner.plan import Plan
+from planner.base.errors import Reason
+from planner.plans.plan import Plan
 from planner.ros.messages import Message, fill_path
 
 Failure = Reason | Literal["no_map", "no_goals", "bad_request", "invalid_planner", "tf_error", "internal_error"]

@@ -12,7 +12,7 @@ from nav_msgs.msg import OccupancyGrid, Path
 from nav_msgs.srv import GetPlan, GetPlanResponse
 from rospy.numpy_msg import numpy_msg
 
-from planner.errors import InputError
+from planner.base.errors import InputError
 from planner.ros.frames import FrameError
 from planner.ros.logs import forward_log, log
 from planner.ros.messages import Message, fill_grid

@@ -33,7 +33,7 @@ from rclpy.task import Future
 from rclpy.time import Time
 from rclpy.type_support import check_for_type_support
 
-from planner.errors import InputError
+from planner.base.errors import InputError
 from planner.ros.frames import FrameError
 from planner.ros.logs import forward_log, log
 from planner.ros.messages import Message, fill_grid

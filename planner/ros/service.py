@@ -10,20 +10,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner import limits, values
-from planner.arrays import Floats
+from planner.base import limits, values
+from planner.base.arrays import Floats
+from planner.base.deadline import Signal
+from planner.base.errors import InputError, PlanningError, shown
+from planner.collision.validity import check_path
 from planner.core import Planner
-from planner.deadline import Signal
-from planner.errors import InputError, PlanningError, shown
-from planner.map_file import load_map
-from planner.occupancy import OccupancyMap
-from planner.plan import Plan
+from planner.maps.map_file import load_map
+from planner.maps.occupancy import OccupancyMap
+from planner.plans.motion_models import MOTION_MODELS
+from planner.plans.plan import Plan
+from planner.queries.warmup import warm_up
 from planner.ros.frames import FrameError, Frames, Lookup
 from planner.ros.logs import log
 from planner.ros.messages import Message, frame_of, map_from_grid, patch_from_update
 from planner.ros.replies import Failure, PathCheck, Reply
 from planner.ros.settings import NodeSettings
-from planner.validity import check_path
 
 DEFAULT_FRAME = "map"
 WITHOUT_UPDATES = "map_msgs is not installed, so only whole maps are heard, not updates to them"
@@ -55,7 +57,7 @@ class PlanningService:
         self._last_plan: Plan | None = None
         self.file_map = load_map(settings.map_file) if settings.map_file else None
         config, robot = settings.config, settings.config.robot
-        Planner(OccupancyMap([[0]], 1.0), config).warmup()
+        warm_up(config)
         if self.file_map is not None:
             self._adopt(self.file_map, DEFAULT_FRAME)
         body = (
@@ -151,9 +153,9 @@ class PlanningService:
             with suppress(FrameError):
                 robot = frames.robot(self.settings.robot_base_frame)
                 passed = int(np.linalg.norm(poses[:, :2] - robot[:2], axis=1).argmin())
-            arcs = planner.config.algorithm == "hybrid"
+            model = MOTION_MODELS[planner.config.planner.motion_model]
             with self._map_lock:  # an update would change the costmap under us
-                validity = check_path(planner.costmap, poses[passed:], arcs, self._escape_left(poses, passed))
+                validity = check_path(planner.costmap, poses[passed:], model, self._escape_left(poses, passed))
         except Exception as error:
             return PathCheck(False, checked=False, message=_classified(error, "cannot check the path")[1])
         if validity.waypoint is None:

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from planner import values
-from planner.config import Config
-from planner.errors import InputError, shown
+from planner.base import values
+from planner.base.errors import InputError, shown
+from planner.config.settings import Config
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from heapq import heappop, heappush
 from typing import Generic, TypeVar
 
-from planner import values
-from planner.errors import InputError, shown
+from planner.base import values
+from planner.base.errors import InputError, shown
 
 Node = TypeVar("Node", bound=Hashable)
 
@@ -29,10 +29,22 @@ def astar(
     heuristic: Callable[[Node, Node], float] | None = None,
     weight: float = 1.0,
 ) -> GraphPath[Node]:
-    """A path of at most `weight` times the least cost, provided that `heuristic(node, goal)` never overestimates.
+    """Finds a path of at most `weight` times the least cost.
 
     Ties go to the larger cost so far, and then to the lesser node, so the order of `neighbours` does not matter. If
     two nodes turn out to have no order, the search starts again and gives such ties to the one found first.
+
+    Args:
+        start, goal: Any hashable nodes.
+        neighbours: Gives `(node, cost)` for each step from a node.
+        heuristic: `(node, goal)` to a cost that is never too high; by default 0.
+        weight: On the heuristic.
+
+    Returns:
+        The `path`, its `cost`, and the nodes `expanded`. With no way, the path is empty and the cost infinite.
+
+    Raises:
+        InputError: A step's cost is negative, or the heuristic is not a number.
 
     >>> lanes = {"dock": {"hall": 2, "lift": 5}, "hall": {"lift": 1}}
     >>> astar("dock", "lift", lambda node: lanes[node].items())

@@ -11,12 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.arrays import Floats, Ints, Points, Records
-from planner.clearance import SIXTEENTHS
-from planner.collision import World, between, cell_under, long_segment_distance, mean_cost, norm, track_ground
-from planner.costmap import INSCRIBED, MOST_COSTLY
-from planner.deadline import Deadline
-from planner.jit import inlined, kernel, routine, signed, unsigned
+from planner.base.arrays import Floats, Ints, Points, Records
+from planner.base.deadline import Deadline
+from planner.base.jit import inlined, kernel, routine, signed, unsigned
+from planner.collision.ground import track_ground
+from planner.collision.primitives import between, norm
+from planner.collision.segments import long_segment_distance
+from planner.collision.world import World, cell_under, mean_cost
+from planner.costmap.clearance import SIXTEENTHS
+from planner.costmap.costs import INSCRIBED, MOST_COSTLY, Costmap
 
 _LINE_GIVE = 0.4  # cells of clearance that a line may give up
 _CURVE_GIVE = 0.8  # and a rounded corner, in all
@@ -45,13 +48,22 @@ class _Work(NamedTuple):
 
 
 _MEASURING, _LINES_FROM_GOAL, _LINES_FROM_START, _ROUNDING, _DONE = range(5)
-_PROGRESS = np.dtype([(name, "i8") for name in ("stage", "corners", "next_corner", "rounded", "work", "is_wary")])
+_PROGRESS = np.dtype(
+    [(name, "i8") for name in ("stage", "corners", "next_corner", "rounded", "work", "tests_each_trial")]
+)
 _ROOM, _SAFETY = 1, 2  # the tests that a line may be put to, as bits
 _WASTED_STEPS = 128
 _SLICE_POINTS = 50_000  # a few milliseconds
 
 
-def smooth(world: World, style: Style, points: Points, deadline: Deadline) -> Points:
+def style_of(costmap: Costmap, world: World) -> Style:
+    config = costmap.config
+    penalty, inflation = config.search.cost_penalty, config.costmap.inflation_radius / costmap.map.resolution
+    comfort = min(inflation, costmap.horizon - 1.0) if penalty else 0.0
+    return Style(comfort, penalty, max(comfort + world.margin, 2.0) if config.export.spacing else 0.0)
+
+
+def smooth_polyline(world: World, style: Style, points: Points, deadline: Deadline) -> Points:
     """The smoothed polyline, in time linear in its length. The grid points are used up."""
     count = len(points)
     if count < 3:
@@ -162,13 +174,15 @@ def _add_line(world: World, style: Style, work: _Work, sense: int) -> int:
     anchor = signed(work.corners[progress["corners"] - 1])
     most = anchor if sense < 0 else len(points) - 1 - anchor
     # A line that keeps its room is nearly always safe, and the safety test is slow, so only the longest is tested.
-    steps = most if progress["is_wary"] else _longest_line(world, style, work, anchor, sense, most, signed(_ROOM))
-    if progress["is_wary"] or (
+    steps = (
+        most if progress["tests_each_trial"] else _longest_line(world, style, work, anchor, sense, most, signed(_ROOM))
+    )
+    if progress["tests_each_trial"] or (
         steps > 1 and not _is_line_good(world, style, work, anchor, anchor + sense * steps, signed(_SAFETY))
     ):
         rejected, steps = steps, _longest_line(world, style, work, anchor, sense, steps, signed(_ROOM | _SAFETY))
         # Over terrain or beside unknown space, trying such a line from every corner would take quadratic time.
-        progress["is_wary"] |= rejected > 4 * steps + _WASTED_STEPS
+        progress["tests_each_trial"] |= rejected > 4 * steps + _WASTED_STEPS
     end = anchor + sense * steps
     for step in range(1, steps):
         points[anchor + sense * step] = between(points[anchor], points[end], step * (1 / steps))

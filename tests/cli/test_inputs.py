@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from planner import values
+from planner.base import values
 from planner.cli.inputs import read_pose
 
 

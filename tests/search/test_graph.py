@@ -10,7 +10,7 @@ from scipy.sparse import csgraph
 
 from planner import InputError
 from planner.search import astar, graph
-from tests.search.rooms import ROOMS
+from tests.search.grid.rooms import ROOMS
 
 
 def manhattan(a, b):

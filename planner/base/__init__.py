@@ -1,0 +1,1 @@
+"""What every stage needs: errors, limits, checked values, files, deadlines and the Numba set-up."""

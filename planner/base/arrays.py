@@ -1,0 +1,47 @@
+"""The kinds of array that the stages pass one another, and what several stages do to them."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bools = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+Int8s = NDArray[np.int8]
+Shorts = NDArray[np.uint16]
+Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
+Indices = NDArray[np.intp]
+Records = NDArray[np.void]
+Floats = NDArray[np.float64]
+Points = NDArray[np.complex128]
+"""x + iy. A product with `exp(i * yaw)` is a rotation, and `abs` a length."""
+
+Window = tuple[int, int, int, int]
+"""First row, end row, first column and end column; the ends are excluded."""
+Area = tuple[slice, slice]
+"""The same, as an index."""
+
+Array = TypeVar("Array", bound=NDArray[Any])
+
+
+def area_of(window: Window) -> Area:
+    return slice(window[0], window[1]), slice(window[2], window[3])
+
+
+def read_only(array: Array) -> Array:
+    """A view that refuses writing. The array itself stays writable."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def shrunk(grid: NDArray[Any], step: int) -> NDArray[Any]:
+    """The largest value in each block of `step` by `step` cells, so that a thin wall is not lost."""
+    for _ in range(2):
+        largest = grid[::step].copy()
+        for offset in range(1, step):
+            rows = grid[offset::step]
+            np.maximum(largest[: len(rows)], rows, out=largest[: len(rows)])
+        grid = largest.T
+    return grid

@@ -1,0 +1,71 @@
+"""Whether the body fits at a pose, and whether it keeps the guarantee along a motion."""
+
+from __future__ import annotations
+
+from planner.base.jit import kernel, routine, unsigned
+from planner.collision.ground import ARC_TOLERANCE, track_ground, track_is_clear
+from planner.collision.primitives import columns_near, direction, is_inside, rows_near, segment_to_square
+from planner.collision.segments import long_segment_distance
+from planner.collision.sweep import Sweep, sweep_distance
+from planner.collision.world import World, is_on_map
+from planner.costmap.clearance import SIXTEENTHS
+from planner.costmap.costs import INSCRIBED
+from planner.maps import frame
+
+
+@kernel
+def line_is_clear(world: World, a: complex, b: complex) -> bool:
+    """Whether a disc keeps the guarantee along a line, exactly: touching is allowed, and nothing is left to spare."""
+    is_apart = long_segment_distance(world, a, b, world.margin, world.margin) >= world.margin
+    return is_apart and track_ground(world, a, b, 0.0) < INSCRIBED
+
+
+def disc_fits(world: World, point: complex) -> bool:
+    """`fits` for a disc, which spares compiling the sweep."""
+    return frame.is_on_map(world.costs.shape, point) and line_is_clear(world, point, point)
+
+
+@kernel
+def fits(world: World, point: complex, yaw: float) -> bool:
+    """Whether the body is clear at a pose, inside as well as out, with its reference point where that may be."""
+    if not is_on_map(world.costs.shape, point) or track_ground(world, point, point, 0.0) >= INSCRIBED:
+        return False
+    if sweep_distance(world, Sweep(point, yaw, 0.0, 0.0), world.margin, world.margin, 0.0) < world.margin:
+        return False
+    return not encloses_solid(world, point, yaw)
+
+
+@routine
+def encloses_solid(world: World, point: complex, yaw: float) -> bool:
+    if len(world.outline) == 1:
+        return False
+    rows, columns = world.clearance.shape
+    inverse = direction(-yaw)
+    first_row, end_row = rows_near(point, point, world.reach, 0, rows)
+    for row in range(first_row, end_row):
+        column, end = columns_near(point, point, world.reach, row, 0, columns)
+        while column < end:
+            room = world.clearance[unsigned(row), unsigned(column)]
+            if room == 0 and is_inside(world.outline, (complex(column + 0.5, row + 0.5) - point) * inverse):
+                return True
+            column += max(room // SIXTEENTHS, 1)
+    return False
+
+
+@routine
+def overlaps_cell(world: World, point: complex, yaw: float, row: int, column: int) -> bool:
+    centre, heading = complex(column + 0.5, row + 0.5), direction(yaw)
+    for side in range(len(world.outline)):
+        tail, head = point + heading * world.outline[side - 1], point + heading * world.outline[side]
+        if segment_to_square(tail, head, centre, 0.5) < world.margin:
+            return True
+    return is_inside(world.outline, (centre - point) * heading.conjugate())
+
+
+@kernel
+def motion_is_clear(world: World, point: complex, yaw: float, length: float, turn: float) -> bool:
+    """Whether the guarantee holds all along a motion from a pose that fits, even after rounding."""
+    needed = world.margin + world.safety
+    if sweep_distance(world, Sweep(point, yaw, length, turn), needed, needed, ARC_TOLERANCE) < needed:
+        return False
+    return track_is_clear(world, point, yaw, length, turn, world.safety)

@@ -1,0 +1,135 @@
+"""What a start already touches. Its escape may scrape those obstacles, and must clear all others."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.base.arrays import Area, Bools, Bytes, Ints, Points, area_of, read_only
+from planner.base.jit import kernel
+from planner.collision.body import overlaps_cell
+from planner.collision.world import World, while_escaping
+from planner.config.settings import Config
+from planner.costmap.clearance import SIXTEENTHS
+from planner.costmap.costs import Costmap
+from planner.maps.frame import cell_of
+from planner.maps.keepout_layer import Keepout
+from planner.maps.occupancy import OCCUPIED, OccupancyMap
+
+_KEEPOUT = 2  # as a kind of cell, beside 0 for free and 1 for solid
+
+
+class Surroundings(NamedTuple):
+    """A part of the map, whose own cell frame starts at `corner`."""
+
+    map: OccupancyMap
+    corner: complex
+    area: Area
+
+
+def longest_escape(world: World) -> float:
+    """How far, in cells, a robot may drive to get clear of what it touches."""
+    return 6 * (world.reach + world.margin) + 20
+
+
+def without_contact(
+    occupancy: OccupancyMap, world: World, point: complex, yaw: float, length: float = 0.0
+) -> tuple[World, complex]:
+    """The world within an escape's reach, less the connected obstacles that the body overlaps at this pose.
+
+    The second result is where its cell frame starts. `length` is that of the escape, if it is known.
+    """
+    row, column = cell_of(world.clearance.shape, point)
+    radius = math.ceil(max(length, longest_escape(world)) + world.reach + world.margin) + 3
+    area = slice(max(row - radius, 0), row + radius), slice(max(column - radius, 0), column + radius)
+    corner = complex(area[1].start, area[0].start)
+    clearance = world.clearance[area].copy()
+    kinds = (clearance == 0).view(np.uint8)
+    for layer in occupancy.layers:
+        if isinstance(layer, Keepout):  # a zone and the wall beside it are two obstacles
+            kinds[layer.cells[area] & (world.ground[occupancy.base[area]] != world.ground[OCCUPIED])] = _KEEPOUT
+    local = while_escaping(world)._replace(
+        clearance=read_only(clearance),
+        occupancy=read_only(world.occupancy[area].copy()),
+        costs=read_only(world.costs[area].copy()),
+        outline=_inset(world.outline, world.forgiven - world.margin),
+    )
+    touched = np.zeros(kinds.shape, np.bool_)
+    _mark_overlapped(local._replace(margin=max(world.margin - world.forgiven, 1e-9)), point - corner, yaw, touched)
+    _spread(kinds, touched)
+    # The other cells' clearance is now too low, which makes the sweep slower but no less exact.
+    clearance[touched] = SIXTEENTHS // 2
+    return local, corner
+
+
+def without_zone(costmap: Costmap, point: complex, config: Config) -> Surroundings | None:
+    """The keepout zone that a point is in, with room round it, as it would be without that zone. None if in none."""
+    occupancy = costmap.map
+    keepouts = [layer.cells for layer in occupancy.layers if isinstance(layer, Keepout)]
+    cell = cell_of(occupancy.data.shape, point)
+    if not (occupancy.contains(point) and any(cells[cell] for cells in keepouts)):
+        return None
+    zone = np.zeros(occupancy.data.shape, np.bool_)
+    zone[cell] = True
+    _spread(np.logical_or.reduce(keepouts).view(np.uint8), zone)
+    rows, columns = np.flatnonzero(zone.any(axis=1)), np.flatnonzero(zone.any(axis=0))
+    robot = config.robot
+    room_m = 4 * (robot.circumscribed_radius + robot.padding) + 2 * robot.min_turning_radius
+    bounds = int(rows[0]), int(rows[-1]) + 1, int(columns[0]), int(columns[-1]) + 1
+    bottom, top, left, right = window = costmap.grown(bounds, math.ceil(room_m / occupancy.resolution) + 8)
+    area = area_of(window)
+    others = [layer for layer in occupancy.layers if not isinstance(layer, Keepout)]
+    data = np.where(zone[area], occupancy.painted(area, others), occupancy.data[area])
+    # Walls stand where the map was cut, since the body could touch what lies beyond.
+    for is_cut, side in (
+        (bottom, data[0]),
+        (len(zone) - top, data[-1]),
+        (left, data.T[0]),
+        (len(zone.T) - right, data.T[-1]),
+    ):
+        if is_cut:
+            side[:] = OCCUPIED
+    part = OccupancyMap(data, occupancy.resolution, occupied_from=occupancy.occupied_from)
+    return Surroundings(part, complex(left, bottom), area)
+
+
+def _inset(outline: Points, cells: float) -> Points:
+    """A polygon with its sides moved inwards, so that a body with no padding is forgiven as much as one with some."""
+    if cells <= 0 or len(outline) == 1:
+        return outline
+    sides = np.roll(outline, -1) - outline
+    inwards = 1j * sides / abs(sides) * np.sign((outline.conj() * sides).imag.sum())
+    before = np.roll(inwards, 1)
+    return np.asarray(outline + cells * (before + inwards) / np.maximum(1 + (before * inwards.conj()).real, 0.1))
+
+
+def _spread(kinds: Bytes, marked: Bools) -> None:
+    """Marks all cells that are joined, by sides or corners, to a marked cell of their own kind."""
+    seeds = np.flatnonzero(marked)
+    stack = np.empty(np.count_nonzero(kinds), np.int32)
+    stack[: len(seeds)] = seeds
+    _flood(kinds, marked, stack, len(seeds))
+
+
+@kernel
+def _flood(kinds: Bytes, marked: Bools, stack: Ints, height: int) -> None:
+    rows, columns = kinds.shape
+    while height:
+        height -= 1
+        row, column = divmod(stack[height], columns)
+        for other_row in range(max(row - 1, 0), min(row + 2, rows)):
+            for other_column in range(max(column - 1, 0), min(column + 2, columns)):
+                if kinds[other_row, other_column] == kinds[row, column] and not marked[other_row, other_column]:
+                    marked[other_row, other_column] = True
+                    stack[height], height = other_row * columns + other_column, height + 1
+
+
+@kernel
+def _mark_overlapped(world: World, point: complex, yaw: float, marked: Bools) -> None:
+    rows, columns = world.clearance.shape
+    reach = world.reach + world.margin + 1
+    for row in range(int(max(point.imag - reach, 0)), int(min(point.imag + reach + 1, rows))):
+        for column in range(int(max(point.real - reach, 0)), int(min(point.real + reach + 1, columns))):
+            marked[row, column] = world.clearance[row, column] == 0 and overlaps_cell(world, point, yaw, row, column)

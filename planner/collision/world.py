@@ -1,0 +1,94 @@
+"""A map and a body, in the form that kernels take."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from planner.base.arrays import Bytes, Points, Shorts
+from planner.base.jit import inlined, kernel, unsigned
+from planner.collision.primitives import between, norm
+from planner.config.settings import Config
+from planner.costmap.clearance import SIXTEENTHS
+from planner.costmap.costs import INSCRIBED, MOST_COSTLY, NO_INFORMATION, Costmap
+from planner.maps import frame
+
+_ROUNDING_METRES = 1e-5  # covers six decimals in a file, and float64 at an origin of billions
+_FORGIVEN_METRES = 5e-5  # far more than six decimals lose, and far less than a robot can hold
+_TIE_CELLS = 1e-7
+
+
+class World(NamedTuple):
+    """A map and a body. The body is `outline`, a polygon or one point, grown by `margin`."""
+
+    clearance: Shorts
+    occupancy: Bytes
+    costs: Bytes
+    ground: Bytes
+    """A cell's least cost by its occupancy; from INSCRIBED up, the reference point may not enter."""
+    outline: Points
+    margin: float
+    reach: float
+    """From the reference point to the outline's farthest corner."""
+    safety: float
+    """What to add to `margin` so that a plan is still clear after it is rounded."""
+    forgiven: float
+    """The overlap that a check of a finished plan forgives."""
+
+
+def world_of(costmap: Costmap, config: Config | None = None) -> World:
+    """The costmap's own robot on its map, or that of another configuration."""
+    config, resolution = config or costmap.config, costmap.map.resolution
+    robot = config.robot
+    if robot.footprint and config.planner.searches_headings:
+        outline, margin_m = np.array([complex(*corner) for corner in robot.footprint]) / resolution, robot.padding
+    else:
+        outline, margin_m = np.zeros(1, np.complex128), config.costmap_radius
+    ground = costmap.ground_costs.copy()
+    if config.costmap.allow_unknown and not config.costmap.inflate_unknown:
+        ground[NO_INFORMATION] = MOST_COSTLY
+    # A body may touch an obstacle, but a bare point or outline may not: that is how it would slip through a corner.
+    margin = max(margin_m / resolution - _TIE_CELLS, _TIE_CELLS)
+    reach = float(np.abs(outline).max())
+    safety = _ROUNDING_METRES / resolution + 1e-6 * reach
+    occupancy = costmap.map.data.view(np.uint8)
+    forgiven = min(_FORGIVEN_METRES / resolution, 0.01)
+    return World(costmap.clearance, occupancy, costmap.costs, ground, outline, margin, reach, safety, forgiven)
+
+
+def while_escaping(world: World) -> World:
+    """The rules for backing out of a wall, when a published costmap's inscribed zone is what is being left."""
+    return world._replace(ground=np.where(world.ground == INSCRIBED, np.uint8(MOST_COSTLY), world.ground))
+
+
+is_on_map, _cell_of = inlined(frame.is_on_map), inlined(frame.cell_of)
+
+
+@inlined
+def cell_under(grid: NDArray[Any], point: complex) -> tuple[int, int]:
+    """`frame.cell_of`, as an index into one of the map's arrays."""
+    row, column = _cell_of(grid.shape, point)
+    return unsigned(row), unsigned(column)
+
+
+@inlined
+def least_distance(world: World, point: complex) -> float:
+    """A quick lower bound on the distance to the nearest solid square, within a cell and a half of the truth."""
+    rows, columns = world.clearance.shape
+    row, column = cell_under(world.costs, point)
+    # Off the map, a point is farther from every square than the nearest point on the map is.
+    x, y = min(max(point.real, 0.0), columns), min(max(point.imag, 0.0), rows)
+    off_centre = norm(complex(x - column - 0.5, y - row - 0.5))
+    return float(world.clearance[row, column] / SIXTEENTHS - off_centre)
+
+
+@kernel
+def mean_cost(world: World, a: complex, b: complex) -> float:
+    """The mean cell cost from 0 to 252 along a segment, sampled about once a cell."""
+    samples = int(max(abs(b.real - a.real), abs(b.imag - a.imag))) + 1
+    total = 0
+    for sample in range(samples):
+        total += min(world.costs[cell_under(world.costs, between(a, b, (sample + 0.5) * (1 / samples)))], MOST_COSTLY)
+    return total / samples

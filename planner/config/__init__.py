@@ -1,0 +1,1 @@
+"""Settings, footprints, and the parameter files of ROS stacks."""

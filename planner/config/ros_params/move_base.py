@@ -1,0 +1,69 @@
+"""Our settings from move_base's parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from planner.base import values
+from planner.base.errors import InputError, shown
+from planner.config.ros_params import costmap as costmaps
+from planner.config.ros_params.controller import take_local_planner
+from planner.config.ros_params.move_base_files import GRID_PLANNERS, LOCAL_PLANNERS
+from planner.config.ros_params.parameters import Parameters, Reading, name
+
+
+def read(node: Parameters) -> Reading:
+    reading, costmap = Reading(), node["global_costmap"]
+    costmaps.take_body(reading, costmap, node["local_costmap"])
+    _take_planner(reading, node)
+    take_local_planner(reading, _chosen(node, "base_local_planner", LOCAL_PLANNERS))
+    listed = costmap["plugins"].read(_plugins) if costmap["plugins"] else _implied_plugins(costmap)
+    layers = [costmaps.ListedPlugin(layer, kind.lower(), costmap[layer]) for layer, kind in listed]
+    static, inflation = costmaps.applied_layers(reading, layers)
+
+    def inherited(layer: Parameters, key: str) -> Parameters:
+        return costmap[key] or layer[key]  # move_base copies the costmap's value over the layer's own
+
+    if inflation is not None:
+        radius, scaling = inherited(inflation, "inflation_radius"), inherited(inflation, "cost_scaling_factor")
+        costmaps.take_inflation(reading, radius, scaling)
+    costmaps.take_lethal_threshold(reading, inherited(static, "lethal_cost_threshold"))
+    costmaps.free_unknown_space(reading, inherited(static, "track_unknown_space"), default=True)
+    return reading
+
+
+def _chosen(node: Parameters, key: str, usual: tuple[str, ...]) -> Parameters:
+    """A planner's section. Launch files often make the choice, and then the section that is there shows it."""
+    kind = node[key].setting(name).value
+    if isinstance(kind, str):
+        return node[kind.replace("::", "/").rpartition("/")[2]]
+    return next((node[section] for section in usual if node[section]), node[usual[0]])
+
+
+def _take_planner(reading: Reading, node: Parameters) -> None:
+    planner = _chosen(node, "base_global_planner", (*GRID_PLANNERS, "SBPLLatticePlanner"))
+    reading.has_grid_planner = planner.name in GRID_PLANNERS
+    if reading.has_grid_planner:
+        reading.take("costmap.allow_unknown", planner["allow_unknown"], values.flag, True)
+        reading.take("search.goal_tolerance", planner["default_tolerance"], values.metres, 0.0)
+    else:
+        reading.notes.append(f"the planner {planner.name} is not known, so its keys and motions are not read")
+
+
+def _plugins(key: str, value: Any) -> list[tuple[str, str]]:
+    if not isinstance(value, list) or not all(isinstance(item, Mapping) for item in value):
+        raise InputError(f"'{key}' must be a list of {{name, type}}, not {shown(value)}")
+    return [(name(f"{key}: name", item.get("name")), name(f"{key}: type", item.get("type"))) for item in value]
+
+
+def _implied_plugins(costmap: Parameters) -> list[tuple[str, str]]:
+    """Without a list, move_base makes three layers. A common file alone has no list, but shows its layers' names."""
+    groups = costmap.children
+    inflations = [layer for layer, keys in groups.items() if "inflat" in layer and keys["inflation_radius"]]
+    sensors = [layer for layer, keys in groups.items() if keys["observation_sources"]]
+    return [
+        ("static_layer", "static"),
+        *((layer, "obstacle") for layer in sensors or ["obstacle_layer"]),
+        ("inflation_layer" if costmap["inflation_layer"] or not inflations else inflations[0], "inflation"),
+    ]

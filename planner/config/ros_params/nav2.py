@@ -1,0 +1,132 @@
+"""Our settings from the parameters of Nav2's nodes."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from planner.base import values
+from planner.base.errors import InputError
+from planner.config.ros_params import costmap as costmaps
+from planner.config.ros_params.controller import SIDEWAYS_NOTE, take_nav2_controller
+from planner.config.ros_params.lattice import DEFAULT_LATTICE, find_lattice
+from planner.config.ros_params.parameters import Parameters, Reading, Setting, name, names
+
+_WITHOUT_COUNTERPART = (
+    "change_penalty",
+    "non_straight_penalty",
+    "retrospective_penalty",
+    "rotation_penalty",
+    "w_traversal_cost",
+)
+_seconds = partial(values.number, least=0, above=True)
+
+
+def read(nodes: Parameters) -> Reading:
+    reading, costmap = Reading(), nodes["global_costmap"]
+    costmaps.take_body(reading, costmap, nodes["local_costmap"])
+    _take_planner(reading, nodes["planner_server"])
+    take_nav2_controller(reading, nodes["controller_server"])
+    layers = _layers(costmap, "plugins", ["static_layer", "obstacle_layer", "inflation_layer"])
+    _, inflation = costmaps.applied_layers(reading, layers)
+    if inflation is not None:
+        costmaps.take_inflation(reading, inflation["inflation_radius"], inflation["cost_scaling_factor"])
+        reading.take("costmap.inflate_unknown", inflation["inflate_around_unknown"], values.flag)
+    costmaps.take_lethal_threshold(reading, costmap["lethal_cost_threshold"])
+    costmaps.free_unknown_space(reading, costmap["track_unknown_space"], default=False)
+    try:
+        reading.unapplied_filters = [layer.name for layer in _layers(costmap, "filters", []) if layer.is_enabled]
+    except InputError as error:  # no filter is applied, so their names are needed only for the notice
+        reading.unapplied_filters = [f"all ({error})"]
+    return reading
+
+
+def _layers(costmap: Parameters, key: str, default: list[str]) -> list[costmaps.ListedPlugin]:
+    return [
+        costmaps.ListedPlugin(layer, costmap[layer]["plugin"].read(name, layer).lower(), costmap[layer])
+        for layer in costmap[key].read(names, default)
+    ]
+
+
+def _take_planner(reading: Reading, server: Parameters) -> None:
+    first, *others = server["planner_plugins"].read(names) or ["GridBased"]
+    if others:
+        reading.notes.append(f"of the planners, {first} counts and not {', '.join(others)}")
+    plugin = server[first]
+    kind = plugin["plugin"].read(name, "")
+    take = next((take for word, take in _PLANNERS.items() if word in kind.lower()), None)
+    if take is None and plugin["minimum_turning_radius"]:
+        take = _take_hybrid
+    elif not kind:
+        take = _take_navfn
+    if take is None:
+        reading.notes.append(f"the planner {kind} is not known, so only 'tolerance' and 'allow_unknown' are read")
+        reading.take("search.goal_tolerance", plugin["tolerance"], values.metres)
+    else:
+        take(reading, plugin)
+    reading.take("costmap.allow_unknown", plugin["allow_unknown"], values.flag, True if take else None)
+    if unused := [key for key in _WITHOUT_COUNTERPART if plugin[key]]:
+        reading.notes.append(f"no setting here matches {', '.join(unused)}")
+
+
+def _take_navfn(reading: Reading, plugin: Parameters) -> None:
+    reading.has_grid_planner = True
+    reading.take("search.goal_tolerance", plugin["tolerance"], values.metres, 0.5)
+
+
+def _take_theta_star(reading: Reading, _: Parameters) -> None:
+    reading.has_grid_planner = True
+
+
+def _take_smac_2d(reading: Reading, plugin: Parameters) -> None:
+    reading.has_grid_planner = True
+    reading.take("search.goal_tolerance", plugin["tolerance"], values.metres, 0.125)
+    reading.take("search.cost_penalty", plugin["cost_travel_multiplier"], costmaps.penalty, 1.0)
+    reading.take("search.timeout", plugin["max_planning_time"], _seconds, 2.0)
+
+
+def _take_hybrid(reading: Reading, plugin: Parameters) -> None:
+    reading.take("robot.min_turning_radius", plugin["minimum_turning_radius"], values.metres, 0.4)
+    reading.take("robot.reverse", plugin["motion_model_for_search"], _may_reverse, False)
+    _take_smac_search(reading, plugin)
+
+
+def _take_lattice(reading: Reading, plugin: Parameters) -> None:
+    path = plugin["lattice_filepath"]
+    lattice, source = path.setting(partial(find_lattice, parameter_file=path.source.path), DEFAULT_LATTICE)
+    if isinstance(lattice, InputError):
+        reading.settings["robot.min_turning_radius"] = Setting(lattice, source)
+    else:
+        # The other models carry a radius too, but also turn on the spot.
+        radius_m = lattice.turning_radius_m if lattice.motion_model == "ackermann" else 0.0
+        reading.settings["robot.min_turning_radius"] = Setting(radius_m, source)
+        reading.notes.append(f"the lattice is {lattice.motion_model} ({lattice.origin})")
+        if lattice.motion_model == "omni":
+            reading.notes.append(SIDEWAYS_NOTE)
+    reading.take("robot.reverse", plugin["allow_reverse_expansion"], values.flag, False)
+    _take_smac_search(reading, plugin)
+
+
+def _take_smac_search(reading: Reading, plugin: Parameters) -> None:
+    reading.take("search.goal_tolerance", plugin["tolerance"], values.metres, 0.25)
+    reading.take("search.cost_penalty", plugin["cost_penalty"], costmaps.penalty, 2.0)
+    reading.take("search.reverse_penalty", plugin["reverse_penalty"], _share_more, 1.0)
+    reading.take("search.timeout", plugin["max_planning_time"], _seconds, 5.0)
+
+
+def _may_reverse(key: str, model: Any) -> bool:
+    return values.choice(key, model, ("dubin", "dubins", "reeds_shepp")) == "reeds_shepp"
+
+
+def _share_more(key: str, multiplier: Any) -> float:
+    """Nav2 multiplies a motion's cost by its penalty; we add a share of that cost."""
+    return costmaps.penalty(key, round(max(values.number(key, multiplier, 0) - 1, 0), 9))
+
+
+_PLANNERS = {
+    "hybrid": _take_hybrid,
+    "lattice": _take_lattice,
+    "planner2d": _take_smac_2d,
+    "thetastar": _take_theta_star,
+    "navfn": _take_navfn,
+}

@@ -1,0 +1,119 @@
+"""The files of one ROS stack, merged with our own settings, and the notice of what came from where."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from planner.base.errors import InputError
+from planner.config.ros_params import move_base, move_base_files, nav2, nav2_nodes
+from planner.config.ros_params.parameters import (
+    DEFAULT,
+    KeyPath,
+    Parameters,
+    Reading,
+    Setting,
+    Source,
+    leaves,
+    only_namespace,
+)
+
+# A metre backwards costs as much as 50 forwards, so the robot backs off only where it has no room to turn.
+_BACKING_OFF = {"robot.reverse": True, "search.reverse_penalty": 49.0}
+
+_log = logging.getLogger("planner")
+
+
+class _Dialect(NamedTuple):
+    name: str
+    add_file: Callable[[Parameters, list[tuple[KeyPath, Any]], Source], KeyPath]
+    read: Callable[[Parameters], Reading]
+
+
+_NAV2 = _Dialect("Nav2", nav2_nodes.add_file, nav2.read)
+_MOVE_BASE = _Dialect("move_base", move_base_files.add_file, move_base.read)
+
+
+class Stack:
+    """Collects parameter files in order. It is false until it has one.
+
+    A file with one of `our_keys` at its top is not taken for move_base's, which would ignore that key.
+    """
+
+    def __init__(self, our_keys: Iterable[str]) -> None:
+        self._our_keys = frozenset(our_keys)
+        self._dialect = _NAV2
+        self._sources: list[Source] = []
+        self._namespace: KeyPath = ()
+        self._parameters = Parameters()
+
+    def __bool__(self) -> bool:
+        return bool(self._sources)
+
+    def add(self, document: Any, source: Source) -> bool:
+        """Takes the document if it is a ROS parameter file, and says whether it is."""
+        found = leaves(document)
+        if any(nav2_nodes.MARKER in path for path, _ in found):
+            dialect = _NAV2
+        elif move_base_files.is_move_base(found) and self._our_keys.isdisjoint(document):
+            dialect = _MOVE_BASE
+        else:
+            return False
+        if self and dialect != self._dialect:
+            raise InputError(f"this is a file of {dialect.name}, but an earlier one is of {self._dialect.name}")
+        namespace = dialect.add_file(self._parameters, found, source)
+        self._namespace = only_namespace(each for each in (self._namespace, namespace) if each and "*" not in each)
+        self._dialect = dialect
+        self._sources.append(source)
+        return True
+
+    def settings(self, ours: Iterable[tuple[Source, Mapping[str, Any]]]) -> dict[str, Any]:
+        """Settings by dotted key: the stack's defaults, then what its files and `ours` give, in their order."""
+        reading = self._dialect.read(self._parameters)
+        given = [(key, Setting(value, source)) for source, settings in ours for key, value in settings.items()]
+        merged = _merged([*reading.settings.items(), *given])
+        for value, _ in merged.values():
+            if isinstance(value, InputError):
+                raise value
+        files = ", ".join(os.fspath(source.path) for source in self._sources)
+        if not merged.keys() & {"robot.radius", "robot.footprint"}:
+            raise InputError(
+                f"{files}: the robot's size is missing, as no 'footprint' or 'robot_radius' reaches 'global_costmap'; "
+                "add the file that has it, or --set robot.radius=METRES or robot.footprint=CORNERS"
+            )
+        is_steered = float(merged.get("robot.min_turning_radius", Setting(0)).value) > 0
+        if reading.has_grid_planner and "robot.footprint" in merged and not is_steered:
+            # Such a planner takes no account of heading, and leaves backing up to the controller and the recoveries.
+            merged = {**{key: Setting(value) for key, value in _BACKING_OFF.items()}, **merged}
+        self._tell(files, merged, reading)
+        return {key: setting.value for key, setting in merged.items()}
+
+    def _tell(self, files: str, merged: Mapping[str, Setting], reading: Reading) -> None:
+        stack = self._dialect.name
+        for source in *self._sources, DEFAULT:
+            listed = ", ".join(f"{key}={value}" for key, (value, origin) in sorted(merged.items()) if origin == source)
+            if source != DEFAULT:
+                _log.info("%s: took from %s's parameters %s", source.path, stack, listed or "nothing")
+            elif listed:
+                _log.info("not given, so the defaults for %s apply: %s", stack, listed)
+        if reading.unapplied_layers:
+            _log.info("%s: these layers are not applied: %s", files, ", ".join(reading.unapplied_layers))
+        if reading.unapplied_filters:
+            filters = ", ".join(reading.unapplied_filters)
+            _log.warning("%s: these filters are not applied: %s (--keepout takes a keepout mask)", files, filters)
+        if reading.notes:
+            _log.info("%s: %s", files, "; ".join(dict.fromkeys(reading.notes)))
+
+
+def _merged(settings: list[tuple[str, Setting]]) -> dict[str, Setting]:
+    """The last word on each key, with one body: a radius or a footprint."""
+    merged = {}
+    for key, setting in sorted(settings, key=lambda item: (item[1].source.position, item[0] == "robot.footprint")):
+        merged[key] = setting
+        if key == "robot.radius" or (key == "robot.footprint" and setting.value is None):
+            merged.pop("robot.footprint", None)
+    if "robot.footprint" in merged:
+        merged.pop("robot.radius", None)
+    return merged

@@ -1,0 +1,1 @@
+"""Clearance and costs."""

@@ -1,0 +1,1 @@
+"""The occupancy grid, its frame, its layers and its files."""

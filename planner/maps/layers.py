@@ -1,0 +1,14 @@
+"""What lies over a map's own occupancy. Each layer keeps its own data, so changing one never erases another."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from planner.base.arrays import Area, Int8s
+
+
+class Layer(Protocol):
+    """Immutable, so that copies of a map may share it."""
+
+    def paint(self, occupancy: Int8s, area: Area) -> None:
+        """Raises `occupancy`, which is that area of the map, to the layer's. The order of layers does not matter."""

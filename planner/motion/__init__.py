@@ -1,0 +1,1 @@
+"""How a robot may move: steering, curves, paths and waypoints."""

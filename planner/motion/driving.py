@@ -1,0 +1,110 @@
+"""What a motion or a curve costs on the map, and whether it can be driven."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.base.arrays import Bytes, Floats, Points, Shorts
+from planner.base.jit import kernel, routine
+from planner.collision.body import motion_is_clear
+from planner.collision.primitives import Motion, direction, moved
+from planner.collision.world import World, cell_under, is_on_map
+from planner.config.settings import Config
+from planner.costmap.clearance import SIXTEENTHS
+from planner.costmap.costs import MOST_COSTLY
+from planner.motion.curves import MOTIONS
+from planner.motion.steering import Steering, effort, is_motion, steering_of, switch_cost
+
+_CORNER_WEIGHT = 0.25
+"""A corner that brushes a wall adds this share of what the costliest cell does."""
+
+
+class Floor(NamedTuple):
+    """The arrays and rates that price a motion; a small part of the World, since it is passed very often."""
+
+    costs: Bytes
+    clearance: Shorts
+    moves: Bytes
+    """Zero in the cells where the reference point can never be."""
+    corners: Points
+    """The body's farthest corner in each quadrant."""
+    comfort: float
+    """A corner with less clearance than this, in sixteenths of a cell, adds cost."""
+    cost_penalty: float
+    sample_spacing: float
+    steering: Steering
+
+
+def floor_of(world: World, moves: Bytes, config: Config, resolution: float) -> Floor:
+    by_quadrant = {(c.real > 0, c.imag > 0): c for c in sorted(world.outline.tolist(), key=abs) if c}
+    size = world.reach + world.margin
+    return Floor(
+        world.costs,
+        world.clearance,
+        moves,
+        np.array(list(by_quadrant.values()), np.complex128),
+        SIXTEENTHS * (world.margin + world.reach / 5),
+        config.search.cost_penalty,
+        max(1.5, size / 12),
+        steering_of(config, resolution),
+    )
+
+
+@routine
+def motion_cost(floor: Floor, point: complex, yaw: float, length: float, turn: float) -> float:
+    """The cost in cells, from samples. It is inf if one of them shows a collision; a finite cost proves nothing."""
+    samples = int(max(abs(length) / floor.sample_spacing, abs(turn) * 4)) + 1
+    stride, bend = length / samples, turn / samples
+    half_bend = direction(bend / 2) if turn != 0 else 1 + 0j
+    heading, whole_bend = direction(yaw) * half_bend, half_bend * half_bend
+    shortening = 2 * half_bend.imag / bend if abs(bend) > 1e-9 else 1.0
+    chord = heading * half_bend * (stride * shortening)
+    point = moved(point, yaw, stride / 2, bend / 2)
+    cells, crowding = 0, 0.0
+    for _ in range(samples):
+        if not is_on_map(floor.costs.shape, point):
+            return math.inf
+        cell = cell_under(floor.costs, point)
+        cost = floor.costs[cell]
+        if cost > MOST_COSTLY and floor.moves[cell] == 0:
+            return math.inf
+        cells += min(cost, MOST_COSTLY)
+        room = floor.comfort
+        for index in range(len(floor.corners)):
+            corner = point + heading * floor.corners[index]
+            if is_on_map(floor.costs.shape, corner):
+                room = min(room, floor.clearance[cell_under(floor.costs, corner)])
+        if room == 0:
+            return math.inf
+        crowding += floor.comfort - room
+        point, chord, heading = point + chord, chord * whole_bend, heading * whole_bend
+    share = (cells / MOST_COSTLY + _CORNER_WEIGHT * crowding / floor.comfort) / samples
+    return effort(floor.steering, length, turn) * (1 + floor.cost_penalty * share)
+
+
+@kernel
+def curve_cost(floor: Floor, point: complex, yaw: float, curve: Floats, before: Motion, after: Motion) -> float:
+    """The cost of a curve between two other motions."""
+    total, length, turn = 0.0, before.length, before.turn
+    for index in range(MOTIONS):
+        if total < math.inf and is_motion(curve[index, 0], curve[index, 1]):
+            total += switch_cost(floor.steering, length, turn, curve[index, 0], curve[index, 1])
+            length, turn = curve[index, 0], curve[index, 1]
+            total += motion_cost(floor, point, yaw, length, turn)
+            point, yaw = moved(point, yaw, length, turn), yaw + turn
+    return total + switch_cost(floor.steering, length, turn, after.length, after.turn)
+
+
+@kernel
+def curve_is_clear(world: World, point: complex, yaw: float, curve: Floats) -> bool:
+    """Whether the guarantee holds along a curve, one end of which must be known to fit."""
+    for index in range(MOTIONS):
+        length, turn = curve[index, 0], curve[index, 1]
+        if is_motion(length, turn):
+            if not motion_is_clear(world, point, yaw, length, turn):
+                return False
+            point, yaw = moved(point, yaw, length, turn), yaw + turn
+    return True

@@ -1,0 +1,227 @@
+"""PNG pictures of a plan, of a failure and of a map's regions. Importing this imports Matplotlib."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.collections import PolyCollection
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+
+from planner.base.arrays import Bools, Floats, Ints, Points
+from planner.base.errors import PlanningError
+from planner.base.files import StrPath
+from planner.base.values import PoseLike
+from planner.config.settings import RobotConfig
+from planner.core import Planner
+from planner.maps.frame import cell_of
+from planner.picture.canvas import Canvas
+from planner.plans.plan import Plan
+from planner.plans.track import track
+
+_FORWARDS, _BACKWARDS, _START, _GOAL, _TROUBLE = "#1560bd", "#c2299b", "#14934a", "#e8590c", "#d6161d"
+_EXPANDED, _REACHABLE = "#b3a2e8", "#7fd6a0"
+_REGIONS = (_REACHABLE, "#74b3f0", "#f08fb8", "#b3a2e8", "#5fd4d4", "#f59a6b", "#c5d94e", "#c98f8f", "#8d99a6")
+_LABEL_BOX = {"boxstyle": "round", "facecolor": "white", "edgecolor": "none", "alpha": 0.9}
+
+
+def draw_plan(
+    path: StrPath,
+    planner: Planner,
+    plan: Plan,
+    *,
+    via: Sequence[PoseLike] = (),
+    expanded: Bools | None = None,
+    collision: tuple[float, float] | None = None,
+) -> None:
+    """Draws the costs, a plan, and what the body sweeps.
+
+    Args:
+        path: The PNG file.
+        planner, plan: What to draw.
+        via: Via points to mark.
+        expanded: Cells to tint, from `Planner.expanded`.
+        collision: A place to point out, from `Planner.is_valid`.
+
+    Raises:
+        InputError: The file cannot be written.
+
+    >>> draw_plan("plan.png", office, office.plan((2, 2), (4, 6)))
+    """
+    waypoints = _places(plan.poses)
+    canvas = Canvas(planner.costmap, waypoints, zoom=expanded is None)
+    _mark_stops(canvas, [plan.poses[0].tolist(), *via, plan.poses[-1].tolist()])
+    _draw_motion(canvas, plan)
+    title = f"{plan.algorithm}, {plan.length:.2f} m"
+    if cusps := plan.cusps:
+        _mark(canvas, waypoints[cusps], "cusp", "D", _BACKWARDS, 7)
+    if expanded is not None:
+        canvas.tint(expanded, [_EXPANDED], "expanded")
+    if collision is not None:
+        _point_out(canvas, complex(*collision), "first unsafe place")
+        title += ", unsafe"
+    elif math.isfinite(plan.min_clearance):
+        title += f", clearance {plan.min_clearance:.2f} m"
+    canvas.save(path, title)
+
+
+def draw_failure(
+    path: StrPath, planner: Planner, failure: PlanningError, stops: Sequence[PoseLike], *, expanded: Bools | None = None
+) -> None:
+    """Draws where the robot can go from its start, and what keeps it from the goal.
+
+    Args:
+        path: The PNG file.
+        planner, failure: The planner, and the error that it raised.
+        stops: The start, any via points, and the goal.
+        expanded: Cells to tint, from `Planner.expanded`.
+
+    Raises:
+        InputError: The file cannot be written.
+
+    >>> query = (2, 2), (0.3, 2)
+    >>> draw_failure("failure.png", office, office.plan_many([query])[0], query)
+    """
+    places = _places(stops)
+    nearest = [failure.nearest] if failure.nearest else []
+    canvas = Canvas(planner.costmap, _places([*stops, *nearest]), zoom=bool(nearest))
+    _mark_stops(canvas, stops)
+    if expanded is not None and expanded.any():
+        canvas.tint(expanded, [_EXPANDED], "expanded")
+    elif (reachable := _reachable(planner, complex(places[0]))) is not None:
+        canvas.tint(reachable, [_REACHABLE], "reachable")
+    if failure.bottleneck:
+        narrow = failure.cause == "narrow"
+        words = f"{failure.width:.2f} m wide; needs {failure.needed_width:.2f} m" if narrow else "the way is cut here"
+        _point_out(canvas, complex(*failure.bottleneck), words)
+    if failure.nearest:
+        x, y, *yaw = failure.nearest
+        outline = _outline(planner.config.robot, bool(yaw) and planner.config.planner.searches_headings)
+        body = complex(x, y) + cmath.rect(1, sum(yaw)) * outline
+        canvas.axes.fill(body.real, body.imag, color=_FORWARDS, alpha=0.3)
+        _point_out(canvas, complex(x, y), "nearest pose that fits")
+    canvas.save(path, f"no plan: {failure}")
+
+
+def draw_regions(path: StrPath, planner: Planner, regions: Ints, labelled: Sequence[complex] = ()) -> None:
+    """Draws a map's regions under a grid to read coordinates from.
+
+    Args:
+        path: The PNG file.
+        planner, regions: The planner, and its `regions()`.
+        labelled: Where to write the numbers of the first few, each as `x + y * 1j`.
+
+    Raises:
+        InputError: The file cannot be written.
+
+    >>> draw_regions("regions.png", office, office.regions())
+    """
+    canvas = Canvas(planner.costmap, np.array(labelled, np.complex128))
+    canvas.tint(regions, _REGIONS, "a region (one colour each)")
+    canvas.axes.minorticks_on()
+    canvas.axes.grid(color="#23272e", alpha=0.3, linewidth=0.6)
+    for number, place in enumerate(labelled, 1):
+        canvas.axes.text(place.real, place.imag, str(number), ha="center", va="center", size=9, bbox=_LABEL_BOX)
+    canvas.save(path, f"where a robot {2 * planner.config.costmap_radius:.2f} m wide can move")
+
+
+def _places(poses: Floats | Sequence[PoseLike]) -> Points:
+    return np.array([complex(pose[0], pose[1]) for pose in poses])
+
+
+def _pairs(points: Points) -> Floats:
+    return np.stack([points.real, points.imag], axis=-1)
+
+
+def _reachable(planner: Planner, start: complex) -> Bools | None:
+    cell = planner.map.to_cells(start)
+    if not planner.map.contains(cell):
+        return None
+    regions = planner.regions()
+    row, column = cell_of(regions.shape, cell)
+    # A start beside a wall is in no region, but backs out into the nearest.
+    reach_cells = math.ceil(planner.config.costmap_radius / planner.map.resolution) + 1
+    bottom, top, left, right = planner.costmap.grown((row, row + 1, column, column + 1), reach_cells)
+    around = np.argwhere(regions[bottom:top, left:right]) + (bottom, left)
+    if not len(around):
+        return None
+    nearest = around[np.hypot(*(around - (row, column)).T).argmin()]
+    return np.asarray(regions == regions[tuple(nearest)])
+
+
+def _outline(robot: RobotConfig, has_heading: bool) -> Points:
+    """The body as the planner saw it."""
+    if robot.footprint and has_heading:
+        return _places(robot.footprint)
+    return np.array([cmath.rect(robot.circumscribed_radius, math.tau * corner / 28) for corner in range(28)])
+
+
+def _draw_motion(canvas: Canvas, plan: Plan) -> None:
+    outline, reach_m = _outline(plan.robot, plan.motion_model.turns_body), plan.robot.circumscribed_radius
+    points, yaws, reverse = track(plan, 2 * canvas.pixel_m, reach_m)
+    headings = np.exp(1j * yaws)
+    moved_m = np.append(0, np.cumsum(np.abs(np.diff(points)) + reach_m * np.abs(np.diff(headings))))
+
+    def every(metres: float) -> Any:
+        return np.append(np.unique(moved_m // metres, return_index=True)[1], len(points) - 1)
+
+    def bodies(chosen: Any) -> Floats:
+        return _pairs(points[chosen, None] + headings[chosen, None] * outline)
+
+    # As one path, the bodies are filled as their union, which keeps overlaps from darkening.
+    union = Path.make_compound_path_from_polys(bodies(every(max(2 * canvas.pixel_m, moved_m[-1] / 4000))))
+    swept = PathPatch(union, facecolor=_FORWARDS, alpha=0.2, linewidth=0, label="swept body")
+    canvas.axes.add_artist(swept)
+    shown = every(max(canvas.span_m / 22, 2.5 * reach_m, moved_m[-1] / 200))
+    if len(shown) > 2 and moved_m[-1] - moved_m[shown[-2]] < 2 * reach_m:
+        shown = np.delete(shown, -2)
+    outlines = PolyCollection(list(bodies(shown)), facecolors="none", edgecolors=_FORWARDS, linewidths=0.7, alpha=0.6)
+    canvas.axes.add_collection(outlines, autolim=False)
+    for backwards, colour, label in (False, _FORWARDS, "forwards"), (True, _BACKWARDS, "reversing"):
+        leaves = reverse == backwards
+        if leaves.any():
+            line = np.where(leaves | np.append(False, leaves[:-1]), points, complex(math.nan, math.nan))
+            canvas.explain(*canvas.axes.plot(line.real, line.imag, color=colour, linewidth=1.8, label=label))
+            arrows = shown[leaves[shown]]
+            darts = points[arrows, None] + headings[arrows, None] * canvas.pixel_m * np.array([8, -6 + 5j, -3, -6 - 5j])
+            canvas.axes.add_collection(PolyCollection(list(_pairs(darts)), color=colour, zorder=3), autolim=False)
+    canvas.explain(swept)
+
+
+def _mark_stops(canvas: Canvas, stops: Sequence[PoseLike]) -> None:
+    places = _places(stops)
+    _mark(canvas, places[:1], "start", "o", _START, 10)
+    if len(places) > 2:
+        _mark(canvas, places[1:-1], "via", "s", "#23272e", 7)
+    _mark(canvas, places[-1:], "goal", "*", _GOAL, 16)
+    for stop, colour in (stops[0], _START), (stops[-1], _GOAL):
+        if len(stop) > 2:
+            arrow = cmath.rect(30 * canvas.pixel_m, stop[2])
+            style = {"arrowstyle": "-|>", "color": colour, "linewidth": 1.8}
+            canvas.axes.annotate("", (stop[0] + arrow.real, stop[1] + arrow.imag), (stop[0], stop[1]), arrowprops=style)
+
+
+def _mark(canvas: Canvas, places: Points, label: str, marker: str, colour: str, size: float) -> None:
+    style: dict[str, Any] = {"marker": marker, "color": colour, "markersize": size, "markeredgecolor": "white"}
+    canvas.explain(*canvas.axes.plot(places.real, places.imag, linestyle="", label=label, zorder=5, **style))
+
+
+def _point_out(canvas: Canvas, place: complex, words: str) -> None:
+    canvas.axes.plot(place.real, place.imag, "o", color=_TROUBLE, markersize=26, fillstyle="none", mew=2, zorder=6)
+    # The words go towards the middle, where there is room for them.
+    to_left, below = place.real > np.mean(canvas.axes.get_xlim()), place.imag > np.mean(canvas.axes.get_ylim())
+    canvas.axes.annotate(
+        words,
+        (place.real, place.imag),
+        (-16 if to_left else 16, -24 if below else 18),
+        textcoords="offset points",
+        ha="right" if to_left else "left",
+        color=_TROUBLE,
+        weight="bold",
+        bbox=_LABEL_BOX,
+        zorder=6,
+    )

@@ -1,0 +1,1 @@
+"""The planners, and what they share."""

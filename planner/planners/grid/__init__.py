@@ -1,0 +1,1 @@
+"""The `astar` planner: a disc, on the cells' centres."""

@@ -1,0 +1,120 @@
+"""Joins exact points to the grid's cell centres, and backs a start out of the wall that it touches."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.base.deadline import Deadline
+from planner.collision.body import line_is_clear
+from planner.collision.contact import without_contact
+from planner.collision.ground import track_ground
+from planner.collision.segments import segment_distance
+from planner.collision.validity import is_safe
+from planner.collision.world import while_escaping
+from planner.costmap.costs import INSCRIBED
+from planner.planners.scene import Scene
+from planner.plans.motion_models import LINES
+from planner.search.graph import astar
+
+_ARRIVED = complex(-1, -1)  # the goal of the small searches below, which end at any of many places
+_AROUND = [complex(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)]
+_NEARBY = sorted((complex(x, y) for x in range(-2, 3) for y in range(-2, 3)), key=abs)
+_DIP_CELLS = 0.1  # a step between two centres may pass this much nearer to a corner than its ends are
+
+
+class Link(NamedTuple):
+    """A clear way from an exact point to the centre of an open cell."""
+
+    points: list[complex]
+    cell: int
+    length: float
+
+
+def link_along(scene: Scene, points: list[complex]) -> Link:
+    return Link(points, scene.graph.cell_at(points[-1]), path_length(points))
+
+
+def path_length(points: list[complex]) -> float:
+    return math.fsum(map(abs, map(operator.sub, points[1:], points)))
+
+
+def links_from(scene: Scene, point: complex) -> list[Link]:
+    """From a point where the body fits: to its own cell's centre if possible, or else to every open one in sight."""
+    centre = scene.graph.centre_of(cell := scene.graph.cell_at(point))
+    if scene.graph.is_open(cell):
+        if (length := abs(point - centre)) < 1e-9 or line_is_clear(scene.world, point, centre):
+            return [Link([point, centre], cell, length)]
+        for elbow in complex(point.real, centre.imag), complex(centre.real, point.imag):
+            if line_is_clear(scene.world, point, elbow) and line_is_clear(scene.world, elbow, centre):
+                return [link_along(scene, [point, elbow, centre])]
+    centres = (centre + offset for offset in _NEARBY)
+    return [
+        link_along(scene, [point, to])
+        for to in centres
+        if _is_open(scene, to) and line_is_clear(scene.world, point, to)
+    ]
+
+
+def squeeze(
+    scene: Scene, point: complex, other_end: complex, is_wanted: Callable[[int], bool], deadline: Deadline
+) -> list[complex]:
+    """A way along a gap that the body fits but in which no cell's centre is open, by half cells.
+
+    It ends at a wanted cell's centre or at `other_end`, and is empty if it reaches neither.
+    """
+    world = scene.world
+
+    def neighbours(place: complex) -> Iterator[tuple[complex, float]]:
+        deadline.check()
+        if place == other_end:
+            yield _ARRIVED, 0.0
+        if abs(other_end - place) <= 1 and line_is_clear(world, place, other_end):
+            yield other_end, abs(other_end - place)
+        snapped = complex(round(2 * place.real), round(2 * place.imag)) / 2
+        steps = [snapped + offset / 2 for offset in (_NEARBY if place == point else _AROUND)]
+        open_centres = [to for to in steps if to.real % 1 == to.imag % 1 == 0.5 and _is_open(scene, to)]
+        if place in open_centres and is_wanted(scene.graph.cell_at(place)):
+            yield _ARRIVED, 0.0
+        # Beside open cells the gap has ended; going on would follow every wall of the room.
+        for to in open_centres if open_centres and place != point else steps:
+            if (to not in open_centres or is_wanted(scene.graph.cell_at(to))) and line_is_clear(world, place, to):
+                yield to, abs(to - place)
+
+    return astar(point, _ARRIVED, neighbours).path[:-1]
+
+
+def escape(scene: Scene, start: complex, deadline: Deadline) -> list[complex]:
+    """The shortest way from a touching start to an open cell along which clearance never falls; empty if none.
+
+    It touches no obstacle that the start is clear of.
+    """
+    world = while_escaping(scene.world)
+    others, corner = without_contact(scene.map, world, start, 0.0)
+    farthest = 2 * world.margin + 3
+
+    def neighbours(place: complex) -> Iterator[tuple[complex, float]]:
+        deadline.check()
+        if place != start and _is_open(scene, place):
+            yield _ARRIVED, 0.0
+        room = segment_distance(world, place, place, farthest)
+        centre = scene.graph.centre_of(scene.graph.cell_at(place))
+        for to in (centre + offset for offset in _AROUND):
+            if (
+                abs(to - start) <= farthest
+                and track_ground(world, place, to, 0.0 if place == start else world.safety) < INSCRIBED
+                and segment_distance(world, to, to, room) >= room - 1e-9
+                and segment_distance(world, place, to, room) >= room - _DIP_CELLS
+                and is_safe(others, np.array([place, to]) - corner, np.zeros(2), LINES)
+            ):
+                yield to, abs(to - place)
+
+    return astar(start, _ARRIVED, neighbours).path[:-1]
+
+
+def _is_open(scene: Scene, centre: complex) -> bool:
+    return scene.map.contains(centre) and scene.graph.is_open(scene.graph.cell_at(centre))

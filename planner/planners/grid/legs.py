@@ -1,0 +1,151 @@
+"""The cheapest grid path between two exact points."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.base.arrays import Points
+from planner.base.deadline import Deadline
+from planner.collision.body import line_is_clear
+from planner.planners.grid.ends import Link, link_along, links_from, path_length, squeeze
+from planner.planners.scene import Scene
+from planner.search.grid import expansion
+from planner.search.grid.moves import UNIT
+from planner.search.grid.search import GridSearch
+
+_FIRST_SLICE, _LONGEST_SLICE = 64, 50_000
+
+
+class GridLeg(NamedTuple):
+    points: Points
+    cost: float
+    """In cells, from centre to centre."""
+
+
+class _End(NamedTuple):
+    point: complex
+    links: list[Link]
+
+
+def find_leg(
+    scene: Scene, search: GridSearch, start: complex, goal: complex, deadline: Deadline, *, squeezing: bool = True
+) -> GridLeg | None:
+    """The body must fit at both ends."""
+    if start == goal:
+        return GridLeg(np.array([start]), 0.0)
+    if abs(goal - start) < 3 and line_is_clear(scene.world, start, goal):
+        cells = scene.graph.cell_at(start), scene.graph.cell_at(goal)
+        if not all(map(scene.graph.is_open, cells)):
+            return GridLeg(np.array([start, goal]), abs(goal - start))
+        if cells[0] == cells[1]:
+            return GridLeg(np.array([start, goal]), 0.0)
+    starts, goals = links_from(scene, start), links_from(scene, goal)
+    if leg := _cheapest(scene, search, starts, goals, deadline):
+        return leg
+    if not squeezing:
+        return None
+    # An end may lie along a gap that is open to the body and shut to the grid. The goal is tried again last, since
+    # the start's new links may tell which region is wanted.
+    squeezed = partial(_squeezed, scene, search, _End(start, starts), _End(goal, goals), deadline)
+    return squeezed(at_goal=True) or squeezed(at_goal=False) or squeezed(at_goal=True)
+
+
+def _squeezed(
+    scene: Scene, search: GridSearch, start: _End, goal: _End, deadline: Deadline, *, at_goal: bool
+) -> GridLeg | None:
+    """Adds links along a gap to one end, until one of them gives a leg. Each failure rules a region out."""
+    graph, (end, other) = scene.graph, (goal, start) if at_goal else (start, goal)
+    if graph.is_open(graph.cell_at(end.point)):
+        return None
+
+    def is_wanted(cell: int) -> bool:
+        return not other.links or not all(graph.separate(cell, link.cell) for link in other.links)
+
+    while way := squeeze(scene, end.point, other.point, is_wanted, deadline):
+        if way[-1] == other.point:
+            return GridLeg(np.array(way[::-1] if at_goal else way), path_length(way))
+        end.links.append(link_along(scene, way))
+        if leg := _cheapest(scene, search, start.links, goal.links, deadline):
+            return leg
+        if is_wanted(end.links[-1].cell):
+            break
+    return None
+
+
+def through_centres(scene: Scene, start: Link, centres: Points, goal: Link) -> Points:
+    """The whole way, without the detour to an end's own centre where the body can go straight past it."""
+    first, end = 0, len(centres)
+    if end > 3:
+        first += start.length < 1e-9 or line_is_clear(scene.world, start.points[-2], centres.item(1))
+        end -= goal.length < 1e-9 or line_is_clear(scene.world, centres.item(-2), goal.points[-2])
+    return np.concatenate((start.points[:-1], centres[first:end], goal.points[-2::-1]))
+
+
+def _cheapest(
+    scene: Scene, search: GridSearch, starts: list[Link], goals: list[Link], deadline: Deadline
+) -> GridLeg | None:
+    if len(goals) > 1:
+        # Which side of a blocked centre to come from shows only in a search from the other end.
+        nearest = (_nearest(scene, search, start, goals, deadline) for start in starts)
+        goals = next(([link] for link in nearest if link), [])
+    if not starts or not goals:
+        return None
+    start, goal = starts[0], goals[0]
+    if scene.config.search.strategy == "bidirectional" and len(starts) == 1:
+        way = (
+            None
+            if scene.graph.separate(start.cell, goal.cell)
+            else _meet(scene, search, start.cell, goal.cell, deadline)
+        )
+    elif link := _nearest(scene, search, goal, starts, deadline):
+        start, way = link, search.way_from(link.cell)
+    else:
+        way = None
+    return GridLeg(through_centres(scene, start, way[0], goal), way[1]) if way else None
+
+
+def _nearest(scene: Scene, search: GridSearch, root: Link, links: list[Link], deadline: Deadline) -> Link | None:
+    """The link that is cheapest to reach from the root, which the search is left holding the way to."""
+    least, nearest, is_aimed = math.inf, None, False
+    for link in links:
+        if scene.graph.separate(root.cell, link.cell):
+            continue
+        if not is_aimed:
+            search.aim(scene.graph, root.cell, link.cell)
+            is_aimed = True
+        cost = search.settle(link.cell, deadline, limit_cells=least)
+        if len(links) > 1:
+            cost += (
+                link.length * 2 * scene.graph.half_steps.item(-1, 0) / UNIT
+            )  # a blocked cell costs the most there is
+        if cost < least:
+            least, nearest = cost, link
+    return nearest
+
+
+def _meet(scene: Scene, search: GridSearch, start: int, goal: int, deadline: Deadline) -> tuple[Points, float] | None:
+    """Searches from both ends in turns, until neither can find anything cheaper than where they have met."""
+    backward, forward = search, search.partner()
+    search.forget()
+    backward.aim(scene.graph, goal, start)
+    forward.aim(scene.graph, start, goal)
+    budget = _FIRST_SLICE
+    while True:
+        for side, far_end in (backward, start), (forward, goal):
+            if side.advance(far_end, budget) != expansion.PAUSED:
+                if side.settle(far_end, deadline) == math.inf:
+                    return None
+                centres, cost = side.way_from(far_end)
+                return centres if side is backward else centres[::-1], cost
+        ends = (forward.cost(goal), goal), (backward.cost(start), start)
+        cost, cell = min(forward.meeting(backward), backward.meeting(forward), *ends)
+        least = forward.least_priority, backward.least_priority
+        if cost <= (sum(least) if scene.config.search.heuristic == "zero" else max(least)):
+            (head, head_cost), (tail, tail_cost) = forward.way_from(cell), backward.way_from(cell)
+            return np.concatenate((head[:0:-1], tail)), head_cost + tail_cost
+        deadline.check()
+        budget = min(budget + budget // 4, _LONGEST_SLICE)

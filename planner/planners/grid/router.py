@@ -1,0 +1,102 @@
+"""Routes for a disc: the escape, a grid path for each leg, straight lines and round corners."""
+
+from __future__ import annotations
+
+import cmath
+import itertools
+import math
+
+import numpy as np
+
+from planner.base.arrays import Points
+from planner.base.deadline import Deadline
+from planner.collision.body import disc_fits
+from planner.motion.waypoints import Waypoints, along_lines, chained
+from planner.planners.grid.ends import escape, links_from, path_length
+from planner.planners.grid.legs import GridLeg, find_leg
+from planner.planners.protocol import Blocked, Route, Stop
+from planner.planners.scene import Scene
+from planner.planners.stops import nearest_fits
+from planner.planners.zone import Zone, zone_around
+from planner.search.grid.guide import cost_bound
+from planner.search.grid.search import GridSearch
+from planner.smoothing.polyline import Style, smooth_polyline, style_of
+
+
+class GridPlanner:
+    """A `RoutePlanner` whose paths are polylines."""
+
+    def __init__(self, scene: Scene, grid_search: GridSearch, deadline: Deadline) -> None:
+        self._scene, self._search, self._deadline = scene, grid_search, deadline
+
+    @property
+    def bound(self) -> float | None:
+        return cost_bound(self._scene.graph)
+
+    def search(self, stops: list[Stop], tolerance: float) -> Route[Points]:
+        scene, deadline = self._scene, self._deadline
+        route, here = self.leave(stops)
+        self._search.take_expansions()
+        for previous, stop in itertools.pairwise(stops):
+            deadline.check()
+            goal_fits = disc_fits(scene.world, stop[0])
+            leg = find_leg(scene, self._search, here, stop[0], deadline) if goal_fits else None
+            route.goal_moved = leg is None
+            if leg is None and tolerance > 0:
+                leg = self._leg_to_nearest(here, stop[0], tolerance)
+            if leg is None:
+                raise Blocked("unreachable" if goal_fits else "goal_blocked", (here, previous[1]), stop)
+            route.legs.append(leg.points)
+            route.cost += leg.cost
+            here = leg.points.item(-1)
+        route.expansions = self._search.take_expansions()
+        return route
+
+    def leave(self, stops: list[Stop]) -> tuple[Route[Points], complex]:
+        """A route with no legs yet, and the point at which they start: where the body first fits."""
+        scene, start = self._scene, stops[0][0]
+        if disc_fits(scene.world, start):
+            return Route(stops, [], 0.0), start
+        zone = zone_around(scene, start, self._deadline)
+        way_out = _leave_zone(zone, start, self._deadline) if zone else escape(scene, start, self._deadline)
+        if not way_out:
+            raise Blocked("start_blocked", stops[0], stops[1])
+        return Route(stops, [], 0.0, escape=np.array(way_out), escape_length=path_length(way_out)), way_out[-1]
+
+    def smooth(self, route: Route[Points]) -> Route[Points]:
+        world, style = self._scene.world, style_of(self._scene.costmap, self._scene.world)
+        route.legs = [smooth_polyline(world, style, leg, self._deadline) for leg in route.legs]
+        return route
+
+    def resample(self, route: Route[Points], spacing: float) -> Waypoints:
+        parts, stop_yaws = [along_lines(leg, spacing) for leg in route.legs], [yaw for _, yaw in route.stops]
+        if route.escape is not None:
+            parts.insert(0, along_lines(route.escape, spacing))
+            stop_yaws.insert(1, math.nan)
+        return chained(parts, stop_yaws)
+
+    def open_floor_turns(self, start: Stop, goal: Stop) -> list[float]:
+        """The turns on the spot before and after a straight line, where a heading is given."""
+        headings = [start[1], cmath.phase(goal[0] - start[0]) if goal[0] != start[0] else math.nan, goal[1]]
+        given = [heading for heading in headings if not math.isnan(heading)]
+        return [math.remainder(after - before, math.tau) for before, after in itertools.pairwise(given)]
+
+    def _leg_to_nearest(self, start: complex, goal: complex, tolerance: float) -> GridLeg | None:
+        for point, _ in nearest_fits(self._scene.world, goal, 0.0, tolerance, self._deadline):
+            if leg := find_leg(self._scene, self._search, start, point, self._deadline, squeezing=False):
+                return leg
+        return None
+
+
+def _leave_zone(zone: Zone, start: complex, deadline: Deadline) -> list[complex]:
+    """The shortest way out, after backing off any wall; empty if there is none."""
+    inside, point = zone.scene, start - zone.corner
+    off_wall = [point] if disc_fits(inside.world, point) else escape(inside, point, deadline)
+    links = links_from(inside, off_wall[-1]) if off_wall else []
+    lengths = [link.length + zone.distances.cost(link.cell) for link in links]
+    if min(lengths, default=math.inf) == math.inf:
+        return []
+    link = links[lengths.index(min(lengths))]
+    way = np.concatenate((link.points[:-1], zone.distances.way_from(link.cell)[0]))
+    straight = smooth_polyline(inside.world, Style(comfort=0.0, cost_penalty=0.0, corner=0.0), way, deadline)
+    return [start, *(place + zone.corner for place in [*off_wall[1:], *straight[1:].tolist()])]

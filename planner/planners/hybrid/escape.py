@@ -1,0 +1,135 @@
+"""Ways out of a start at which the body already touches an obstacle."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.base.deadline import Deadline
+from planner.base.jit import kernel, routine
+from planner.collision.body import fits
+from planner.collision.contact import longest_escape, without_contact
+from planner.collision.ground import ARC_TOLERANCE
+from planner.collision.primitives import direction, is_inside, moved, to_segment_squared
+from planner.collision.segments import segment_distance
+from planner.collision.validity import is_safe
+from planner.collision.world import World
+from planner.motion.path import Steps, driven, end_of, length_of, recut
+from planner.motion.steering import Steering
+from planner.motion.waypoints import WIDEST_TURN
+from planner.planners.scene import Scene
+from planner.plans.motion_models import ARCS
+
+_HEADINGS = 16
+_RADII = (1, 2, 4, 16, 64)
+"""Of the arcs tried, in turning radii. A long body that lies along a wall can leave it only gently."""
+_NO_SLACK, _TAIL_SLACK = 1e-6, 0.25
+"""By how many cells the overlap may deepen: not at all or, failing that, by what a swinging tail needs."""
+_SHUNT_SIZES = (1, 2, 3)
+
+
+class _Opening(NamedTuple):
+    """A way to try: a turn on the spot or a straight shunt, then an arc that goes on until the body fits."""
+
+    gear: float
+    curvature: float = 0.0
+    spin: float = 0.0
+    shunt: float = 0.0
+
+
+def escapes(scene: Scene, steering: Steering, point: complex, yaw: float, deadline: Deadline) -> list[Steps]:
+    """Short drivable paths to poses that fit, the shortest first.
+
+    Along each the overlap never deepens, and the body touches no obstacle that it was clear of.
+    """
+    headings = [math.tau * turn / _HEADINGS for turn in range(_HEADINGS)] if math.isnan(yaw) else [yaw]
+    arcs, size = _arcs(steering), scene.world.reach + scene.world.margin
+    simple = arcs + _spins(steering) if steering.radius == 0 and not math.isnan(yaw) else arcs
+    # With a post ahead, a car must first back along the wall.
+    shunts = [arc._replace(shunt=-arc.gear * size * sizes) for sizes in _SHUNT_SIZES for arc in arcs]
+    for openings, slack in (simple, _NO_SLACK), (simple, _TAIL_SLACK), (shunts * steering.may_reverse, _TAIL_SLACK):
+        ways = [way for heading in headings for way in _safe_ways(scene, point, heading, openings, slack, deadline)]
+        if ways:
+            return sorted(ways, key=lambda steps: (length_of(steps), abs(steps["turn"]).sum()))
+    return []
+
+
+def has_escaped(world: World, point: complex, yaw: float) -> bool:
+    """Whether the body fits with room for the search's first curve."""
+    return fits(_roomy(world), point, yaw)
+
+
+def _roomy(world: World) -> World:
+    return world._replace(margin=world.margin + world.safety + 2 * ARC_TOLERANCE)
+
+
+def _gears(steering: Steering) -> tuple[float, ...]:
+    return (1.0, -1.0) if steering.may_reverse else (1.0,)
+
+
+def _arcs(steering: Steering) -> list[_Opening]:
+    curvatures = [0.0, *(side / (radius * steering.scale) for radius in _RADII for side in (1, -1))]
+    return [_Opening(gear, curvature) for gear in _gears(steering) for curvature in curvatures]
+
+
+def _spins(steering: Steering) -> list[_Opening]:
+    turns = [side * math.tau * turn / _HEADINGS for turn in range(1, _HEADINGS // 2 + 1) for side in (1, -1)]
+    return [_Opening(gear, spin=turn) for gear in _gears(steering) for turn in turns]
+
+
+def _safe_ways(
+    scene: Scene, point: complex, yaw: float, openings: list[_Opening], slack: float, deadline: Deadline
+) -> Iterator[Steps]:
+    others, corner = without_contact(scene.map, scene.world, point, yaw)
+    roomy, longest = _roomy(scene.world), longest_escape(scene.world)
+    for opening in openings:
+        deadline.check()
+        if length := _length_to_fit(roomy, point, yaw, opening, slack, longest):
+            steps = driven(point, yaw, [(opening.shunt, opening.spin), (length, length * opening.curvature)])
+            short, (end, end_yaw) = recut(steps, math.inf, WIDEST_TURN), end_of(steps)
+            if is_safe(others, np.append(short["point"], end) - corner, np.append(short["yaw"], end_yaw), ARCS):
+                yield steps
+
+
+@kernel
+def _length_to_fit(world: World, point: complex, yaw: float, opening: _Opening, slack: float, longest: float) -> float:
+    """The signed length of the opening's arc up to the first pose that fits, or 0 if the overlap deepens first."""
+    size, curvature = world.reach + world.margin, opening.curvature
+    stride = max(0.25, size / 100)
+    least = _overlap(world, point, yaw)
+    before_arc = math.ceil((abs(opening.spin) * world.reach + abs(opening.shunt)) / stride)
+    farthest = min(2 * size + math.pi / 2 / abs(curvature), longest) if curvature else 2 * size
+    for sample in range(1, before_arc + int(farthest / stride) + 2):
+        share, length = min(sample / max(before_arc, 1), 1.0), opening.gear * stride * max(sample - before_arc, 0)
+        heading, turn = yaw + opening.spin * share, length * curvature
+        place = moved(moved(point, yaw, opening.shunt * share, 0.0), heading, length, turn)
+        overlap = _overlap(world, place, heading + turn)
+        if overlap > least + slack:
+            break
+        least = min(least, overlap)
+        if length and fits(world, place, heading + turn):
+            return length
+    return 0.0
+
+
+@routine
+def _overlap(world: World, point: complex, yaw: float) -> float:
+    """How deep the body is in obstacles, in cells. For a polygon, the root of the squared depths of all cells."""
+    if len(world.outline) == 1:
+        return world.margin - segment_distance(world, point, point, world.margin)
+    rows, columns = world.clearance.shape
+    halo = world.margin + math.sqrt(0.5)
+    reach, inverse, total = world.reach + halo, direction(-yaw), 0.0
+    for row in range(int(max(point.imag - reach, 0)), int(min(point.imag + reach + 1, rows))):
+        for column in range(int(max(point.real - reach, 0)), int(min(point.real + reach + 1, columns))):
+            if world.clearance[row, column] == 0:
+                centre, squared = (complex(column + 0.5, row + 0.5) - point) * inverse, math.inf
+                for side in range(len(world.outline)):
+                    tail = world.outline[side - 1]
+                    squared = min(squared, to_segment_squared(centre - tail, world.outline[side] - tail))
+                depth = math.sqrt(squared) if is_inside(world.outline, centre) else -math.sqrt(squared)
+                total += max(halo + depth, 0.0) ** 2
+    return math.sqrt(total)

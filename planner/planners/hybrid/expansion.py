@@ -1,0 +1,247 @@
+"""The inner loop of Hybrid-A*.
+
+A move is queued on sampled costs alone, and its sweep is tested only when it leaves the queue, as few do. A blocked
+move is queued again at half its length, for bins of half the size, so the search is fine only beside obstacles.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from planner.base.jit import inlined, kernel, routine, signed
+from planner.collision.body import motion_is_clear
+from planner.collision.primitives import Motion, moved, norm
+from planner.collision.world import World, cell_under, is_on_map
+from planner.motion.curves import cheapest_curve
+from planner.motion.driving import Floor, curve_cost, curve_is_clear, motion_cost
+from planner.motion.steering import switch_cost
+from planner.planners.hybrid.forest import BACKWARD, FORWARD, GOAL, PATCHES, Forest, ancestor, is_taken, put_in_bin
+from planner.planners.hybrid.lattice import MOST_LEVELS, Lattice, bin_of
+from planner.planners.hybrid.queues import pop, push
+from planner.search.grid.search import View, settled_cost
+
+PAUSED, FINISHED, EXHAUSTED, STALLED, NEEDS_FIELD, NEEDS_NODES, NEEDS_ENTRIES = range(7)
+
+
+class _Tuning(NamedTuple):
+    """A *scale* is the size of a manoeuvre: `Steering.scale`. An *idle* expansion gets no nearer to the target."""
+
+    heuristic_weight: float = 1.15
+    """The search heads straight down the cost field, and leaves small detours for smoothing to remove."""
+    idle_before_accepting: int = 60
+    """After this many, the best way found is taken."""
+    idle_per_cell_before_second_tree: float = 2.0
+    """A backward tree needs a field of its own, so it waits longer the farther the forward tree has to go."""
+    analytic_scales: float = 3.0
+    """Within this distance every node tries a curve to its target; farther off, proportionally fewer do."""
+    join_scales: float = 2.0
+    """A curve into the other tree aims this far along it, which leaves room to steer."""
+    idle_before_revisit_penalty: int = 2000
+    revisit_penalty: float = 1e-3
+    """In steps, for each further idle expansion and each node already in a patch of floor. Where the field leads to a
+    gap that only the inscribed disc passes, this spreads the search out before it has tried every heading there."""
+    confined_tree_turns: int = 16
+    """A tree with a quarter of the other's coarse nodes gets this many turns for each of the other's."""
+
+
+_TUNING = _Tuning()
+_UNPRICED = -1.0
+
+
+@kernel
+def grow(world: World, floor: Floor, lattice: Lattice, forest: Forest, fields: tuple[View, View], budget: int) -> int:
+    """Searches for up to `budget` rounds, and says why it stopped. Calling again goes on from there."""
+    state = forest.state[0]
+    for _ in range(budget):
+        if state["nodes"] == len(forest.nodes):
+            return NEEDS_NODES
+        if forest.entries[0]["child"] + len(lattice.moves) + 1 >= len(forest.entries):
+            return NEEDS_ENTRIES
+        if state["expanded"] < state["nodes"]:
+            node = state["expanded"]
+            state["side"] = forest.nodes[node]["side"]
+            if not _expand(floor, lattice, forest, fields[state["side"]], node):
+                return NEEDS_FIELD
+            state["expanded"] += 1
+            if _seek_ways(world, floor, lattice, forest, node):
+                return FINISHED
+            continue
+        is_solved = state["best_cost"] < math.inf
+        if is_solved and state["idle"] > _TUNING.idle_before_accepting:
+            return FINISHED
+        waiting = _TUNING.idle_per_cell_before_second_tree * forest.trees[FORWARD]["least_field"]
+        if state["sides"] == 1 and state["idle"] > _TUNING.idle_before_accepting + waiting:
+            return STALLED
+        side = state["side"] = _next_side(forest) if state["sides"] == 2 else FORWARD
+        level = _next_level(lattice, forest, side)
+        if level < 0:
+            return FINISHED if is_solved else EXHAUSTED
+        _try_move(world, floor, lattice, forest, side, level)
+    return PAUSED
+
+
+@inlined
+def _next_side(forest: Forest) -> int:
+    """The trees take turns, but one that is confined, and so has few coarse nodes, gets most of them."""
+    side = BACKWARD if forest.trees[BACKWARD]["work"] < forest.trees[FORWARD]["work"] else FORWARD
+    is_roomier = forest.trees[side]["coarse_nodes"] > 4 * forest.trees[1 - side]["coarse_nodes"]
+    forest.trees[side]["work"] += _TUNING.confined_tree_turns if is_roomier else 1
+    return side
+
+
+@inlined
+def _next_level(lattice: Lattice, forest: Forest, side: int) -> int:
+    """The level with the least key, or -1. Each finer level may compete half as often as the one before it."""
+    forest.trees[side]["pops"] += 1
+    turns, chosen, least = forest.trees[side]["pops"], -1, math.inf
+    for level in range(lattice.levels):
+        top = forest.tops[side * MOST_LEVELS + level]
+        if top:
+            if forest.entries[top]["key"] < least:
+                chosen, least = level, forest.entries[top]["key"]
+            if turns & 1:
+                break
+            turns >>= 1
+    return chosen
+
+
+@inlined
+def _reached(forest: Forest, node: int, length: float, turn: float) -> tuple[complex, float]:
+    """The pose that a motion joins to a node: after it in the forward tree, and before it in the backward one."""
+    here = forest.nodes[node]
+    sense = 1.0 if here["side"] == FORWARD else -1.0
+    return moved(here["point"], here["yaw"], sense * length, sense * turn), here["yaw"] + sense * turn
+
+
+@inlined
+def _cost_by(floor: Floor, forest: Forest, node: int, length: float, turn: float, point: complex, yaw: float) -> float:
+    """The cost from the root to the pose that a motion reaches."""
+    here = forest.nodes[node]
+    if not is_on_map(floor.moves.shape, point) or floor.moves[cell_under(floor.moves, point)] == 0:
+        return math.inf
+    if here["side"] == FORWARD:
+        point, yaw = here["point"], here["yaw"]
+    switch = switch_cost(floor.steering, here["length"], here["turn"], length, turn)
+    return float(here["cost"] + switch + motion_cost(floor, point, yaw, length, turn))
+
+
+@inlined
+def _retry_finer(lattice: Lattice, forest: Forest, node: int, move: int, level: int) -> None:
+    here = forest.nodes[node]
+    if level + 1 < lattice.levels:
+        key = here["cost"] + _TUNING.heuristic_weight * here["field"] + lattice.step
+        push(forest.entries, forest.tops, here["side"] * MOST_LEVELS + level + 1, key, _UNPRICED, node, move)
+
+
+@inlined
+def _patch(lattice: Lattice, side: int, point: complex) -> tuple[int, int, int]:
+    return side, int(point.imag / (2 * lattice.step)) % PATCHES, int(point.real / (2 * lattice.step)) % PATCHES
+
+
+@routine
+def _field_at(floor: Floor, forest: Forest, field: View, point: complex) -> float:
+    """The grid's cost to go. If that is negative it is not known yet, and the cell is noted for the caller."""
+    row, column = cell_under(floor.moves, point)
+    forest.state[0]["wanted_cell"] = signed(row) * field.columns + signed(column)
+    return settled_cost(field, signed(row), signed(column))
+
+
+@inlined
+def _expand(floor: Floor, lattice: Lattice, forest: Forest, field: View, node: int) -> bool:
+    """Queues a node's moves. False if the field must first be extended; the next call takes up the rest."""
+    here, state = forest.nodes[node], forest.state[0]
+    here["field"] = _field_at(floor, forest, field, here["point"])
+    if here["field"] < 0:
+        return False
+    per_visit = _TUNING.revisit_penalty * lattice.step * max(state["idle"] - _TUNING.idle_before_revisit_penalty, 0)
+    for move in range(state["next_move"], len(lattice.moves) if here["field"] < math.inf else 0):
+        length, turn = lattice.moves[move, 0], lattice.moves[move, 1]
+        point, yaw = _reached(forest, node, length, turn)
+        if is_taken(forest.nodes, forest.bins, bin_of(lattice, point, yaw, 1.0, here["side"])):
+            continue
+        cost = _cost_by(floor, forest, node, length, turn, point, yaw)
+        to_go = _field_at(floor, forest, field, point) if cost < math.inf else math.inf
+        if to_go < 0:
+            state["next_move"] = move
+            return False
+        if to_go < math.inf:
+            key = (
+                cost
+                + _TUNING.heuristic_weight * to_go
+                + per_visit * forest.visits[_patch(lattice, here["side"], point)]
+            )
+            push(forest.entries, forest.tops, here["side"] * MOST_LEVELS, key, cost, node, move)
+        else:
+            _retry_finer(lattice, forest, node, move, 0)
+    state["next_move"] = 0
+    return True
+
+
+@inlined
+def _try_move(world: World, floor: Floor, lattice: Lattice, forest: Forest, side: int, level: int) -> None:
+    """Takes a move from its queue, and makes a node of it if it is clear and reaches a new bin."""
+    cost, parent, move = pop(forest.entries, forest.tops, side * MOST_LEVELS + level)
+    fineness = float(1 << level)
+    length, turn = lattice.moves[move, 0] / fineness, lattice.moves[move, 1] / fineness
+    point, yaw = _reached(forest, parent, length, turn)
+    key = bin_of(lattice, point, yaw, fineness, 2 * level + side)
+    if is_taken(forest.nodes, forest.bins, key):
+        return
+    if cost == _UNPRICED:
+        cost = _cost_by(floor, forest, parent, length, turn, point, yaw)
+    sense, origin = 1.0 if side == FORWARD else -1.0, forest.nodes[parent]
+    if cost == math.inf or not motion_is_clear(world, origin["point"], origin["yaw"], sense * length, sense * turn):
+        _retry_finer(lattice, forest, parent, move, level)
+        return
+    node = forest.state[0]["nodes"]
+    forest.state[0]["nodes"] += 1
+    forest.trees[side]["nodes"] += 1
+    forest.trees[side]["coarse_nodes"] += level == 0
+    patch = _patch(lattice, side, point)
+    forest.visits[patch] = min(forest.visits[patch] + 1, 255)
+    new = forest.nodes[node]
+    new["point"], new["yaw"], new["length"], new["turn"] = point, yaw, length, turn
+    new["cost"], new["bin"], new["parent"], new["side"] = cost, key, parent, side
+    put_in_bin(forest.nodes, forest.bins, node)
+
+
+@inlined
+def _seek_ways(world: World, floor: Floor, lattice: Lattice, forest: Forest, node: int) -> bool:
+    """Tries curves to the tree's target and into the other tree. True if one is as cheap as the grid's way."""
+    here, state, scale = forest.nodes[node], forest.state[0], floor.steering.scale
+    side = here["side"]
+    tree = forest.trees[side]
+    state["idle"] += 1
+    if here["field"] < tree["least_field"]:
+        tree["least_field"], tree["closest"], state["idle"] = here["field"], node, 0
+
+    tree["analytic_credit"] += _TUNING.analytic_scales * scale
+    distance = norm(forest.nodes[tree["target"]]["point"] - here["point"])
+    if tree["analytic_credit"] >= distance:
+        tree["analytic_credit"] = 0.0
+        _try_curve(world, floor, forest, node, tree["target"])
+
+    coarseness = lattice.bin_size / (1.4 * lattice.step)
+    slot = bin_of(lattice, here["point"], here["yaw"], coarseness, 2 * MOST_LEVELS) & (forest.meetings.shape[1] - 1)
+    other = signed(forest.meetings[1 - side, slot])
+    forest.meetings[side, slot] = node
+    if other and norm(forest.nodes[other]["point"] - here["point"]) < 2 * lattice.step:
+        _try_curve(world, floor, forest, node, ancestor(forest.nodes, other, _TUNING.join_scales * scale))
+    return bool(state["from"] == node and state["to"] == GOAL and state["best_cost"] <= here["cost"] + here["field"])
+
+
+@routine
+def _try_curve(world: World, floor: Floor, forest: Forest, node: int, other: int) -> None:
+    """Keeps the way by a curve between nodes of the two sides, if it is clear and the cheapest yet."""
+    first, second = (node, other) if forest.nodes[node]["side"] == FORWARD else (other, node)
+    start, end, state = forest.nodes[first], forest.nodes[second], forest.state[0]
+    point, yaw, cost = start["point"], start["yaw"], start["cost"] + end["cost"]
+    least, _ = cheapest_curve(floor.steering, point, yaw, end["point"], end["yaw"], forest.curve)
+    if cost + least < state["best_cost"]:
+        before, after = Motion(start["length"], start["turn"]), Motion(end["length"], end["turn"])
+        cost += curve_cost(floor, point, yaw, forest.curve, before, after)
+        if cost < state["best_cost"] and curve_is_clear(world, point, yaw, forest.curve):
+            if cost < 0.99 * state["best_cost"]:
+                state["idle"] = 0
+            state["best_cost"], state["from"], state["to"] = cost, first, second

@@ -1,0 +1,203 @@
+"""The search's memory: a tree of poses from each end, in arrays that grow with the states visited."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.base.arrays import Bytes, Floats, Ints, Points, Records
+from planner.base.deadline import Deadline
+from planner.base.jit import inlined, kernel
+from planner.motion.curves import new_curve
+from planner.motion.path import STEP, Steps, put
+from planner.planners.hybrid.lattice import MOST_LEVELS
+from planner.planners.hybrid.queues import ENTRY, Entries
+
+FORWARD, BACKWARD = 0, 1
+GOAL = 0
+"""The node that stands for the goal, whose yaw may be NaN. It is in neither tree, so as a link 0 means none."""
+
+NODE = np.dtype(
+    [
+        ("point", "c16"),
+        ("yaw", "f8"),
+        ("length", "f8"),  # the motion as it is driven: from the parent in the forward tree, and to it in the backward
+        ("turn", "f8"),
+        ("cost", "f8"),  # from the root
+        ("bin", "i8"),
+        ("field", "f4"),  # the grid's cost to go
+        ("parent", "i4"),
+        ("next", "i4"),  # in the same slot of `Forest.bins`
+        ("side", "i4"),
+    ]
+)
+_TREE = np.dtype(
+    [
+        ("least_field", "f8"),
+        ("closest", "i8"),  # the node that has it
+        ("target", "i8"),  # the node that curves aim at
+        ("analytic_credit", "f8"),  # grows with each expansion, and is spent on trying a curve
+        ("pops", "i8"),
+        ("work", "i8"),  # the tree with less goes next
+        ("nodes", "i8"),
+        ("coarse_nodes", "i8"),  # those of level 0
+    ]
+)
+_STATE = np.dtype(
+    [
+        ("nodes", "i8"),
+        ("expanded", "i8"),  # nodes are expanded in order
+        ("sides", "i8"),  # 2 once there is a backward tree
+        ("idle", "i8"),  # expansions since the last progress
+        ("best_cost", "f8"),  # of the best way found, which goes by a curve between these two nodes:
+        ("from", "i8"),
+        ("to", "i8"),
+        ("side", "i8"),  # when the loop pauses: the tree at work,
+        ("wanted_cell", "i8"),  # the cell whose cost to go it lacks,
+        ("next_move", "i8"),  # and the move to go on with
+    ]
+)
+
+PATCHES = 256
+_FIRST_SIZE = 1 << 11
+_CHUNK = 1 << 15
+
+
+class Forest(NamedTuple):
+    nodes: Records
+    bins: Ints
+    """A hash table of each bin's node, chained through `next`."""
+    meetings: Ints
+    """By side, a node in each coarse bin. A clash overwrites, which loses only a chance to join the trees."""
+    visits: Bytes
+    """By side, how many nodes lie in each patch of floor, whatever their heading. The patches wrap round."""
+    entries: Entries
+    tops: Ints
+    """A queue for each side and level."""
+    trees: Records
+    state: Records
+    """One record."""
+    curve: Floats
+
+
+def new_forest(goal: complex, goal_yaw: float) -> Forest:
+    nodes, entries = np.empty(_FIRST_SIZE, NODE), np.empty(4 * _FIRST_SIZE, ENTRY)
+    trees, state = np.zeros(2, _TREE), np.zeros(1, _STATE)
+    entries[0] = 0
+    _put_root(nodes, GOAL, goal, goal_yaw, 0.0, BACKWARD)
+    trees["least_field"] = trees["analytic_credit"] = state["best_cost"] = math.inf
+    state["nodes"] = state["expanded"] = state["sides"] = 1
+    return Forest(
+        nodes=nodes,
+        bins=np.zeros(_FIRST_SIZE, np.int32),
+        meetings=np.zeros((2, _FIRST_SIZE), np.int32),
+        visits=np.zeros((2, PATCHES, PATCHES), np.uint8),
+        entries=entries,
+        tops=np.zeros(2 * MOST_LEVELS, np.int32),
+        trees=trees,
+        state=state,
+        curve=new_curve(),
+    )
+
+
+def plant(forest: Forest, side: int, roots: Sequence[tuple[complex, float, float]], deadline: Deadline) -> Forest:
+    """Adds roots, each a point, a yaw and a cost."""
+    first = int(forest.state[0]["nodes"])
+    while first + len(roots) >= len(forest.nodes):
+        forest = with_more_nodes(forest, deadline)
+    for index, (point, yaw, cost) in enumerate(roots, first):
+        _put_root(forest.nodes, index, point, yaw, cost, side)
+    _put_all_in_bins(forest.nodes, forest.bins, first, first + len(roots))
+    forest.state[0]["nodes"], forest.state[0]["sides"] = first + len(roots), side + 1
+    return forest
+
+
+def forward_points(forest: Forest) -> Points:
+    nodes = forest.nodes[GOAL + 1 : forest.state[0]["nodes"]]
+    return np.asarray(nodes["point"][nodes["side"] == FORWARD])
+
+
+@kernel
+def _put_root(nodes: Records, index: int, point: complex, yaw: float, cost: float, side: int) -> None:
+    root = nodes[index]
+    root["point"], root["yaw"], root["cost"], root["side"] = point, yaw, cost, side
+    root["length"], root["turn"], root["field"], root["parent"], root["next"] = 0, 0, 0, 0, 0
+    root["bin"] = -1  # no pose falls in it
+
+
+def with_more_nodes(forest: Forest, deadline: Deadline) -> Forest:
+    count, nodes = int(forest.state[0]["nodes"]), _enlarged(forest.nodes, deadline)
+    bins = np.zeros(len(nodes), np.int32)
+    for first in range(1, count, _CHUNK):
+        deadline.check()
+        _put_all_in_bins(nodes, bins, first, min(first + _CHUNK, count))
+    # A slot is the hash's low bits, so repeating the table keeps every node findable.
+    meetings = np.tile(forest.meetings, 4) if len(nodes) <= 1 << 19 else forest.meetings
+    return forest._replace(nodes=nodes, bins=bins, meetings=meetings)
+
+
+def with_more_entries(forest: Forest, deadline: Deadline) -> Forest:
+    return forest._replace(entries=_enlarged(forest.entries, deadline))
+
+
+def _enlarged(records: Records, deadline: Deadline) -> Records:
+    larger = np.empty(4 * len(records), records.dtype)  # pages that are never touched take no memory
+    for first in range(0, len(records), _CHUNK):
+        deadline.check()
+        chunk = records[first : first + _CHUNK]
+        larger[first : first + len(chunk)].view(np.uint8)[:] = chunk.view(np.uint8)
+    return larger
+
+
+def branch(forest: Forest, node: int) -> tuple[Steps, int]:
+    """The steps between a node and its root, in the order in which they are driven, and that root."""
+    count, root = _trace(forest.nodes, node, np.empty(0, STEP))
+    steps = np.empty(count, STEP)
+    _trace(forest.nodes, node, steps)
+    return steps, root
+
+
+@inlined
+def is_taken(nodes: Records, bins: Ints, key: int) -> bool:
+    node = bins[key & (len(bins) - 1)]
+    while node and nodes[node]["bin"] != key:
+        node = nodes[node]["next"]
+    return bool(node)
+
+
+@inlined
+def put_in_bin(nodes: Records, bins: Ints, node: int) -> None:
+    slot = nodes[node]["bin"] & (len(bins) - 1)
+    nodes[node]["next"], bins[slot] = bins[slot], node
+
+
+@kernel
+def ancestor(nodes: Records, node: int, cost_back: float) -> int:
+    """The first node towards the root that is this much cheaper, or else the root."""
+    wanted = nodes[node]["cost"] - cost_back
+    while nodes[node]["parent"] and nodes[node]["cost"] > wanted:
+        node = nodes[node]["parent"]
+    return node
+
+
+@kernel
+def _put_all_in_bins(nodes: Records, bins: Ints, first: int, end: int) -> None:
+    for node in range(first, end):
+        put_in_bin(nodes, bins, node)
+
+
+@kernel
+def _trace(nodes: Records, node: int, steps: Steps) -> tuple[int, int]:
+    count = 0
+    while nodes[node]["parent"]:
+        here = nodes[node]
+        if count < len(steps):
+            is_forward = here["side"] == FORWARD
+            start = nodes[here["parent"] if is_forward else node]
+            index = len(steps) - 1 - count if is_forward else count
+            put(steps, index, start["point"], start["yaw"], here["length"], here["turn"])
+        node, count = here["parent"], count + 1
+    return count, node

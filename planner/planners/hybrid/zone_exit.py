@@ -1,0 +1,101 @@
+"""The shortest drivable ways out of a keepout zone."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+
+from planner.base.deadline import Deadline
+from planner.collision.body import motion_is_clear
+from planner.collision.primitives import moved
+from planner.collision.world import World
+from planner.motion.path import Steps, driven, end_of
+from planner.motion.steering import Steering
+from planner.planners.hybrid.escape import escapes, has_escaped
+from planner.planners.hybrid.lattice import lattice_of
+from planner.planners.stops import has_room
+from planner.planners.zone import Zone
+from planner.search.graph import astar
+
+_Pose = tuple[float, float, float]
+_Way = tuple[float, tuple[tuple[float, float], ...]]
+"""The heading at the start, and the length and turn of each motion from there."""
+
+_BEFORE, _AFTER = (-math.inf, 0.0, 0.0), (math.inf, 0.0, 0.0)  # the ends of a search with many starts and goals
+_EXITS = 24  # more than one, since the robot may be unable to drive on from the nearest
+_HEADINGS = 32
+_HALVINGS = 6
+
+
+def zone_exits(
+    world: World, zone: Zone, steering: Steering, point: complex, yaw: float, deadline: Deadline
+) -> list[Steps]:
+    """Paths from a start in the zone to poses that fit in `world`, the shortest first."""
+    inside, lattice = zone.scene, lattice_of(steering, world.reach + world.margin, attempt=0)
+    ways = _first_poses(zone, steering, point - zone.corner, yaw, deadline)
+    bins_seen: set[tuple[int, int, int]] = set()
+    found: list[Steps] = []
+
+    def onward(pose: _Pose) -> Iterator[tuple[_Pose, float]]:
+        deadline.check()
+        here, heading = complex(*pose[:2]), pose[2]
+        turns = round(heading / math.tau * lattice.headings) % lattice.headings
+        if (key := (int(pose[0] / lattice.bin_size), int(pose[1] / lattice.bin_size), turns)) in bins_seen:
+            return
+        bins_seen.add(key)
+        first_yaw, motions = ways[pose]
+        # A last turn on the spot would lie beyond `escape_length`, so an exit ends with a move.
+        if motions and motions[-1][0] and has_escaped(world, here + zone.corner, heading):
+            found.append(_shortened(world, driven(point, first_yaw, motions)))
+            if len(found) == _EXITS:
+                yield _AFTER, 0.0
+            return
+        for length, turn in lattice.moves.tolist():
+            there = moved(here, heading, length, turn)
+            if inside.map.contains(there) and motion_is_clear(inside.world, here, heading, length, turn):
+                reached = there.real, there.imag, heading + turn
+                ways.setdefault(reached, (first_yaw, (*motions, (length, turn))))
+                yield reached, _way_cost([(length, turn)])
+
+    def neighbours(pose: _Pose) -> Iterator[tuple[_Pose, float]]:
+        return iter([(first, _way_cost(way[1])) for first, way in ways.items()]) if pose == _BEFORE else onward(pose)
+
+    def distance_left(pose: _Pose, _: _Pose) -> float:
+        return -math.inf if pose == _AFTER else zone.distances.cost(inside.graph.cell_at(complex(*pose[:2])))
+
+    ways = {pose: way for pose, way in ways.items() if distance_left(pose, _AFTER) < math.inf}
+    astar(_BEFORE, _AFTER, neighbours, distance_left)
+    return sorted(found, key=lambda steps: _way_cost(steps[["length", "turn"]].tolist()))
+
+
+def _way_cost(motions: Iterable[tuple[float, float]]) -> float:
+    """The length, with turning to break ties."""
+    return sum(abs(length) + abs(turn) for length, turn in motions)
+
+
+def _first_poses(zone: Zone, steering: Steering, point: complex, yaw: float, deadline: Deadline) -> dict[_Pose, _Way]:
+    """The start at each heading that it may have or, if it touches a wall too, the ends of the ways off that."""
+    headings = [math.tau * turn / _HEADINGS for turn in range(_HEADINGS)] if math.isnan(yaw) else [yaw]
+    ways: dict[_Pose, _Way] = {
+        (point.real, point.imag, heading): (heading, ())
+        for heading in headings
+        if has_room(zone.scene.world, point, heading)
+    }
+    for steps in [] if ways else escapes(zone.scene, steering, point, yaw, deadline):
+        end, heading = end_of(steps)
+        ways[end.real, end.imag, heading] = float(steps[0]["yaw"]), tuple(steps[["length", "turn"]].tolist())
+    return ways
+
+
+def _shortened(world: World, steps: Steps) -> Steps:
+    """Ends the last step about where the body first fits."""
+    point, yaw, length, turn = steps[-1].item()
+    too_short, enough = 0.0, 1.0
+    for _ in range(_HALVINGS):
+        share = (too_short + enough) / 2
+        if has_escaped(world, moved(point, yaw, length * share, turn * share), yaw + turn * share):
+            enough = share
+        else:
+            too_short = share
+    steps[-1] = point, yaw, length * enough, turn * enough
+    return steps

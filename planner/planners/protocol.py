@@ -1,0 +1,72 @@
+"""What a planner must do. Everything is in the cell frame, with lengths and costs in cells."""
+
+from __future__ import annotations
+
+import pkgutil
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Generic, Protocol, TypeVar
+
+from planner.base.deadline import Deadline
+from planner.base.errors import Reason
+from planner.config.planners import PlannerEntry
+from planner.motion.waypoints import Waypoints
+from planner.planners.scene import Scene
+from planner.search.grid.search import GridSearch
+
+Stop = tuple[complex, float]
+"""A point in the cell frame and a yaw, which is NaN for any heading."""
+
+Path = TypeVar("Path")
+"""A planner's own form for one stretch of a route."""
+
+
+@dataclass(slots=True)
+class Route(Generic[Path]):
+    stops: list[Stop]
+    """As asked for, but for a goal that the tolerance has moved."""
+    legs: list[Path]
+    """One to each stop after the first."""
+    cost: float
+    expansions: int = 0
+    escape: Path | None = None
+    """The way to where the first leg starts, if the start touches an obstacle."""
+    escape_length: float = 0.0
+    goal_moved: bool = False
+
+
+class Blocked(Exception):
+    """One leg of a route has no answer. It becomes a PlanningError that explains itself."""
+
+    def __init__(self, reason: Reason, start: Stop, goal: Stop) -> None:
+        super().__init__(reason)
+        self.reason, self.start, self.goal = reason, start, goal
+
+
+class RoutePlanner(Protocol[Path]):
+    """Serves one query, on one thread. Each method checks the deadline every few milliseconds."""
+
+    def __init__(self, scene: Scene, grid_search: GridSearch, deadline: Deadline) -> None:
+        """`grid_search` is the planner's own for this query, and may still hold the last one's costs."""
+
+    @property
+    def bound(self) -> float | None:
+        """The most by which a route's cost can exceed the optimum, as a factor; None promises nothing."""
+
+    def search(self, stops: list[Stop], tolerance: float) -> Route[Path]:
+        """A safe route through stops on the map. Each but the first may move by `tolerance`. Raises Blocked."""
+
+    def smooth(self, route: Route[Path]) -> Route[Path]:
+        """A safe route through the same stops that is better to drive. It may use up the one given."""
+
+    def resample(self, route: Route[Path], spacing: float) -> Waypoints:
+        """The same way as waypoints at most `spacing` apart; with 0, only those that its shape needs."""
+
+    def open_floor_turns(self, start: Stop, goal: Stop) -> list[float]:
+        """The changes of heading that the way between two poses would take if there were no obstacles."""
+
+
+@cache
+def planner_class(entry: PlannerEntry) -> type[RoutePlanner[Any]]:
+    found: type[RoutePlanner[Any]] = pkgutil.resolve_name(entry.implementation)
+    return found

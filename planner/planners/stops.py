@@ -1,0 +1,111 @@
+"""Where the body fits at and near a stop."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from planner.base.arrays import Points
+from planner.base.deadline import Deadline
+from planner.base.jit import kernel
+from planner.collision.body import disc_fits, fits, motion_is_clear
+from planner.collision.primitives import norm
+from planner.collision.world import World
+from planner.config.footprint import inscribed_radius
+from planner.costmap.clearance import SIXTEENTHS
+from planner.costmap.costs import INSCRIBED
+from planner.planners.protocol import Stop
+
+_HEADINGS_TRIED = [math.tau * turn / 32 for turn in sorted(range(32), key=lambda turn: -math.gcd(turn, 32))]
+_SUBCELL_RINGS = 2
+_RING_CELLS = 50_000  # a few milliseconds of sorting
+_QUARTERS = range(-4 * _SUBCELL_RINGS, 4 * _SUBCELL_RINGS + 1)
+_SUBCELL_OFFSETS = sorted((complex(x, y) / 4 for x in _QUARTERS for y in _QUARTERS), key=abs)
+
+
+def fitting_yaw(world: World, point: complex, yaw: float) -> float | None:
+    """`yaw` if the body fits there; for a yaw of NaN, some heading at which it does."""
+    if len(world.outline) == 1:
+        return yaw if disc_fits(world, point) else None
+    return next(
+        (heading for heading in (_HEADINGS_TRIED if math.isnan(yaw) else [yaw]) if fits(world, point, heading)), None
+    )
+
+
+def has_room(world: World, point: complex, yaw: float) -> bool:
+    """Whether the body fits with enough to spare for a motion to start or end there."""
+    heading = fitting_yaw(world, point, yaw)
+    return heading is not None and motion_is_clear(world, point, 0.0 if math.isnan(heading) else heading, 0.0, 0.0)
+
+
+class Misses:
+    """Poses near a wanted one that proved unreachable. Those right beside them are not worth a search."""
+
+    def __init__(self, wanted: complex) -> None:
+        self._wanted, self._points = wanted, np.empty(0, np.complex128)
+
+    def __len__(self) -> int:
+        return len(self._points)
+
+    def add(self, point: complex) -> None:
+        self._points = np.append(self._points, point)
+
+    def cover(self, point: complex) -> bool:
+        return bool(np.abs(self._points - point).min(initial=math.inf) < max(1.0, abs(point - self._wanted) / 4))
+
+
+def _cells_around(
+    world: World, point: complex, within: float, least_clearance: float, deadline: Deadline
+) -> Iterator[complex]:
+    """The centres of cells with that clearance where the reference point may be, nearest first."""
+    rows, columns = world.clearance.shape
+    within = min(within, max(abs(corner - point) for corner in (0, columns, rows * 1j, columns + rows * 1j)))
+    inner, outer = float(_SUBCELL_RINGS), 8.0
+    while inner < within:
+        deadline.check()
+        outer = min(outer, within)
+        centres = np.empty(int(math.pi * ((outer + 1) ** 2 - (inner - 1) ** 2)), np.complex128)
+        centres = centres[: _ring(world, point, inner, outer, max(int(least_clearance * SIXTEENTHS), 1), centres)]
+        yield from centres[np.argsort(np.abs(centres - point), kind="stable")].tolist()
+        inner, outer = outer, min(2 * outer, math.sqrt(outer**2 + _RING_CELLS / math.pi))
+
+
+@kernel
+def _ring(world: World, point: complex, inner: float, outer: float, least_sixteenths: int, centres: Points) -> int:
+    """Lists the roomy centres that are farther than `inner` and no farther than `outer`, and returns their count."""
+    rows, columns = world.clearance.shape
+    count = 0
+    for row in range(max(int(point.imag - outer), 0), min(int(point.imag + outer) + 1, rows)):
+        rise = row + 0.5 - point.imag
+        half_chord, half_hole = math.sqrt(max(outer**2 - rise**2, 0.0)), math.sqrt(max(inner**2 - rise**2, 0.0))
+        column, end = max(int(point.real - half_chord) - 1, 0), min(int(point.real + half_chord) + 1, columns)
+        while column < end:
+            centre = complex(column + 0.5, row + 0.5)
+            is_roomy = world.clearance[row, column] >= least_sixteenths
+            if (
+                is_roomy
+                and world.ground[world.occupancy[row, column]] < INSCRIBED
+                and inner < norm(centre - point) <= outer
+            ):
+                centres[count], count = centre, count + 1
+            is_in_hole = abs(centre.real - point.real) < half_hole - 1
+            column = max(column + 1, int(point.real + half_hole) - 1 if is_in_hole else 0)
+    return count
+
+
+def nearest_fits(
+    world: World, point: complex, yaw: float, within: float, deadline: Deadline, most_tries: int | None = None
+) -> Iterator[Stop]:
+    """Poses at which the body fits, nearest first: a quarter of a cell apart close by, then cell centres."""
+    close = [point + offset for offset in _SUBCELL_OFFSETS if abs(offset) <= min(within, _SUBCELL_RINGS)]
+    inner_radius = world.margin
+    if len(world.outline) > 1:
+        inner_radius += inscribed_radius(tuple((corner.real, corner.imag) for corner in world.outline.tolist()))
+    farther = _cells_around(world, point, within, inner_radius, deadline)
+    for candidate in itertools.islice(itertools.chain(close, farther), most_tries):
+        deadline.check()
+        if (heading := fitting_yaw(world, candidate, yaw)) is not None:
+            yield candidate, heading

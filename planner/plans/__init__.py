@@ -1,0 +1,1 @@
+"""A plan, how a robot moves between its waypoints, and its files."""

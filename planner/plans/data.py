@@ -1,0 +1,44 @@
+"""What a plan holds, apart from its files."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from planner.base.arrays import Bools, Floats
+from planner.config.settings import RobotConfig
+from planner.plans.motion_models import MotionModel
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class PlanData:
+    poses: Floats
+    """(N, 3): x, y and yaw."""
+    reverse: Bools
+    """(N,): whether each waypoint is reached driving backwards."""
+    length: float
+    cost: float
+    """The search's cost, before smoothing."""
+    algorithm: str
+    motion_model: MotionModel
+    """How the robot gets from one waypoint to the next."""
+    robot: RobotConfig
+    min_clearance: float
+    """From the body to the nearest obstacle."""
+    expansions: int = 0
+    """Not saved: it depends on what was planned before, and a file does not."""
+    escape_length: float = 0.0
+    goal_offset: float = 0.0
+    bound: float | None = None
+    """`cost` is at most this many times the optimum; None promises nothing."""
+    map_name: str = ""
+    allow_unknown: bool = False
+    inflate_unknown: bool = False
+    frame_id: str = "map"
+
+    @property
+    def cusps(self) -> list[int]:
+        """The waypoints at which the robot changes between forwards and backwards."""
+        moves = np.flatnonzero(np.diff(self.poses[:, :2], axis=0).any(axis=1))
+        return [int(index) for index in moves[1:][np.diff(self.reverse[moves + 1])]]

@@ -1,0 +1,97 @@
+"""A plan as text. The numbers are formatted directly, because a YAML emitter takes longer than most searches."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import yaml
+
+from planner.base.arrays import Floats
+from planner.plans.data import PlanData
+
+FORMAT_NAME = "octile-plan/1"
+
+_PLAIN_TEXT = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z][\w./-]*", re.ASCII | re.IGNORECASE)
+
+
+def _scalar(value: Any) -> str:
+    """A value that YAML 1.1 and 1.2 both read back as the same type."""
+    if value is None:
+        return "null"
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, str):
+        if _PLAIN_TEXT.fullmatch(value):
+            return value
+        text = value.encode(errors="replace").decode()  # a file's name need not be Unicode
+        return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=math.inf).rstrip()
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_scalar, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_scalar(item)}" for key, item in value.items()) + "}"
+    return ".inf" if value == math.inf else f"{round(value, 6) + 0.0:.6f}"
+
+
+def _filled(template: str, rows: Floats) -> str:
+    """A template for all rows, filled in one call."""
+    without_minus_zero = np.where(np.abs(rows) <= 5e-7, 0.0, rows)
+    return template % tuple(without_minus_zero.ravel().tolist())
+
+
+def _by_direction(plan: PlanData, forwards: str, backwards: str) -> str:
+    return "".join([backwards if reverse else forwards for reverse in plan.reverse.tolist()])
+
+
+def _native(plan: PlanData) -> str:
+    header = {
+        "format": FORMAT_NAME,
+        "frame_id": plan.frame_id,
+        "map": plan.map_name,
+        "algorithm": plan.algorithm,
+        "robot": plan.robot.to_dict(),
+        "allow_unknown": plan.allow_unknown,
+        "inflate_unknown": plan.inflate_unknown,
+        "length": plan.length,
+        "cost": plan.cost,
+        "bound": plan.bound,
+        "min_clearance": plan.min_clearance,
+        "escape_length": plan.escape_length,
+        "goal_offset": plan.goal_offset,
+    }
+    waypoint = "- {x: %.6f, y: %.6f, yaw: %.6f"
+    waypoints = _filled(_by_direction(plan, waypoint + "}\n", waypoint + ", reverse: true}\n"), plan.poses)
+    return "".join(f"{key}: {_scalar(value)}\n" for key, value in header.items()) + "waypoints:\n" + waypoints
+
+
+def _x_y_w_z(plan: PlanData) -> Floats:
+    """Each waypoint's position, and the two parts of its quaternion that are not 0."""
+    half_yaws = plan.poses[:, 2] / 2
+    return np.column_stack([plan.poses[:, :2], np.cos(half_yaws), np.sin(half_yaws)])
+
+
+def _nav2(plan: PlanData) -> str:
+    pose = "    pose: [%.6f, %.6f, 0.000000]\n    orientation: [%.6f, 0.000000, 0.000000, %.6f]\n"
+    template = "".join([f"  waypoint{index}:\n{pose}" for index in range(len(plan.poses))])
+    return "waypoints:\n" + _filled(template, _x_y_w_z(plan))
+
+
+def _path(plan: PlanData) -> str:
+    header = f"header: {_scalar({'frame_id': plan.frame_id})}\n"
+    pose = (
+        f"- {header.replace('%', '%%')}"
+        "  pose:\n"
+        "    position: {x: %.6f, y: %.6f, z: 0.000000}\n"
+        "    orientation: {x: 0.000000, y: 0.000000, z: %.6f, w: %.6f}\n"
+    )
+    return header + "poses:\n" + _filled(pose * len(plan.poses), _x_y_w_z(plan)[:, [0, 1, 3, 2]])
+
+
+def _csv(plan: PlanData) -> str:
+    return "x,y,yaw,reverse\n" + _filled(_by_direction(plan, "%.6f,%.6f,%.6f,0\n", "%.6f,%.6f,%.6f,1\n"), plan.poses)
+
+
+WRITERS: dict[str, Callable[[PlanData], str]] = {"yaml": _native, "nav2": _nav2, "path": _path, "csv": _csv}

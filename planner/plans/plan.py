@@ -1,0 +1,73 @@
+"""A plan, and its files."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from planner.base import values
+from planner.base.files import StrPath, write_text
+from planner.plans import export
+from planner.plans.data import PlanData
+from planner.plans.reading import read_plan
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Plan(PlanData):
+    """A way from a start to a goal, in the map's frame, in metres and radians."""
+
+    def dumps(self, format: str = "yaml") -> str:
+        """Writes the text of the plan's file.
+
+        Args:
+            format: `yaml`, `nav2`, `path` or `csv`.
+
+        Returns:
+            The text, which is always the same for the same plan.
+
+        Raises:
+            InputError: The format is unknown.
+
+        >>> from planner import Planner, load_map
+        >>> plan = Planner(load_map("maps/office.yaml")).plan((2, 2, 0), (3, 2))
+        >>> plan.dumps("csv").splitlines()[:2]
+        ['x,y,yaw,reverse', '2.000000,2.000000,0.000000,0']
+        """
+        return export.WRITERS[values.choice("format", format, export.WRITERS)](self)
+
+    def save(self, path: StrPath, format: str = "yaml") -> None:
+        """Replaces a file whole, or leaves it as it was.
+
+        Args:
+            path: The file. Its suffix does not choose the format.
+            format: As for `dumps`. Only `yaml` can be loaded again.
+
+        Raises:
+            InputError: The format is unknown, or the file cannot be written.
+
+        >>> from planner import Planner, load_map
+        >>> Planner(load_map("maps/office.yaml")).plan((2, 2), (3, 2)).save("plan.csv", "csv")
+        """
+        write_text(path, self.dumps(format))
+
+    @classmethod
+    def load(cls, path: StrPath) -> Plan:
+        """Reads a saved plan.
+
+        Args:
+            path: A file in the `yaml` format.
+
+        Returns:
+            The plan, to six decimals and with `expansions` 0.
+
+        Raises:
+            InputError: The file is unreadable, too large or not a plan.
+
+        >>> from planner import Planner, load_map
+        >>> Planner(load_map("maps/office.yaml")).plan((2, 2), (3, 2)).save("plan.yaml")
+        >>> Plan.load("plan.yaml").poses[-1, :2].tolist()
+        [3.0, 2.0]
+        """
+        return cls(**read_plan(path))
+
+    def __repr__(self) -> str:
+        return f"<Plan by {self.algorithm}: {len(self.poses)} waypoints, {self.length:.2f} m, cost {self.cost:.2f}>"

@@ -1,0 +1,1 @@
+"""From poses to a plan or an explained failure."""

@@ -1,0 +1,118 @@
+"""The one way from a query to a Plan: into the cell frame, search, smooth, resample, and back to the map's frame."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from planner.base.deadline import Deadline
+from planner.base.values import Pose
+from planner.collision.tightest import clearance_of_arcs, clearance_of_lines
+from planner.collision.world import World
+from planner.motion.waypoints import Waypoints
+from planner.planners.protocol import Blocked, Path, Route, RoutePlanner, Stop, planner_class
+from planner.planners.scene import Scene
+from planner.plans.motion_models import MOTION_MODELS
+from planner.plans.plan import Plan
+from planner.queries.arrival import Arrival, standstill
+from planner.search.grid.search import GridSearch
+
+
+def plan_through(scene: Scene, search: GridSearch, poses: list[Pose], tolerance_m: float, deadline: Deadline) -> Plan:
+    """A plan from the first pose through the others. Raises Blocked, or a PlanningError if it is stopped."""
+    planner = planner_class(scene.config.planner)(scene, search, deadline)
+    return plan_with(scene, planner, planner.search, poses, tolerance_m, deadline)
+
+
+def plan_with(
+    scene: Scene,
+    planner: RoutePlanner[Path],
+    search: Callable[[list[Stop], float], Route[Path]],
+    poses: list[Pose],
+    tolerance_m: float,
+    deadline: Deadline,
+) -> Plan:
+    """The same, with something else in place of the planner's own search."""
+    stops, tolerance = stops_of(scene, poses), tolerance_m / scene.map.resolution
+    deadline.check()
+
+    def find(stops: list[Stop]) -> tuple[Route[Path], Waypoints]:
+        route = search(stops, tolerance)
+        if scene.config.smoothing.enabled:
+            route = planner.smooth(route)
+        return route, planner.resample(route, scene.config.export.spacing / scene.map.resolution)
+
+    if len(stops) > 2:
+        merged = Arrival(scene, planner, tolerance).without_needless_loops(stops)
+        route, waypoints = find(merged)
+        route.goal_moved |= merged[-1] is not stops[-1]
+    elif still := standstill(scene, stops[0], stops[1], tolerance):
+        moving = _unless_arrived(Arrival(scene, planner, tolerance), find, stops)
+        route, waypoints = moving or (Route(stops, [], 0.0, goal_moved=True), still)
+    else:
+        route, waypoints = find(stops)
+    return _assembled(scene, route, waypoints, poses, planner.bound, deadline)
+
+
+def stops_of(scene: Scene, poses: list[Pose]) -> list[Stop]:
+    stops = [scene.map.pose_to_cells(pose) for pose in poses]
+    for index, stop in enumerate(stops):
+        if not scene.map.contains(stop[0]):
+            raise Blocked("goal_outside_map" if index else "start_outside_map", stop, stop)
+    return stops
+
+
+def _unless_arrived(
+    arrival: Arrival, find: Callable[[list[Stop]], tuple[Route[Path], Waypoints]], stops: list[Stop]
+) -> tuple[Route[Path], Waypoints] | None:
+    start, goal = stops
+    if arrival.stays(start, goal):
+        return None
+    try:
+        route, waypoints = find(stops)
+    except Blocked:
+        if arrival.is_near(start, goal):
+            return None
+        raise
+    return None if arrival.stays_rather_than(start, goal, waypoints) else (route, waypoints)
+
+
+def _assembled(
+    scene: Scene, route: Route[Any], waypoints: Waypoints, asked: list[Pose], bound: float | None, deadline: Deadline
+) -> Plan:
+    grid, config, start, goal = scene.map, scene.config, asked[0], asked[-1]
+    if math.isnan(waypoints.yaws[0]):  # one waypoint, and no yaw given
+        waypoints.yaws[0] = -grid.origin[2]
+    poses = grid.poses_to_map(waypoints.points, waypoints.yaws)
+    goal_offset = math.dist(poses[-1, :2], goal[:2]) if route.goal_moved else 0.0
+    # The round trip through cells costs the last bits, and the ends are promised exactly.
+    for index, pose in ((0, start),) if route.goal_moved else ((0, start), (-1, goal)):
+        poses[index] = pose[0], pose[1], poses[index, 2] if math.isnan(pose[2]) else pose[2]
+    return Plan(
+        poses=poses,
+        reverse=waypoints.lengths < 0,
+        length=float(np.add.reduce(abs(waypoints.lengths))) * grid.resolution,
+        cost=route.cost * grid.resolution,
+        expansions=route.expansions,
+        algorithm=config.algorithm,
+        motion_model=MOTION_MODELS[config.planner.motion_model],
+        robot=config.robot,
+        min_clearance=_clearance(scene.world, waypoints, route.escape_length, deadline) * grid.resolution,
+        escape_length=route.escape_length * grid.resolution,
+        goal_offset=goal_offset,
+        bound=bound,
+        map_name=grid.name,
+        allow_unknown=config.costmap.allow_unknown,
+        inflate_unknown=config.costmap.inflate_unknown,
+    )
+
+
+def _clearance(world: World, waypoints: Waypoints, escape_length: float, deadline: Deadline) -> float:
+    points, yaws, lengths, turns = waypoints
+    first = int(np.searchsorted(np.cumsum(abs(lengths)), escape_length - 1e-6)) if escape_length else 0
+    if turns is None:
+        return clearance_of_lines(world, points, first, deadline)
+    return clearance_of_arcs(world, points, yaws, lengths, turns, first, deadline)

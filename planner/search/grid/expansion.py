@@ -1,0 +1,198 @@
+"""The one grid search: best-first over a queue of buckets, from a root outwards, resumable at any time.
+
+Where a cell's whole neighbourhood costs the same, a straight step need only go on straight, and a diagonal one on
+diagonally or along its two sides: any other step is matched by a way that avoids this cell. Straight steps therefore
+run along such floor as rays, which touch neither the queue nor the heuristic.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from planner.base.arrays import Bytes, Longs
+from planner.base.jit import inlined, kernel, signed, trailing_zeros, unsigned
+from planner.search.grid.frontier import (
+    BASE,
+    CLOSED,
+    CURSOR,
+    EXPANSIONS,
+    FREE_ENTRY,
+    FROM_ROOT,
+    HIGHEST_COST,
+    LAST_BUCKET,
+    PENDING,
+    USED_ENTRIES,
+    Frontier,
+    cost_of,
+    pack,
+    unpack,
+)
+from planner.search.grid.guide import Guide, priority, settled_below
+from planner.search.grid.moves import ALONE, GENTLE, UNIFORM, GridArrays
+
+SETTLED, EXHAUSTED, PAUSED, QUEUE_FULL, BUCKETS_FULL = range(5)
+
+RAY_CELLS = 16
+LONG_RAY_CELLS = 256
+
+
+def _successor_table() -> Bytes:
+    """The directions worth trying, by a cell's moves and the direction in which it was entered."""
+
+    def fan(heading: int, width: int) -> int:
+        return sum(1 << (heading + turn) % 8 for turn in range(-width, width + 1))
+
+    # The three cells behind are next to the parent, which reaches them more cheaply.
+    table = np.arange(256)[:, None] & [*(fan(heading, 2) for heading in range(8)), *[255] * 8]
+    table[UNIFORM] = [*(fan(heading, heading % 2) for heading in range(8)), *[255] * 8]
+    table[GENTLE] = [*(fan(heading, 1) for heading in range(8)), *[255] * 8]
+    table[ALONE] = 0
+    return table.astype(np.uint8)
+
+
+SUCCESSORS = _successor_table()
+
+
+@kernel
+def restart(columns: int, guide: Guide, frontier: Frontier, roots: Longs) -> None:
+    """Forgets the last search, and queues the roots. The queue must have room for them."""
+    labels, heads, entries, _, state = frontier
+    for bucket in range(state[CURSOR], state[LAST_BUCKET] + 1):
+        heads[bucket] = 0
+    state[BASE] += state[HIGHEST_COST] + 2
+    state[HIGHEST_COST], state[FREE_ENTRY] = 0, 0
+    state[CURSOR], state[LAST_BUCKET], state[USED_ENTRIES] = len(heads), 0, len(roots) + 1
+    for index, root in enumerate(roots):
+        row, column = divmod(root, columns)
+        bucket = min(priority(guide, columns, 0, row, column) >> guide.order.bucket_shift, len(heads) - 1)
+        labels[root] = state[BASE]
+        entry = entries[index + 1]
+        entry["cost"], entry["packed"] = 0, pack(root, signed(FROM_ROOT), signed(heads[bucket]))
+        heads[bucket] = index + 1
+        state[CURSOR], state[LAST_BUCKET] = min(state[CURSOR], bucket), max(state[LAST_BUCKET], bucket)
+
+
+@kernel
+def expand(
+    grid: GridArrays, guide: Guide, frontier: Frontier, watched: int, slack: int, limit: int, budget: int
+) -> int:
+    """Searches until `watched` (if not -1) is settled with `slack` to spare, or is known to cost over `limit`.
+
+    It pauses after `budget` expansions, and returns early if the queue must grow.
+    """
+    labels, heads, state = frontier.labels, frontier.heads, frontier.state
+    row, column = divmod(max(watched, 0), grid.columns)
+    watched_estimate = priority(guide, grid.columns, 0, row, column)
+    pause = state[EXPANSIONS] + budget
+    while state[EXPANSIONS] < pause:
+        cursor, last_bucket = state[CURSOR], state[LAST_BUCKET]
+        while cursor <= last_bucket and heads[unsigned(cursor)] == 0:
+            cursor += 1
+        state[CURSOR] = cursor
+        if cursor > last_bucket:
+            return EXHAUSTED
+        if watched >= 0:
+            known = cost_of(labels, state[BASE], watched)
+            if known & CLOSED or min(known, limit) + watched_estimate + slack < settled_below(guide.order, cursor):
+                return SETTLED
+        if state[USED_ENTRIES] + PENDING > len(frontier.entries):
+            return QUEUE_FULL
+        if last_bucket == len(heads) - 1:
+            return BUCKETS_FULL
+        # Two tight loops run much faster than one that does both jobs: fewer live values, and fewer mispredictions.
+        if guide.order.closes:  # noqa: SIM108 (each branch is compiled for its constant)
+            improved = _relax_bucket(grid, frontier, CLOSED)
+        else:
+            improved = _relax_bucket(grid, frontier, 0)
+        _queue_improved(grid, guide, frontier, improved)
+    return PAUSED
+
+
+@inlined
+def _relax_bucket(grid: GridArrays, frontier: Frontier, closed: int) -> int:
+    """Expands the lowest bucket's cells, and lists the neighbours whose labels fell in `pending`."""
+    costs, moves, half_steps, offsets, _ = grid
+    labels, heads, entries, pending, state = frontier
+    base, free, cursor = state[BASE], state[FREE_ENTRY], unsigned(state[CURSOR])
+    entry, improved, expansions = signed(heads[cursor]), 0, 0
+    while entry and improved <= PENDING - 9:
+        popped = entries[unsigned(entry)]
+        cost, (cell, entered, next_entry) = popped["cost"], unpack(popped["packed"])
+        popped["packed"], free, entry = free, entry, next_entry
+        if labels[unsigned(cell)] != base + cost:
+            continue  # a cheaper way to this cell was queued later
+        labels[unsigned(cell)] += closed
+        expansions += 1
+        entered = FROM_ROOT if closed else entered
+        ways, own = signed(SUCCESSORS[moves[unsigned(cell)], unsigned(entered)]), costs[unsigned(cell)]
+        while ways:
+            heading = trailing_zeros(ways)
+            ways &= ways - 1
+            reached, kind = cell + offsets[unsigned(heading)], heading & 1
+            total = (
+                cost + half_steps[unsigned(2 * own + kind)] + half_steps[unsigned(2 * costs[unsigned(reached)] + kind)]
+            )
+            old = labels[unsigned(reached)] - base
+            is_better = (unsigned(old) > unsigned(total)) & ((old < 0) | (old & closed == 0))
+            # Written whether or not it is wanted, because a branch here cannot be predicted.
+            labels[unsigned(reached)] = base + (total if is_better else old)
+            listed = pending[unsigned(improved)]
+            listed["cost"], listed["packed"] = total, pack(reached, heading, signed(0))
+            improved += is_better
+    heads[cursor], state[FREE_ENTRY] = entry, free
+    state[EXPANSIONS] += expansions
+    return improved
+
+
+@inlined
+def _queue_improved(grid: GridArrays, guide: Guide, frontier: Frontier, improved: int) -> None:
+    labels, heads, entries, pending, state = frontier
+    base, highest, cursor, last_bucket = state[BASE], state[HIGHEST_COST], state[CURSOR], state[LAST_BUCKET]
+    free = state[FREE_ENTRY]
+    for index in range(improved):
+        listed = pending[unsigned(index)]
+        cost, (cell, heading, _) = listed["cost"], unpack(listed["packed"])
+        if labels[unsigned(cell)] != base + cost:
+            continue
+        if (grid.moves[unsigned(cell)] == UNIFORM) & (heading & 1 == 0) & (not guide.order.closes):
+            cell, cost = _cast_ray(grid, guide, frontier, cell, heading)
+        highest = max(highest, cost)
+        if cell < 0:
+            continue
+        row = signed(np.uint32(cell) // np.uint32(grid.columns))
+        rank = priority(guide, grid.columns, cost, row, cell - row * grid.columns)
+        # The last bucket takes whatever does not fit; too early a turn costs time, never exactness.
+        bucket = min(rank >> guide.order.bucket_shift, len(heads) - 1)
+        if free == 0:
+            free = state[USED_ENTRIES]
+            entries[unsigned(free)]["packed"], state[USED_ENTRIES] = 0, free + 1
+        queued, next_entry = entries[unsigned(free)], signed(heads[unsigned(bucket)])
+        heads[unsigned(bucket)], free = free, queued["packed"]
+        queued["cost"], queued["packed"] = cost, pack(cell, heading, next_entry)
+        cursor, last_bucket = min(cursor, bucket), max(last_bucket, bucket)
+    state[HIGHEST_COST], state[CURSOR], state[LAST_BUCKET], state[FREE_ENTRY] = highest, cursor, last_bucket, free
+
+
+@inlined
+def _cast_ray(grid: GridArrays, guide: Guide, frontier: Frontier, cell: int, heading: int) -> tuple[int, int]:
+    """Labels cells in a line across uniform floor. Returns the last (-1 if it met a label as good) and its cost."""
+    labels, base = frontier.labels, frontier.state[BASE]
+    row = signed(np.uint32(cell) // np.uint32(grid.columns))
+    up, right = guide.row - row, guide.column - (cell - row * grid.columns)
+    # Straight at the target, the estimate falls as fast as the cost rises, so a long ray is not wasted.
+    is_vertical, sense = heading & 2, 1 - (heading & 4) // 2
+    ahead: int = (up if is_vertical else right) * sense - abs(right if is_vertical else up)
+    longest = min(max(ahead, RAY_CELLS), LONG_RAY_CELLS) if guide.order.per_long_side else RAY_CELLS
+    offset, step = (
+        grid.offsets[unsigned(heading)],
+        2 * grid.half_steps[unsigned(2 * grid.costs[unsigned(cell)])],
+    )
+    cost, steps = labels[unsigned(cell)] - base, 0
+    while steps < longest and grid.moves[unsigned(cell)] == UNIFORM:
+        cell, cost, steps = cell + offset, cost + step, steps + 1
+        if unsigned(labels[unsigned(cell)] - base) <= unsigned(cost):
+            cell = -1
+            break
+        labels[unsigned(cell)] = base + cost
+    frontier.state[EXPANSIONS] += steps
+    return cell, cost

@@ -1,0 +1,70 @@
+"""The grid search's memory: a label for each cell, and a queue of buckets.
+
+A cell's *label* is `base` plus the cost of the best way found from the root. Raising `base` forgets every label at
+once, because older ones then read as enormous unsigned costs.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.base.arrays import Ints, Longs, Records
+from planner.base.jit import inlined, signed, unsigned
+
+UNLABELLED = 1 << 62
+CLOSED = 1  # costs are even, which leaves a label's last bit to mark a cell that is not to be reopened
+FROM_ROOT = 8
+"""The direction in which a root is entered; the others are 0 to 7."""
+PENDING = 512
+
+QUEUED = np.dtype([("cost", "i8"), ("packed", "i8")], align=True)
+"""A queued cell. `packed` holds, from its low bits up, the cell, the direction of entry, and the next entry."""
+_CELL_BITS, _DIRECTION_BITS = 29, 4
+
+# The slots of `Frontier.state`
+BASE = 0
+HIGHEST_COST = 1
+CURSOR = 2  # no bucket below this one holds an entry
+LAST_BUCKET = 3
+FREE_ENTRY = 4  # heads the list of entries to reuse, which is linked through `packed`
+USED_ENTRIES = 5
+EXPANSIONS = 6
+
+
+class Frontier(NamedTuple):
+    labels: Longs
+    heads: Ints
+    """Each bucket's newest entry; 0 ends a list."""
+    entries: Records
+    pending: Records
+    """Entries on their way to the queue."""
+    state: Longs
+
+
+def new_frontier(cells: int) -> Frontier:
+    return Frontier(
+        labels=np.zeros(cells, np.int64),  # pages are taken as they are touched, so a short query pays for only those
+        heads=np.zeros(1 << 12, np.int32),
+        entries=np.empty(1 << 12, QUEUED),
+        pending=np.empty(PENDING, QUEUED),
+        state=np.zeros(EXPANSIONS + 1, np.int64),
+    )
+
+
+@inlined
+def cost_of(labels: Longs, base: int, cell: int) -> int:
+    return int(signed(min(unsigned(labels[unsigned(cell)] - base), unsigned(UNLABELLED))))
+
+
+@inlined
+def pack(cell: int, entered: int, next_entry: int) -> int:
+    return cell | entered << _CELL_BITS | next_entry << (_CELL_BITS + _DIRECTION_BITS)
+
+
+@inlined
+def unpack(packed: int) -> tuple[int, int, int]:
+    """The cell, the direction in which it was entered, and the next entry."""
+    cell, rest = packed & ((1 << _CELL_BITS) - 1), packed >> _CELL_BITS
+    return cell, rest & ((1 << _DIRECTION_BITS) - 1), rest >> _DIRECTION_BITS

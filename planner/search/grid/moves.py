@@ -1,0 +1,182 @@
+"""The graph that the grid search walks: which steps leave each cell, what they cost, and which cells are joined."""
+
+from __future__ import annotations
+
+import copy
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.base.arrays import Bytes, Longs, Window, area_of
+from planner.base.jit import inlined, kernel, routine, unsigned
+from planner.collision.world import World
+from planner.config.settings import SearchConfig
+from planner.costmap.clearance import SIXTEENTHS
+from planner.costmap.costs import INSCRIBED, MOST_COSTLY, NO_INFORMATION, Costmap, in_bands
+from planner.maps.frame import cell_of
+from planner.search.grid.landmarks import Landmarks
+from planner.search.grid.regions import Regions
+
+UNIT = 1 << 30
+"""The cost of one cell of free floor. Whole numbers make equal paths tie exactly."""
+
+# Directions count anticlockwise from east, so the odd ones are diagonal. Bit k of a cell's moves allows direction k.
+COLUMN_STEPS = (1, 1, 0, -1, -1, -1, 0, 1)
+ROW_STEPS = (0, 1, 1, 1, 0, -1, -1, -1)
+# No diagonal is allowed without the two steps beside it, which leaves these patterns free to mean:
+UNIFORM = 0b10101010
+"""All eight neighbours are open and cost the same as this cell."""
+GENTLE = 0b10001000
+"""All eight are open and cost so nearly the same that no cheapest way turns by a right angle here."""
+ALONE = 0b00000010
+"""This cell is open, and none of its neighbours is. A blocked cell's moves are 0."""
+
+
+class GridArrays(NamedTuple):
+    """A GridGraph's arrays, flat."""
+
+    costs: Bytes
+    moves: Bytes
+    half_steps: Longs
+    offsets: Longs
+    columns: int
+
+
+class GridGraph:
+    """A costmap's cells and the steps between them.
+
+    For a planner that searches headings it `is_relaxed`: being only a guide, it opens every cell that the inscribed
+    disc can be anywhere in.
+    """
+
+    def __init__(self, costmap: Costmap, world: World) -> None:
+        self._costmap, self._world = costmap, world
+        self.settings: SearchConfig = costmap.config.search
+        self.columns: int = costmap.costs.shape[1]
+        self.moves: Bytes = np.empty(costmap.costs.shape, np.uint8)
+        factors = 1 + self.settings.cost_penalty * np.minimum(np.arange(256), MOST_COSTLY) / MOST_COSTLY
+        self.half_steps: Longs = 2 * np.rint(np.outer(factors, [1, math.sqrt(2)]) * (UNIT / 4)).astype(np.int64)
+        """A step costs the sum of `half_steps[cost, is_diagonal]` over its two cells."""
+        self.is_relaxed: bool = costmap.config.planner.searches_headings
+        self.has_diagonals = self.is_relaxed or self.settings.connectivity == 8
+        self.cheapest = int(costmap.costs.min())
+        self.landmarks: Landmarks | None = None
+        self.regions = Regions(self.moves)
+        self.version = object()
+        """Replaced by every update, so that a search knows when its labels are out of date."""
+        self.arrays = self._flattened()
+        in_bands(self._fill, costmap.whole)
+
+    @property
+    def costs(self) -> Bytes:
+        return self._costmap.costs
+
+    def copy(self, costmap: Costmap, world: World) -> GridGraph:
+        """The same graph, on a copy of its costmap."""
+        twin = copy.copy(self)
+        twin._costmap, twin._world, twin.moves = costmap, world, self.moves.copy()
+        twin.arrays = twin._flattened()
+        return twin
+
+    def refresh(self, changed: Window) -> None:
+        """Follows a change to the costs in a window, and forgets whatever that may have made untrue."""
+        window = self._costmap.grown(changed, 1)
+        in_bands(self._fill, window)
+        area = area_of(window)
+        if self.cheapest:
+            self.cheapest = min(self.cheapest, int(self.costs[area].min()))
+        if self.landmarks:
+            self.landmarks = self.landmarks.after_update(self.costs, self.moves, area)
+        self.regions = Regions(self.moves)
+        self.version = object()
+
+    def cell_at(self, point: complex) -> int:
+        row, column = cell_of(self.moves.shape, point)
+        return row * self.columns + column
+
+    def centre_of(self, cell: int) -> complex:
+        row, column = divmod(cell, self.columns)
+        return complex(column + 0.5, row + 0.5)
+
+    def is_open(self, cell: int) -> bool:
+        return bool(self.moves.item(cell))
+
+    def separate(self, cell: int, other: int) -> bool:
+        """Whether an earlier search has shown that no way joins the two."""
+        return self.regions.separate(cell, other)
+
+    def _flattened(self) -> GridArrays:
+        costs, moves, half_steps = self.costs.ravel(), self.moves.ravel(), self.half_steps.ravel()
+        offsets = np.array(ROW_STEPS, np.int64) * self.columns + COLUMN_STEPS
+        return GridArrays(costs, moves, half_steps, offsets, self.columns)
+
+    def _fill(self, window: Window) -> None:
+        least_clearance = -1
+        if self.is_relaxed:
+            costmap = self._costmap
+            radius = min(costmap.config.costmap_radius / costmap.map.resolution, costmap.horizon)
+            least_clearance = max(int((radius - math.sqrt(0.5)) * SIXTEENTHS), 0)
+        levels = np.empty((3, window[3] - window[2] + 2), np.uint8)
+        allowed = 0b11111111 if self.has_diagonals else 0b01010101
+        # A right angle loses to the short cut beside it while no cell costs (2 * sqrt(2) - 1) times another.
+        gentle = int(min(0.8 * MOST_COSTLY / (self.settings.cost_penalty or 1e-9), MOST_COSTLY))
+        _fill_moves(self._world, least_clearance, allowed, gentle, window, levels, self.moves)
+
+
+@kernel
+def _fill_moves(
+    world: World, least_clearance: int, allowed: int, gentle: int, window: Window, levels: Bytes, moves: Bytes
+) -> None:
+    """`levels` holds three rows of costs with a border, in which INSCRIBED stands for every blocked cell."""
+    bottom, top, left, right = window
+    rows, columns = world.costs.shape
+    shut, costliest = np.uint8(INSCRIBED), np.uint8(MOST_COSTLY)
+    unknown_level = np.uint8(min(world.ground[NO_INFORMATION], INSCRIBED))
+    first, end = max(left - 1, 0), min(right + 1, columns)
+    for row in range(bottom - 1, top + 1):
+        above = levels[(row + 3) % 3]
+        for column in range(len(above)):
+            above[column] = shut
+        if 0 <= row < rows:
+            costs, line = world.costs[row, first:end], above[first - left + 1 :]
+            for column in range(len(costs)):
+                line[column] = unknown_level if costs[column] == NO_INFORMATION else min(costs[column], shut)
+            if least_clearance >= 0:
+                clearance, occupancy = world.clearance[row, first:end], world.occupancy[row, first:end]
+                for column in range(len(costs)):
+                    if costs[column] == INSCRIBED and clearance[column] >= least_clearance:
+                        line[column] = costliest if world.ground[occupancy[column]] < INSCRIBED else shut
+        if row > bottom:
+            here, below = levels[(row + 2) % 3], levels[(row + 1) % 3]
+            _row_of_moves(below, here, above, np.uint8(allowed), np.uint8(gentle), moves[row - 1, left:right])
+
+
+@routine
+def _row_of_moves(below: Bytes, here: Bytes, above: Bytes, allowed: np.uint8, gentle: np.uint8, moves: Bytes) -> None:
+    """All in bytes and without a branch, so that it runs sixteen cells at a time."""
+    shut, no = np.uint8(INSCRIBED), np.uint8(0)
+    for column in range(len(moves)):
+        west, middle, east = unsigned(column), unsigned(column + 1), unsigned(column + 2)
+        w, own, e = here[west], here[middle], here[east]
+        nw, n, ne = above[west], above[middle], above[east]
+        sw, s, se = below[west], below[middle], below[east]
+        most_ne, most_nw = max(max(e, n), ne), max(max(w, n), nw)
+        most_sw, most_se = max(max(w, s), sw), max(max(e, s), se)
+        bits = np.uint8(
+            (_bit(e < shut, 0) | _bit(most_ne < shut, 1) | _bit(n < shut, 2) | _bit(most_nw < shut, 3))
+            | (_bit(w < shut, 4) | _bit(most_sw < shut, 5) | _bit(s < shut, 6) | _bit(most_se < shut, 7))
+        )
+        bits = np.uint8(bits & allowed)
+        most = max(max(max(most_ne, most_nw), max(most_sw, most_se)), own)
+        least = min(min(min(min(w, e), min(n, s)), min(min(nw, ne), min(sw, se))), own)
+        spread = np.uint8(most - least)
+        smooth = np.uint8(UNIFORM) if spread == no else np.uint8(GENTLE)
+        bits = smooth if (bits == np.uint8(255)) & (spread <= gentle) else bits
+        bits = np.uint8(ALONE) if bits == no else bits
+        moves[column] = bits if own < shut else no
+
+
+@inlined
+def _bit(is_set: bool, place: int) -> np.uint8:
+    return np.uint8(np.uint8(is_set) << np.uint8(place))

@@ -1,0 +1,58 @@
+"""Chooses landmarks and measures from them, on all cores."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from planner.base.arrays import Ints, Longs
+from planner.base.deadline import Deadline
+from planner.search.grid.landmarks import LANDMARKS, Landmarks
+from planner.search.grid.moves import UNIT, GridGraph
+from planner.search.grid.search import GridSearch, each_with_a_search
+
+_SAMPLES = 60_000
+_REGIONS_SERVED = 64
+_COARSEST_STEPS = 2.5  # on ways so long that a quantum is more than this, rounding misleads more than landmarks guide
+_HEADROOM = 1.4  # other landmarks may see farther than the first; costs past the table's range are clipped, safely
+
+
+def build_landmarks(graph: GridGraph) -> Landmarks | None:
+    """None if they would not help."""
+    roots = _choose(graph.regions.label_all())
+    if not len(roots):
+        return None
+    table = np.zeros((graph.moves.size, LANDMARKS), np.uint16)
+    first = GridSearch(graph.moves.size)
+    first.flood(graph, roots[:, 0].tolist(), Deadline())
+    quantum = int(_HEADROOM * first.highest_cost * UNIT / np.iinfo(np.uint16).max) + 1
+    if quantum > _COARSEST_STEPS * 2 * graph.half_steps.item(graph.cheapest, 0):
+        return None
+    first.write_quanta(quantum, table, 0)
+    del first
+
+    def measure(search: GridSearch, landmark: int) -> None:
+        search.flood(graph, roots[:, landmark].tolist(), Deadline())
+        search.write_quanta(quantum, table, landmark)
+
+    each_with_a_search(graph, measure, range(1, LANDMARKS))
+    return Landmarks(table, quantum, graph.costs.copy(), graph.moves != 0)
+
+
+def _choose(labels: Ints) -> Longs:
+    """`[region, landmark]`: cells spread round the rim of each large region. Regions share the table's columns."""
+    stride = max(1, round(math.sqrt(np.count_nonzero(labels) / _SAMPLES)))
+    sample = labels[::stride, ::stride]
+    rows, columns = np.nonzero(sample)
+    regions = sample[rows, columns]
+    sizes = np.bincount(regions)
+    around = np.exp(1j * math.tau * (np.arange(LANDMARKS) / LANDMARKS + 1 / 8))
+    rim = (around / np.maximum(abs(around.real), abs(around.imag)) + 1 + 1j) / 2  # of the unit square
+    chosen = []
+    for region in np.argsort(-sizes, kind="stable")[: min(_REGIONS_SERVED, np.count_nonzero(sizes))]:
+        y, x = rows[regions == region] * stride, columns[regions == region] * stride
+        posts = zip(x.min() + rim.real * np.ptp(x), y.min() + rim.imag * np.ptp(y))
+        nearest = [np.argmin((x - post_x) ** 2 + (y - post_y) ** 2) for post_x, post_y in posts]
+        chosen.append(y[nearest] * labels.shape[1] + x[nearest])
+    return np.array(chosen, np.int64)

@@ -1,0 +1,80 @@
+"""Reads ways and costs from the labels that a search has left."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from planner.base.arrays import Floats, Longs, Points, Shorts
+from planner.base.jit import kernel, signed, unsigned
+from planner.search.grid.expansion import SUCCESSORS
+from planner.search.grid.frontier import CLOSED, CURSOR, FROM_ROOT, LAST_BUCKET, UNLABELLED, Frontier, cost_of, unpack
+from planner.search.grid.moves import COLUMN_STEPS, ROW_STEPS, UNIT, GridArrays
+
+_COLUMN_STEPS, _ROW_STEPS = np.array(COLUMN_STEPS), np.array(ROW_STEPS)
+
+
+@kernel
+def descend(grid: GridArrays, labels: Longs, base: int, cell: int, root: int, centres: Points) -> tuple[int, int]:
+    """Writes the centres of a cheapest way from a labelled cell to a root, and returns their count and its cost.
+
+    Of equal ways it takes the one nearest the straight line to `root`, so the result depends on the map alone. The
+    count is 0 if `centres` is too short.
+    """
+    costs, moves, half_steps, offsets, columns = grid
+    row, column = divmod(cell, columns)
+    line_rows, line_columns = root // columns - row, root % columns - column
+    aside, total = 0, 0
+    for count in range(len(centres)):
+        centres[count] = complex(column + 0.5, row + 0.5)
+        here = cost_of(labels, base, cell)
+        if here <= CLOSED:
+            return count + 1, total
+        ways = SUCCESSORS[moves[unsigned(cell)], FROM_ROOT]
+        least, chosen, chosen_aside, chosen_step = UNLABELLED, 0, 0, 0
+        for heading in range(8):
+            if ways >> heading & 1:
+                neighbour = cell + offsets[heading]
+                there = cost_of(labels, base, neighbour)
+                step = (
+                    half_steps[2 * costs[unsigned(cell)] + heading % 2]
+                    + half_steps[2 * costs[unsigned(neighbour)] + heading % 2]
+                )
+                if there < here and there + step <= least:
+                    then_aside = aside + ROW_STEPS[heading] * line_columns - COLUMN_STEPS[heading] * line_rows
+                    if there + step < least or abs(then_aside) < abs(chosen_aside):
+                        least, chosen, chosen_aside, chosen_step = there + step, heading, then_aside, step
+        cell, row, column = cell + offsets[chosen], row + _ROW_STEPS[chosen], column + _COLUMN_STEPS[chosen]
+        aside, total = chosen_aside, total + chosen_step
+    return 0, 0
+
+
+@kernel
+def best_meeting(frontier: Frontier, other_labels: Longs, other_base: int) -> tuple[int, int]:
+    """The cheapest way through a queued cell that a search from the other end has labelled: its cost and that cell."""
+    least, meeting = UNLABELLED, -1
+    for bucket in range(frontier.state[CURSOR], frontier.state[LAST_BUCKET] + 1):
+        entry = signed(frontier.heads[bucket])
+        while entry:
+            queued = frontier.entries[entry]
+            cell, _, entry = unpack(queued["packed"])
+            through = queued["cost"] + cost_of(other_labels, other_base, cell)
+            if through < least:
+                least, meeting = through, cell
+    return least, meeting
+
+
+@kernel
+def read_costs(labels: Longs, base: int, scale: float, costs: Floats) -> None:
+    for cell in range(len(costs)):
+        cost = cost_of(labels, base, cell)
+        costs[cell] = cost * (scale / UNIT) if cost < UNLABELLED else math.inf
+
+
+@kernel
+def write_quanta(labels: Longs, base: int, quantum: int, table: Shorts, landmark: int) -> None:
+    for cell in range(len(labels)):
+        cost = cost_of(labels, base, cell)
+        if cost < UNLABELLED:
+            table[cell, landmark] = min(unsigned(cost) // unsigned(quantum), unsigned(0xFFFF))

@@ -1,0 +1,197 @@
+"""A grid search's memory and its life between queries: aiming, resuming, growing and reading it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.base.arrays import Bools, Floats, Longs, Points, Shorts
+from planner.base.cores import cores, on_all_cores
+from planner.base.deadline import Deadline
+from planner.base.jit import inlined, interpreted
+from planner.search.grid import expansion, readout
+from planner.search.grid.frontier import (
+    BASE,
+    CURSOR,
+    EXPANSIONS,
+    HIGHEST_COST,
+    LAST_BUCKET,
+    QUEUED,
+    UNLABELLED,
+    cost_of,
+    new_frontier,
+)
+from planner.search.grid.guide import Guide, cost_bound, flood_guide, guide_between, priority, settled_below
+from planner.search.grid.moves import UNIT, GridGraph
+
+_SLICE_EXPANSIONS = 40_000  # a few milliseconds, and ten where the frontier has outgrown the cache
+_RESUME_CELLS = 48
+
+
+class View(NamedTuple):
+    """What a kernel needs in order to read settled costs. It is out of date once the search goes on."""
+
+    labels: Longs
+    base: int
+    columns: int
+    guide: Guide
+    settled_below: int
+
+
+@inlined
+def settled_cost(view: View, row: int, column: int) -> float:
+    """The exact cost in cells from a cell to the root; -1 if that is not known yet, and inf if there is no way."""
+    cost = cost_of(view.labels, view.base, row * view.columns + column)
+    if cost == UNLABELLED:
+        return math.inf if view.settled_below == UNLABELLED else -1.0
+    return cost / UNIT if priority(view.guide, view.columns, cost, row, column) < view.settled_below else -1.0
+
+
+class GridSearch:
+    """One search at a time, on one thread. It is rooted at the goal, so it can go on when only the start has moved."""
+
+    def __init__(self, cells: int) -> None:
+        self._frontier = new_frontier(cells)
+        self._partner: GridSearch | None = None
+        self._version: object = None
+        self.root = -1
+
+    def partner(self) -> GridSearch:
+        """A second search, for the other end of the same query."""
+        self._partner = self._partner or GridSearch(len(self._frontier.labels))
+        return self._partner
+
+    def forget(self) -> None:
+        self._version = None
+        if self._partner:
+            self._partner.forget()
+
+    def aim(self, graph: GridGraph, root: int, target: int) -> None:
+        """Readies a search from `root` towards `target`, keeping what is known if that serves."""
+        if not (self._version is graph.version and root == self.root and self._serves(target)):
+            self._start(graph, [root], guide_between(graph, root, target))
+            self._version = graph.version if cost_bound(graph) == 1 else None
+
+    def flood(self, graph: GridGraph, roots: Sequence[int], deadline: Deadline, until: Sequence[int] = (-1,)) -> None:
+        """Dijkstra from the nearest of several roots, until the given cells, or else all, are settled."""
+        self._start(graph, roots, flood_guide(graph))
+        for cell in until:
+            self.settle(cell, deadline)
+
+    def settle(self, cell: int, deadline: Deadline, slack_cells: float = 0.0, limit_cells: float = math.inf) -> float:
+        """The final cost of a cell, in cells; inf if there is no way, or none within the limit."""
+        slack = int(min(slack_cells * UNIT, UNLABELLED // 4))
+        limit = int(min(limit_cells * UNIT, UNLABELLED))
+        while (outcome := self.advance(cell, _SLICE_EXPANSIONS, slack, limit)) == expansion.PAUSED:
+            deadline.check()
+        cost = self.cost(cell) if cell >= 0 else 0.0
+        if outcome == expansion.EXHAUSTED and cost == math.inf and self._graph.is_open(self.root):
+            self._graph.regions.label(self.root, deadline)
+        return cost if cost <= limit_cells else math.inf
+
+    def advance(self, watched: int, budget: int, slack: int = 0, limit: int = UNLABELLED) -> int:
+        while True:
+            outcome = expansion.expand(self._graph.arrays, self._guide, self._frontier, watched, slack, limit, budget)
+            if outcome == expansion.QUEUE_FULL:
+                self._grow(entries=2 * len(self._frontier.entries))
+            elif outcome == expansion.BUCKETS_FULL:
+                self._grow(buckets=2 * len(self._frontier.heads))
+            else:
+                return outcome
+
+    def cost(self, cell: int) -> float:
+        """The cost in cells of the best way found so far."""
+        cost: int = self._frontier.labels.item(cell) - self._base
+        return cost / UNIT if cost >= 0 else math.inf
+
+    def costs(self, scale: float) -> Floats:
+        """`cost` for every cell, times `scale`."""
+        costs = np.empty(len(self._frontier.labels))
+        readout.read_costs(self._frontier.labels, self._base, scale, costs)
+        return costs.reshape(-1, self._graph.columns)
+
+    def reached(self) -> Bools:
+        """Which cells this search, or its partner, has a cost for."""
+        reached = self._frontier.labels >= max(self._frontier.state[BASE], 1)
+        return reached | self._partner.reached() if self._partner else reached
+
+    def costs_at(self, cells: Longs) -> Floats:
+        costs = np.empty(len(cells))
+        readout.read_costs(self._frontier.labels[cells], self._base, 1.0, costs)
+        return costs
+
+    def write_quanta(self, quantum: int, table: Shorts, landmark: int) -> None:
+        readout.write_quanta(self._frontier.labels, self._base, quantum, table, landmark)
+
+    @property
+    def highest_cost(self) -> float:
+        return float(self._frontier.state[HIGHEST_COST] / UNIT)
+
+    def way_from(self, cell: int) -> tuple[Points, float]:
+        """The centres from a labelled cell to its root, and that way's cost in cells. Threads may share this call."""
+        centres = np.empty(int(self.cost(cell)) + 2, np.complex128)
+        count, cost = readout.descend(self._graph.arrays, self._frontier.labels, self._base, cell, self.root, centres)
+        return centres[:count], cost / UNIT
+
+    def meeting(self, other: GridSearch) -> tuple[float, int]:
+        cost, cell = readout.best_meeting(self._frontier, other._frontier.labels, other._base)
+        return cost / UNIT if cell >= 0 else math.inf, cell
+
+    @property
+    def least_priority(self) -> float:
+        """In cells; inf once nothing is queued."""
+        below = self.view().settled_below
+        return below / UNIT if below < UNLABELLED else math.inf
+
+    def view(self) -> View:
+        cursor, last = self._frontier.state.item(CURSOR), self._frontier.state.item(LAST_BUCKET)
+        below = interpreted(settled_below)(self._guide.order, cursor) if cursor <= last else UNLABELLED
+        return View(self._frontier.labels, self._base, self._graph.columns, self._guide, below)
+
+    def take_expansions(self) -> int:
+        """The cells that this search and its partner have expanded since this was last asked."""
+        own: int = self._frontier.state.item(EXPANSIONS)
+        self._frontier.state[EXPANSIONS] = 0
+        return own + (self._partner.take_expansions() if self._partner else 0)
+
+    def _serves(self, target: int) -> bool:
+        row, column = divmod(target, self._graph.columns)
+        is_near = max(abs(row - self._guide.row), abs(column - self._guide.column)) <= _RESUME_CELLS
+        return is_near or self.cost(target) < math.inf
+
+    def _start(self, graph: GridGraph, roots: Sequence[int], guide: Guide) -> None:
+        self._version, self._graph, self._guide, self.root = None, graph, guide, roots[0]
+        state = self._frontier.state
+        if state.item(BASE) + state.item(HIGHEST_COST) > UNLABELLED // 4:
+            self._frontier.labels[:] = state[BASE] = state[HIGHEST_COST] = 0
+        if len(roots) >= len(self._frontier.entries):
+            self._grow(entries=2 * len(roots))
+        expansion.restart(graph.columns, guide, self._frontier, np.array(roots, np.int64))
+        self._base: int = state.item(BASE)
+
+    def _grow(self, entries: int = 0, buckets: int = 0) -> None:
+        old = self._frontier
+        if entries:
+            self._frontier = old._replace(entries=np.resize(old.entries.view(np.int64), 2 * entries).view(QUEUED))
+        if buckets:
+            heads = np.zeros(buckets, np.int32)
+            heads[: len(old.heads)] = old.heads
+            self._frontier = old._replace(heads=heads)
+
+
+def each_with_a_search(graph: GridGraph, work: Callable[[GridSearch, int], None], items: Iterable[int]) -> None:
+    """Works through the items on all cores, or on as many as a gigabyte of labels allows, with a search for each."""
+    threads = min(cores(), max(2, (1 << 30) // (8 * graph.moves.size)))
+    idle = [GridSearch(graph.moves.size) for _ in range(threads)]
+
+    def run(item: int) -> None:
+        search = idle.pop()
+        try:
+            work(search, item)
+        finally:
+            idle.append(search)
+
+    on_all_cores(run, items, threads)
