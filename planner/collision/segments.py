@@ -57,7 +57,7 @@ def segment_distance(world: World, a: complex, b: complex, limit: float) -> floa
 
 @routine
 def long_segment_distance(world: World, a: complex, b: complex, limit: float, enough: float) -> float:
-    """`segment_distance`, striding over what the clearance field shows to be clear, and stopping once below `enough`."""
+    """`segment_distance`, striding where the clearance field shows room, and stopping once below `enough`."""
     length, walked = norm(b - a) + 1e-12, 0.0
     while walked < length and limit >= enough:
         point = between(a, b, walked / length)
