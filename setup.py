@@ -34,7 +34,7 @@ setup(
             "shapely>=2",
         ],
         "lint": ["import-linter>=2.6", "mypy", "ruff", "types-PyYAML", "types-tqdm"],
-        "bench": ["networkx", "opencv-python-headless", "pyastar2d", "scipy"],
+        "bench": ["networkx", "opencv-python-headless", "pyastar2d", "scipy", "toppra"],
     },
     entry_points={"console_scripts": ["planner = planner.cli:main", "planner_server = planner.ros.ros2_node:main"]},
     data_files=[

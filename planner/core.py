@@ -27,9 +27,11 @@ from planner.planners.protocol import Blocked
 from planner.planners.scene import Scene
 from planner.plans.plan import Plan
 from planner.queries import fields
+from planner.queries.approach import checked_approach
 from planner.queries.failures import answer, raised
 from planner.queries.pipeline import plan_through
 from planner.queries.snapshots import Snapshots
+from planner.queries.tightest import tightest_spot
 from planner.queries.warmup import warm_up
 from planner.search.grid.preparation import build_landmarks
 from planner.search.grid.search import GridSearch
@@ -83,6 +85,7 @@ class Planner:
         cancel: Signal | None = None,
         goal_tolerance: float | None = None,
         reuse: bool = True,
+        approach: float = 0.0,
     ) -> Plan:
         """Finds a safe way.
 
@@ -92,12 +95,13 @@ class Planner:
             cancel: A `threading.Event`. Setting it stops the search.
             goal_tolerance: Metres, in place of `search.goal_tolerance`.
             reuse: If false, the last search for this goal is not resumed. That changes only time and `expansions`.
+            approach: The last so many metres run straight along the goal's heading. A negative length backs in.
 
         Returns:
-            The plan.
+            The plan. It is timed if `motion.max_speed` is set.
 
         Raises:
-            InputError: A pose is malformed.
+            InputError: A pose is malformed, or the approach lacks a goal yaw or a robot that may reverse.
             PlanningError: There is no plan. It says why and where.
 
         >>> office.plan((2, 2), (18, 10, 1.57), via=[(10, 6)]).poses[-1].tolist()
@@ -110,7 +114,8 @@ class Planner:
         tolerance_m = (
             settings.goal_tolerance if goal_tolerance is None else values.number("goal_tolerance", goal_tolerance, 0)
         )
-        return raised(self._answer(poses, tolerance_m, Deadline(settings.timeout, cancel), reuse))
+        approach_m = 0.0 if approach == 0 else checked_approach(approach, poses[-1], self._config)
+        return raised(self._answer(poses, tolerance_m, approach_m, Deadline(settings.timeout, cancel), reuse))
 
     def plan_many(
         self,
@@ -187,6 +192,21 @@ class Planner:
         """
         with self._snapshots.lease() as scene:
             return check_plan(scene.costmap, plan)
+
+    def tightest_spot(self, plan: Plan) -> tuple[float, float] | None:
+        """Finds where a safe plan comes nearest to an obstacle, on the present map.
+
+        Args:
+            plan: From this planner, another, or a file.
+
+        Returns:
+            The reference point's `(x, y)` there, or None if the map has no obstacle. An escape does not count.
+
+        >>> len(office.tightest_spot(office.plan((2, 2), (4, 6))))
+        2
+        """
+        with self._snapshots.lease() as scene:
+            return tightest_spot(scene.costmap, plan)
 
     def cost_field(self, goal: PoseLike | Iterable[PoseLike]) -> fields.CostField:
         """Finds the cost from every cell to a goal, in one search.
@@ -276,7 +296,9 @@ class Planner:
         with self._snapshots.lease() as scene:
             return Planner, (scene.map.copy(), self.config)
 
-    def _answer(self, poses: list[Pose], tolerance_m: float, deadline: Deadline, reuse: bool) -> Plan | PlanningError:
+    def _answer(
+        self, poses: list[Pose], tolerance_m: float, approach_m: float, deadline: Deadline, reuse: bool
+    ) -> Plan | PlanningError:
         try:
             search = self._idle_searches.pop()
         except IndexError:
@@ -284,9 +306,8 @@ class Planner:
         if not reuse:
             search.forget()
         with self._snapshots.lease() as scene:
-            outcome = answer(
-                self._snapshots, scene, poses[-1], partial(plan_through, scene, search, poses, tolerance_m, deadline)
-            )
+            find = partial(plan_through, scene, search, poses, tolerance_m, deadline, approach_m)
+            outcome = answer(self._snapshots, scene, poses[-1], find)
         self._idle_searches.append(search)  # one that Ctrl-C left half changed is not used again
         return outcome
 

@@ -8,6 +8,7 @@ YAML_DEPTH = 32
 YAML_MAPPING_KEYS = 10_000
 FOOTPRINT_CORNERS = 256
 WAYPOINTS = 500_000
+MOTION_RANGE = 1e-3, 1e4  # of each motion limit; six decimals in a file still hold the least
 STATIONS = 10_000
 COORDINATE_METRES = 1e12
 SHEET_BYTES = 64 << 20

@@ -48,8 +48,11 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     plan.add_argument(
         "--via", nargs="+", action="append", default=[], metavar=_POSE, help="a stop on the way; may be repeated"
     )
+    plan.add_argument(
+        "--approach", default=0.0, metavar="METRES", help="end straight along the goal's heading; negative backs in"
+    )
     plan.add_argument("-o", "--output", metavar="PLAN.yaml", help="where to save it (default: standard output)")
-    _add_format(plan)
+    _add_format(plan, None, "csv for an output named *.csv, else yaml")
     plan.add_argument("--png", metavar="PICTURE.png", help="draw the plan, or why there is none")
     plan.add_argument("--ascii", action="store_true", help="draw it as text, on standard error")
     plan.add_argument("--expanded", action="store_true", help="show in --png the cells that the grid search reached")
@@ -59,14 +62,14 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         "queries", metavar="QUERIES.csv", help="start_x, start_y, goal_x, goal_y; optional name, start_yaw, goal_yaw"
     )
     batch.add_argument("-o", "--output", required=True, metavar="FOLDER", help="for the plans and summary.csv")
-    _add_format(batch)
+    _add_format(batch, "yaml", "yaml")
     batch.add_argument("--resume", action="store_true", help="skip the queries that are finished in FOLDER")
     batch.add_argument("--scheduler", metavar="ADDRESS", help="plan on this Dask cluster")
 
     inspect = command("inspect", "describe a map, and the regions that the robot can reach")
     inspect.add_argument("--png", metavar="PICTURE.png", help="draw the regions on a grid of coordinates")
 
-    check = command("check", "test a saved plan against a map")
+    check = command("check", "test a saved plan against a map, and against its motion limits")
     check.add_argument("plan", metavar="PLAN.yaml", help="judged with its own robot, unless --config or --set says")
     check.add_argument("--png", metavar="PICTURE.png", help="draw the plan, and where it first collides")
 
@@ -92,6 +95,9 @@ def _add_settings(parser: argparse.ArgumentParser, on_map: bool) -> None:
         "--set", action="append", default=[], metavar="SECTION.KEY=VALUE", help="change a setting; may be repeated"
     )
     group.add_argument("--algorithm", choices=("auto", *PLANNERS), help="the same as --set search.algorithm")
+    group.add_argument(
+        "--nav2-limits", action="store_true", help="time plans by the velocity_smoother of a Nav2 file in --config"
+    )
     if on_map:
         group.add_argument(
             "--keepout",
@@ -107,10 +113,10 @@ def _add_ends(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--goal", nargs="+", required=True, metavar=_POSE, help="without a yaw, any heading will do")
 
 
-def _add_format(parser: argparse.ArgumentParser) -> None:
+def _add_format(parser: argparse.ArgumentParser, default: str | None, in_words: str) -> None:
     parser.add_argument(
         "--format",
         choices=("yaml", "nav2", "path", "csv"),
-        default="yaml",
-        help="our plan file (default), Nav2's waypoint file, a nav_msgs/Path, or a table",
+        default=default,
+        help=f"our plan file, Nav2's waypoint file, a nav_msgs/Path, or a table (default: {in_words})",
     )

@@ -7,7 +7,8 @@ from argparse import Namespace
 
 from planner.cli.console import DONE, NO_PLAN, counted, show
 from planner.cli.inputs import check_outputs, make_planner, read_config
-from planner.config.settings import Config, CostmapConfig, SearchConfig
+from planner.config.settings import Config, CostmapConfig, MotionConfig, SearchConfig
+from planner.plans.excess import first_excess
 from planner.plans.motion_models import MOTION_MODELS
 from planner.plans.plan import Plan
 
@@ -16,7 +17,8 @@ def run(args: Namespace) -> int:
     check_outputs(args, [args.png])
     plan = Plan.load(args.plan)
     unknown = CostmapConfig(allow_unknown=plan.allow_unknown, inflate_unknown=plan.inflate_unknown)
-    config = read_config(args, Config(robot=plan.robot, costmap=unknown, search=SearchConfig(algorithm=plan.algorithm)))
+    search, motion = SearchConfig(algorithm=plan.algorithm), plan.motion or MotionConfig()
+    config = read_config(args, Config(robot=plan.robot, costmap=unknown, search=search, motion=motion))
     if not args.algorithm:  # how the robot drives between waypoints belongs to the plan, whatever --config says
         config = config.updated({"search.algorithm": plan.algorithm})
     plan = dataclasses.replace(
@@ -33,9 +35,16 @@ def run(args: Namespace) -> int:
         from planner.picture import draw_plan
 
         draw_plan(args.png, planner, plan, collision=validity.place)
+    # A --config that times nothing says nothing of the limits, so the plan's own count.
+    excess = plan.motion and first_excess(plan, config.motion if config.motion.max_speed else plan.motion)
+    if validity.place is None and excess:
+        x, y, _ = plan.poses[excess.waypoint]
+        show(f"beyond the limits at ({x:.2f}, {y:.2f}), from waypoint {excess.waypoint}: {excess.problem}\n")
+        return NO_PLAN
     if validity.place is None:
+        timed = f", and its {plan.duration:.1f} s keep the motion limits" if plan.motion else ""
         excused = f", after backing {plan.escape_length:.2f} m out from the start" if plan.escape_length else ""
-        show(f"safe: the body is clear along {counted(len(plan.poses), 'waypoint')}{excused}\n")
+        show(f"safe: the body is clear along {counted(len(plan.poses), 'waypoint')}{excused}{timed}\n")
         return DONE
     x, y = validity.place
     show(f"unsafe at ({x:.2f}, {y:.2f}), from waypoint {validity.waypoint}: {validity.problem}\n")

@@ -34,7 +34,9 @@ def read_config(args: Namespace, default: Config | None = None) -> Config:
         settings["search.algorithm"] = args.algorithm
     with naming("--set"):
         config = (default or Config()).updated(settings)
-    return Config.load(*args.config, overrides=settings) if args.config else config
+    if args.nav2_limits and not args.config:
+        raise InputError("--nav2-limits needs Nav2's parameter file as --config")
+    return Config.load(*args.config, overrides=settings, nav2_limits=args.nav2_limits) if args.config else config
 
 
 def make_planner(args: Namespace, config: Config | None = None) -> Planner:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import math
 import operator
 from argparse import Namespace
 
@@ -24,16 +23,17 @@ def run(args: Namespace) -> int:
     check_outputs(args, [args.output, args.png])
     planner = make_planner(args)
     try:
-        plan = planner.plan(start, goal, via)
+        plan = planner.plan(start, goal, via, approach=args.approach)
     except PlanningError as failure:
         _draw(args, planner, failure, [start, *via, goal])
         raise
     _draw(args, planner, plan, [start, *via, goal])
+    format = args.format or ("csv" if (args.output or "").lower().endswith(".csv") else "yaml")
     if args.output is None:
-        show(plan.dumps(args.format))
+        show(plan.dumps(format))
     else:
-        plan.save(args.output, args.format)
-    say(_summary(plan))
+        plan.save(args.output, format)
+    say(_summary(plan, planner.tightest_spot(plan)))
     return DONE
 
 
@@ -55,12 +55,14 @@ def _draw(args: Namespace, planner: Planner, result: Plan | PlanningError, stops
             picture.draw_failure(args.png, planner, result, stops, expanded=expanded)
 
 
-def _summary(plan: Plan) -> str:
+def _summary(plan: Plan, tightest: tuple[float, float] | None) -> str:
     facts = [f"{plan.length:.2f} m", counted(len(plan.poses), "waypoint"), f"cost {plan.cost:.2f}"]
-    if math.isfinite(plan.min_clearance):
-        facts.append(f"clearance {plan.min_clearance:.2f} m")
+    if plan.duration is not None:
+        facts.insert(1, f"{plan.duration:.1f} s")
+    if tightest:
+        facts.append(f"clearance {plan.min_clearance:.2f} m at ({tightest[0]:.2f}, {tightest[1]:.2f})")
     if plan.cusps:
-        facts.append(counted(len(plan.cusps), "cusp"))
+        facts.append(counted(len(plan.cusps), "change of gear", "changes of gear"))
     if plan.escape_length:
         facts.append(f"backs {plan.escape_length:.2f} m out from the start")
     if plan.goal_offset:

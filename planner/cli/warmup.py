@@ -17,5 +17,7 @@ def run(args: Namespace) -> int:
     for algorithm in [config.algorithm] if chosen else PLANNERS:
         began = time.perf_counter()
         warm_up(config.updated({"search.algorithm": algorithm}))
+        if not chosen:
+            warm_up(config.updated({"search.algorithm": algorithm, "motion.max_speed": 1.0}))
         say(f"{algorithm} is ready ({time.perf_counter() - began:.1f} s)")
     return DONE

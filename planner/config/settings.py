@@ -46,6 +46,14 @@ def _seconds(key: str, value: Any) -> float:
     return math.inf if value == math.inf else values.number(key, value, 0, above=True)
 
 
+def _limit(key: str, value: Any) -> float:
+    return values.number(key, value, *limits.MOTION_RANGE)
+
+
+def _speed(key: str, value: Any) -> float | None:
+    return None if value is None else _limit(key, value)
+
+
 class RobotConfig(Record, frozen=True):
     key_prefix = "robot."
 
@@ -104,6 +112,18 @@ class SmoothingConfig(Record, frozen=True):
     enabled: bool = True
 
 
+class MotionConfig(Record, frozen=True):
+    key_prefix = "motion."
+
+    max_speed: Annotated[float | None, _speed] = None
+    max_reverse_speed: Annotated[float | None, _speed] = None
+    max_acceleration: Annotated[float, _limit] = 0.5
+    max_lateral_acceleration: Annotated[float, _limit] = 0.5
+    max_yaw_rate: Annotated[float, _limit] = 1.0
+    max_yaw_acceleration: Annotated[float, _limit] = 2.0
+    max_curvature_rate: Annotated[float, _limit] = 1.0
+
+
 class ExportConfig(Record, frozen=True):
     key_prefix = "export."
 
@@ -118,6 +138,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
     search: SearchConfig = SearchConfig()
     smoothing: SmoothingConfig = SmoothingConfig()
     export: ExportConfig = ExportConfig()
+    motion: MotionConfig = MotionConfig()
 
     def __post_init__(self) -> None:
         for name, default in zip(self.__struct_fields__, self.__struct_defaults__):
@@ -128,12 +149,15 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
                 )
 
     @classmethod
-    def load(cls, path: StrPath, *later_paths: StrPath, overrides: Mapping[str, Any] | None = None) -> Config:
+    def load(
+        cls, path: StrPath, *later_paths: StrPath, overrides: Mapping[str, Any] | None = None, nav2_limits: bool = False
+    ) -> Config:
         """Reads our configuration files, and Nav2's or move_base's parameter files.
 
         Args:
             path, later_paths: The files, in order. Each changes only what it gives.
             overrides: Settings by dotted key, as for `updated`, that count over all the files.
+            nav2_limits: Whether to take the `motion` section from Nav2's `velocity_smoother`, which makes plans timed.
 
         Returns:
             The settings. What ROS files gave, and what they did not, is logged to the logger `planner`.
@@ -145,7 +169,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
         0.05
         """
         only_ours = {*cls.__struct_fields__, *RobotConfig.__struct_fields__} - {"footprint"}
-        config, stack, ours = cls(), Stack(only_ours), []
+        config, stack, ours = cls(), Stack(only_ours, nav2_limits), []
         for source in map(Source._make, enumerate((path, *later_paths))):
             with naming(source.path):
                 content = read_bytes(source.path, limits.SETTINGS_BYTES)
@@ -158,6 +182,8 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
                     ours.append((source, settings))
         config = config.updated(overrides or {})
         if not stack:
+            if nav2_limits:
+                raise InputError("Nav2's limits were asked for, but none of the files is a parameter file of Nav2")
             return config
         return cls().updated(stack.settings([*ours, (Source(len(later_paths) + 1, "overrides"), overrides or {})]))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 from planner.base import limits
 from planner.base.arrays import Floats, Points
 from planner.base.errors import InputError
-from planner.base.jit import kernel
+from planner.base.jit import inlined, kernel
 from planner.collision.primitives import between, norm
 from planner.motion.path import Steps, concatenated, length_of, recut
 
@@ -27,6 +28,14 @@ class Waypoints(NamedTuple):
     """Of the motion that reaches each; negative backwards, and 0 for the first."""
     turns: Floats | None = None
     """Likewise. None for a polyline."""
+    stops: tuple[int, ...] = ()
+    """The waypoint at which each part but the last ends."""
+
+
+@inlined
+def wrapped(angle: float) -> float:
+    """The same direction, within half a turn of 0."""
+    return (angle + math.pi) % math.tau - math.pi
 
 
 def check_count(waypoints: float) -> None:
@@ -49,7 +58,8 @@ def along_arcs(first_yaw: float, paths: list[Steps], end: complex, end_yaw: floa
     """For paths that follow one another to an exact end, whose yaw may be NaN. Every change of steering is kept."""
     longest = spacing or math.inf
     check_count(sum(map(length_of, paths)) / longest)  # before taking the memory
-    steps = concatenated(recut(path, longest, WIDEST_TURN) for path in paths)
+    parts = [recut(path, longest, WIDEST_TURN) for path in paths]
+    steps = concatenated(parts)
     check_count(len(steps) + 1)
     if math.isnan(end_yaw):
         end_yaw = steps[-1]["yaw"] + steps[-1]["turn"] if len(steps) else first_yaw
@@ -58,6 +68,7 @@ def along_arcs(first_yaw: float, paths: list[Steps], end: complex, end_yaw: floa
         np.append(steps["yaw"], end_yaw),
         np.append(0.0, steps["length"]),
         np.append(0.0, steps["turn"]),
+        tuple(itertools.accumulate(map(len, parts[:-1]))),
     )
 
 
@@ -66,7 +77,7 @@ def chained(parts: list[Waypoints], stop_yaws: list[float]) -> Waypoints:
     if len(parts) == 1 and len(parts[0].points) > 1:  # the usual case, and on a small map the loop below would show
         return _facing(parts[0], {0: stop_yaws[0], -1: stop_yaws[1]})
     kept, given = [parts[0]], {0: stop_yaws[0]}
-    last = 0
+    last, ends = 0, []
     for index, (part, yaw) in enumerate(zip(parts, stop_yaws[1:])):
         stays = len(part.points) == 1
         if stays and abs(math.remainder(yaw - given[last], math.tau)) > 1e-9:  # a turn on the spot; never with a NaN
@@ -78,9 +89,10 @@ def chained(parts: list[Waypoints], stop_yaws: list[float]) -> Waypoints:
             given[last] = part.yaws[0]
         last += len(part.points) - 1
         given[last] = given.get(last, yaw) if math.isnan(yaw) else yaw
+        ends.append(last)
     check_count(last + 1)
     points, yaws, lengths = map(np.concatenate, zip(*(part[:3] for part in kept)))
-    return _facing(Waypoints(points, yaws, lengths), given)
+    return _facing(Waypoints(points, yaws, lengths, None, tuple(ends[:-1])), given)
 
 
 def _facing(waypoints: Waypoints, yaws: dict[int, float]) -> Waypoints:

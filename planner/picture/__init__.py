@@ -21,6 +21,7 @@ from planner.core import Planner
 from planner.maps.frame import cell_of
 from planner.picture.canvas import Canvas
 from planner.plans.plan import Plan
+from planner.plans.sampling import curvatures, distances
 from planner.plans.track import track
 
 _FORWARDS, _BACKWARDS, _START, _GOAL, _TROUBLE = "#1560bd", "#c2299b", "#14934a", "#e8590c", "#d6161d"
@@ -38,7 +39,7 @@ def draw_plan(
     expanded: Bools | None = None,
     collision: tuple[float, float] | None = None,
 ) -> None:
-    """Draws the costs, a plan, and what the body sweeps.
+    """Draws the costs, a plan, what the body sweeps and the tightest spot; for a timed plan, speed and curvature too.
 
     Args:
         path: The PNG file.
@@ -53,10 +54,13 @@ def draw_plan(
     >>> draw_plan("plan.png", office, office.plan((2, 2), (4, 6)))
     """
     waypoints = _places(plan.poses)
-    canvas = Canvas(planner.costmap, waypoints, zoom=expanded is None)
+    canvas = Canvas(planner.costmap, waypoints, zoom=expanded is None, charts=0 if plan.times is None else 2)
     _mark_stops(canvas, [plan.poses[0].tolist(), *via, plan.poses[-1].tolist()])
     _draw_motion(canvas, plan)
     title = f"{plan.algorithm}, {plan.length:.2f} m"
+    if plan.duration is not None:
+        title += f", {plan.duration:.1f} s"
+        _chart_driving(canvas, plan)
     if cusps := plan.cusps:
         _mark(canvas, waypoints[cusps], "cusp", "D", _BACKWARDS, 7)
     if expanded is not None:
@@ -66,6 +70,8 @@ def draw_plan(
         title += ", unsafe"
     elif math.isfinite(plan.min_clearance):
         title += f", clearance {plan.min_clearance:.2f} m"
+        if tightest := planner.tightest_spot(plan):
+            _mark(canvas, _places([tightest]), "tightest spot", "X", _TROUBLE, 10)
     canvas.save(path, title)
 
 
@@ -190,6 +196,20 @@ def _draw_motion(canvas: Canvas, plan: Plan) -> None:
             darts = points[arrows, None] + headings[arrows, None] * canvas.pixel_m * np.array([8, -6 + 5j, -3, -6 - 5j])
             canvas.axes.add_collection(PolyCollection(list(_pairs(darts)), color=colour, zorder=3), autolim=False)
     canvas.explain(swept)
+
+
+def _chart_driving(canvas: Canvas, plan: Plan) -> None:
+    assert plan.speeds is not None
+    along_m, (speed, curvature) = distances(plan), canvas.charts
+    # At constant acceleration, it is the square of the speed that is linear in distance.
+    fine_m = np.union1d(along_m, np.linspace(0, along_m[-1], 1200))
+    speeds = np.sqrt(np.interp(fine_m, along_m, plan.speeds**2))
+    backwards = plan.reverse.take(np.searchsorted(along_m, fine_m), mode="clip")
+    speed.plot(fine_m, np.where(backwards, -speeds, speeds), color=_FORWARDS, linewidth=1.4)
+    speed.fill_between(fine_m, -speeds * backwards, color=_BACKWARDS, alpha=0.3, linewidth=0)
+    curvature.plot(along_m, curvatures(plan), color=_FORWARDS, linewidth=1.4, drawstyle="steps-pre")
+    speed.set(ylabel="speed\n(m/s)")
+    curvature.set(ylabel="curvature\n(1/m)", xlabel="distance (m)", xlim=(0, along_m[-1] or 1))
 
 
 def _mark_stops(canvas: Canvas, stops: Sequence[PoseLike]) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
@@ -28,6 +29,8 @@ _WIDTH, _MOST_HEIGHT = 1320, 1000
 _LEFT, _RIGHT, _BELOW, _ABOVE = 90, 30, 104, 64
 """The picture's width, the greatest height of its axes, and the margins round them, in pixels."""
 
+_CHART, _CHART_GAP, _CHART_LABELS = 110, 14, 46  # pixels
+
 _COSTLY, _TOO_CLOSE, _UNKNOWN, _WALL = "#f3d9a8", "#e6bd85", "#cfd3d8", "#23272e"
 # A wall must outrank unknown space when cells are merged into one pixel.
 _RANKS = np.array([*range(INSCRIBED + 1), NO_INFORMATION, LETHAL], np.uint8)
@@ -38,10 +41,13 @@ def _rgb(colour: str) -> NDArray[np.float64]:
 
 
 class Canvas:
-    """Shows the known part of the map and all of `places`; with `zoom`, only their surroundings on a large map."""
+    """Shows the known part of the map and all of `places`; with `zoom`, only their surroundings on a large map.
 
-    def __init__(self, costmap: Costmap, places: Points, *, zoom: bool = False) -> None:
-        self._map = costmap.map
+    `charts` are empty axes under the map, which share their x axis.
+    """
+
+    def __init__(self, costmap: Costmap, places: Points, *, zoom: bool = False, charts: int = 0) -> None:
+        self._map, self._chart_count = costmap.map, charts
         self._legend: list[Any] = []
         self._window = bottom, top, left, right = _window(costmap, places, zoom)
         corners = self._map.to_map(np.array([left, right]) + 1j * np.array([[bottom], [top]]))
@@ -65,10 +71,11 @@ class Canvas:
         self.pixel_m = max(size_m.real / (_WIDTH - _LEFT - _RIGHT), size_m.imag / _MOST_HEIGHT)
         self.span_m = max(size_m.real, size_m.imag)
         width, height = size_m.real / self.pixel_m, size_m.imag / self.pixel_m
-        whole_height = math.ceil(height) + _BELOW + _ABOVE
+        below = _BELOW + (self._chart_count * (_CHART + _CHART_GAP) + _CHART_LABELS if self._chart_count else 0)
+        whole_height = math.ceil(height) + below + _ABOVE
         self._figure = Figure((_WIDTH / _DPI, whole_height / _DPI), _DPI)
         left = (_WIDTH + _LEFT - _RIGHT - width) / 2
-        box = left / _WIDTH, _BELOW / whole_height, width / _WIDTH, height / whole_height
+        box = left / _WIDTH, below / whole_height, width / _WIDTH, height / whole_height
         self.axes = axes = self._figure.add_axes(box, xlim=(low.real, high.real), ylim=(low.imag, high.imag))
         axes.set(xlabel="x (m)", ylabel="y (m)", facecolor="#f1f2f4", autoscale_on=False)
         axes.ticklabel_format(useOffset=False, style="plain")
@@ -76,6 +83,13 @@ class Canvas:
         for axis, ticks in (axes.xaxis, width / label_pixels), (axes.yaxis, height / 60):
             axis.set_major_locator(MaxNLocator(max(int(ticks), 1), steps=[1, 2, 5, 10]))
         axes.tick_params(labelsize=9)
+        self.charts: list[Axes] = []
+        for row in reversed(range(self._chart_count)):
+            bottom = (_BELOW + row * (_CHART + _CHART_GAP)) / whole_height
+            box = _LEFT / _WIDTH, bottom, 1 - (_LEFT + _RIGHT) / _WIDTH, _CHART / whole_height
+            self.charts.append(self._figure.add_axes(box, sharex=self.charts[0] if self.charts else None))
+            self.charts[-1].tick_params(labelsize=9, labelbottom=row == 0)
+            self.charts[-1].grid(alpha=0.3, linewidth=0.6)
 
     def tint(self, numbers: NDArray[Any], colours: Sequence[str], label: str = "") -> None:
         """Washes each cell whose number is 1 or more with that colour of the list, or with the last."""

@@ -38,9 +38,9 @@ class Route(Generic[Path]):
 class Blocked(Exception):
     """One leg of a route has no answer. It becomes a PlanningError that explains itself."""
 
-    def __init__(self, reason: Reason, start: Stop, goal: Stop) -> None:
+    def __init__(self, reason: Reason, start: Stop, goal: Stop, goal_name: str = "") -> None:
         super().__init__(reason)
-        self.reason, self.start, self.goal = reason, start, goal
+        self.reason, self.start, self.goal, self.goal_name = reason, start, goal, goal_name
 
 
 class RoutePlanner(Protocol[Path]):
@@ -60,7 +60,10 @@ class RoutePlanner(Protocol[Path]):
         """A safe route through the same stops that is better to drive. It may use up the one given."""
 
     def resample(self, route: Route[Path], spacing: float) -> Waypoints:
-        """The same way as waypoints at most `spacing` apart; with 0, only those that its shape needs."""
+        """The same way as waypoints at most `spacing` apart; with 0, only those that its shape needs.
+
+        Their `stops` are the ends of the escape, if there is one, and of each leg but the last.
+        """
 
     def open_floor_turns(self, start: Stop, goal: Stop) -> list[float]:
         """The changes of heading that the way between two poses would take if there were no obstacles."""

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from planner.base.arrays import Bools, Floats
-from planner.config.settings import RobotConfig
+from planner.config.settings import MotionConfig, RobotConfig
 from planner.plans.motion_models import MotionModel
 
 
@@ -36,6 +36,21 @@ class PlanData:
     allow_unknown: bool = False
     inflate_unknown: bool = False
     frame_id: str = "map"
+    stops: list[int] = field(default_factory=list)
+    """The waypoint at each via point."""
+    times: Floats | None = None
+    """(N,): seconds from the start. This and the next three are None for an untimed plan."""
+    speeds: Floats | None = None
+    """(N,): metres a second along the way, in either gear."""
+    yaw_rates: Floats | None = None
+    """(N,): radians a second, as each waypoint is reached."""
+    motion: MotionConfig | None = None
+    """The limits that the times keep."""
+
+    @property
+    def duration(self) -> float | None:
+        """Seconds from the start to the goal; None if the plan is untimed."""
+        return None if self.times is None else float(self.times[-1])
 
     @property
     def cusps(self) -> list[int]:

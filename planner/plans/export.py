@@ -7,13 +7,16 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+import msgspec
 import numpy as np
 import yaml
 
 from planner.base.arrays import Floats
+from planner.config.planners import PLANNERS
 from planner.plans.data import PlanData
+from planner.plans.sampling import curvatures, distances
 
-FORMAT_NAME = "octile-plan/1"
+FORMAT_1, FORMAT_2 = "octile-plan/1", "octile-plan/2"
 
 _PLAIN_TEXT = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z][\w./-]*", re.ASCII | re.IGNORECASE)
 
@@ -46,9 +49,15 @@ def _by_direction(plan: PlanData, forwards: str, backwards: str) -> str:
     return "".join([backwards if reverse else forwards for reverse in plan.reverse.tolist()])
 
 
+def _timing(plan: PlanData) -> list[Floats]:
+    return [column for column in (plan.times, plan.speeds, plan.yaw_rates) if column is not None]
+
+
 def _native(plan: PlanData) -> str:
+    has_usual_model = plan.motion_model.name == PLANNERS[plan.algorithm].motion_model
+    fits_format_1 = plan.times is None and not plan.stops and has_usual_model
     header = {
-        "format": FORMAT_NAME,
+        "format": FORMAT_1 if fits_format_1 else FORMAT_2,
         "frame_id": plan.frame_id,
         "map": plan.map_name,
         "algorithm": plan.algorithm,
@@ -62,9 +71,15 @@ def _native(plan: PlanData) -> str:
         "escape_length": plan.escape_length,
         "goal_offset": plan.goal_offset,
     }
-    waypoint = "- {x: %.6f, y: %.6f, yaw: %.6f"
-    waypoints = _filled(_by_direction(plan, waypoint + "}\n", waypoint + ", reverse: true}\n"), plan.poses)
-    return "".join(f"{key}: {_scalar(value)}\n" for key, value in header.items()) + "waypoints:\n" + waypoints
+    lines = [f"{key}: {_scalar(value)}\n" for key, value in header.items()]
+    if not fits_format_1:
+        motion = plan.motion and msgspec.structs.asdict(plan.motion)
+        lines.append(f"motion_model: {plan.motion_model.name}\nmotion: {_scalar(motion)}\nstops: {plan.stops}\n")
+    waypoint, rows = "- {x: %.6f, y: %.6f, yaw: %.6f", plan.poses
+    if timing := _timing(plan):
+        waypoint, rows = waypoint + ", time: %.6f, speed: %.6f, yaw_rate: %.6f", np.column_stack([rows, *timing])
+    waypoints = _filled(_by_direction(plan, waypoint + "}\n", waypoint + ", reverse: true}\n"), rows)
+    return "".join(lines) + "waypoints:\n" + waypoints
 
 
 def _x_y_w_z(plan: PlanData) -> Floats:
@@ -91,7 +106,11 @@ def _path(plan: PlanData) -> str:
 
 
 def _csv(plan: PlanData) -> str:
-    return "x,y,yaw,reverse\n" + _filled(_by_direction(plan, "%.6f,%.6f,%.6f,0\n", "%.6f,%.6f,%.6f,1\n"), plan.poses)
+    names, more, rows = "x,y,yaw,reverse", "", plan.poses
+    if timing := _timing(plan):
+        names, more = names + ",distance,curvature,time,speed", ",%.6f" * 4
+        rows = np.column_stack([rows, distances(plan), curvatures(plan), *timing[:2]])
+    return f"{names}\n" + _filled(_by_direction(plan, f"%.6f,%.6f,%.6f,0{more}\n", f"%.6f,%.6f,%.6f,1{more}\n"), rows)
 
 
 WRITERS: dict[str, Callable[[PlanData], str]] = {"yaml": _native, "nav2": _nav2, "path": _path, "csv": _csv}

@@ -2,18 +2,50 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from planner.base import values
+from planner.base.arrays import Floats
+from planner.base.errors import InputError, shown
 from planner.base.files import StrPath, write_text
 from planner.plans import export
 from planner.plans.data import PlanData
 from planner.plans.reading import read_plan
+from planner.plans.sampling import poses_at
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Plan(PlanData):
     """A way from a start to a goal, in the map's frame, in metres and radians."""
+
+    def sample(self, times: ArrayLike) -> Floats:
+        """Says where a timed plan has the robot.
+
+        Args:
+            times: Seconds, in any order. Up to 0 the robot is at the start, and from `duration` on at the goal.
+
+        Returns:
+            (M, 3): x, y and yaw. The yaw is continuous in time, so it may leave the range of -pi to pi.
+
+        Raises:
+            InputError: The plan is untimed, or a time is not a number.
+
+        >>> from planner import Config, Planner, load_map
+        >>> timed = Planner(load_map("maps/office.yaml"), Config().updated({"motion.max_speed": 1}))
+        >>> timed.plan((2, 2), (3, 2)).sample([0, 1, 60]).round(2).tolist()
+        [[2.0, 2.0, 0.0], [2.25, 2.0, 0.0], [3.0, 2.0, 0.0]]
+        """
+        if self.times is None:
+            raise InputError("this plan is untimed; set 'motion.max_speed' and plan again")
+        with suppress(TypeError, ValueError, OverflowError):
+            seconds = np.atleast_1d(np.asarray(times, float))
+            if seconds.ndim == 1 and not np.isnan(seconds).any():
+                return poses_at(self, seconds)
+        raise InputError(f"'times' must be a list of seconds, not {shown(times)}")
 
     def dumps(self, format: str = "yaml") -> str:
         """Writes the text of the plan's file.

@@ -26,13 +26,13 @@ class Arrival:
 
     def stays(self, start: Stop, goal: Stop) -> bool:
         """Whether the start is at the goal, or near it and the way there is roundabout even on open floor."""
-        return _is_at(start, goal) or (self.is_near(start, goal) and self._is_roundabout_between(start, goal))
+        return is_at(start, goal) or (self.is_near(start, goal) and self._is_roundabout_between(start, goal))
 
     def stays_rather_than(self, start: Stop, goal: Stop, way: Waypoints) -> bool:
         """Obstacles may force a loop too, and the tolerance may have moved the goal to where the robot already is."""
         end = way.points.item(-1), goal[1]
         turns = [math.remainder(turn, math.tau) for turn in np.diff(way.yaws).tolist()]
-        return _is_at(start, end) or (self.is_near(start, end) and _is_roundabout(turns))
+        return is_at(start, end) or (self.is_near(start, end) and _is_roundabout(turns))
 
     def is_near(self, pose: Stop, goal: Stop) -> bool:
         cells = min(self._tolerance, _NEAR_METRES / self._scene.map.resolution)
@@ -44,7 +44,7 @@ class Arrival:
         for stop in stops[1:]:
             before = merged[-1]
             is_needless = (
-                (_is_at(before, stop) or self.is_near(before, stop))
+                (is_at(before, stop) or self.is_near(before, stop))
                 and self._is_roundabout_between(before, stop)
                 and has_room(self._scene.world, *before)
             )
@@ -71,7 +71,7 @@ def _is_within(pose: Stop, other: Stop, cells: float, radians: float) -> bool:
     return abs(other[0] - pose[0]) <= cells and not abs(math.remainder(other[1] - pose[1], math.tau)) > radians
 
 
-def _is_at(pose: Stop, goal: Stop) -> bool:
+def is_at(pose: Stop, goal: Stop) -> bool:
     return _is_within(pose, goal, _AT_CELLS, _AT_RADIANS)
 
 

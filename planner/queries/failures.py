@@ -19,7 +19,7 @@ def answer(snapshots: Snapshots, scene: Scene, goal: Pose, find: Callable[[], Pl
         return find()
     except Blocked as blocked:
         is_via = blocked.goal[0] != scene.map.pose_to_cells(goal)[0]
-        return failure(snapshots.version_of(scene), blocked, "via point" if is_via else "goal")
+        return failure(snapshots.version_of(scene), blocked, blocked.goal_name or ("via point" if is_via else "goal"))
     except PlanningError as stopped:
         return PlanningError(stopped.reason, stopped.diagnosis)
 

@@ -1,4 +1,4 @@
-"""The one way from a query to a Plan: into the cell frame, search, smooth, resample, and back to the map's frame."""
+"""The one way from a query to a Plan: into the cell frame, search, smooth, resample, time, and back out."""
 
 from __future__ import annotations
 
@@ -12,17 +12,26 @@ from planner.base.deadline import Deadline
 from planner.base.values import Pose
 from planner.collision.tightest import clearance_of_arcs, clearance_of_lines
 from planner.collision.world import World
+from planner.motion.limits import limits_of
 from planner.motion.waypoints import Waypoints
 from planner.planners.protocol import Blocked, Path, Route, RoutePlanner, Stop, planner_class
 from planner.planners.scene import Scene
 from planner.plans.motion_models import MOTION_MODELS
 from planner.plans.plan import Plan
 from planner.queries.arrival import Arrival, standstill
+from planner.queries.docking import Docking
+from planner.queries.shaping import shaped
 from planner.search.grid.search import GridSearch
+from planner.timing.profile import Profile, profile
 
 
-def plan_through(scene: Scene, search: GridSearch, poses: list[Pose], tolerance_m: float, deadline: Deadline) -> Plan:
-    """A plan from the first pose through the others. Raises Blocked, or a PlanningError if it is stopped."""
+def plan_through(
+    scene: Scene, search: GridSearch, poses: list[Pose], tolerance_m: float, deadline: Deadline, approach_m: float = 0.0
+) -> Plan:
+    """A plan from the first pose through the others. Raises Blocked, or a PlanningError that needs no explaining."""
+    if approach_m:
+        docking = Docking(scene, search, stops_of(scene, poses), tolerance_m, approach_m, deadline)
+        return _assembled(scene, *docking.way(), poses, None, deadline)
     planner = planner_class(scene.config.planner)(scene, search, deadline)
     return plan_with(scene, planner, planner.search, poses, tolerance_m, deadline)
 
@@ -40,10 +49,7 @@ def plan_with(
     deadline.check()
 
     def find(stops: list[Stop]) -> tuple[Route[Path], Waypoints]:
-        route = search(stops, tolerance)
-        if scene.config.smoothing.enabled:
-            route = planner.smooth(route)
-        return route, planner.resample(route, scene.config.export.spacing / scene.map.resolution)
+        return shaped(scene, planner, search(stops, tolerance))
 
     if len(stops) > 2:
         merged = Arrival(scene, planner, tolerance).without_needless_loops(stops)
@@ -86,6 +92,13 @@ def _assembled(
     grid, config, start, goal = scene.map, scene.config, asked[0], asked[-1]
     if math.isnan(waypoints.yaws[0]):  # one waypoint, and no yaw given
         waypoints.yaws[0] = -grid.origin[2]
+    if route.escape is not None:
+        waypoints = waypoints._replace(stops=waypoints.stops[1:])
+    clearance = _clearance(scene.world, waypoints, route.escape_length, deadline)
+    times = speeds = yaw_rates = None
+    if config.motion.max_speed is not None:
+        waypoints, times, speeds, yaw_rates = _timed(scene, route, waypoints)
+        times, speeds, yaw_rates = times.copy(), speeds * grid.resolution, yaw_rates.copy()
     poses = grid.poses_to_map(waypoints.points, waypoints.yaws)
     goal_offset = math.dist(poses[-1, :2], goal[:2]) if route.goal_moved else 0.0
     # The round trip through cells costs the last bits, and the ends are promised exactly.
@@ -100,18 +113,28 @@ def _assembled(
         algorithm=config.algorithm,
         motion_model=MOTION_MODELS[config.planner.motion_model],
         robot=config.robot,
-        min_clearance=_clearance(scene.world, waypoints, route.escape_length, deadline) * grid.resolution,
+        min_clearance=clearance * grid.resolution,
         escape_length=route.escape_length * grid.resolution,
         goal_offset=goal_offset,
         bound=bound,
         map_name=grid.name,
         allow_unknown=config.costmap.allow_unknown,
         inflate_unknown=config.costmap.inflate_unknown,
+        stops=list(waypoints.stops),
+        times=times,
+        speeds=speeds,
+        yaw_rates=yaw_rates,
+        motion=None if times is None else config.motion,
     )
 
 
+def _timed(scene: Scene, route: Route[Any], waypoints: Waypoints) -> Profile:
+    headed = [at for at, (_, yaw) in zip((*waypoints.stops, -1), route.stops[1:]) if not math.isnan(yaw)]
+    return profile(waypoints, limits_of(scene.config, scene.map.resolution), headed=headed)
+
+
 def _clearance(world: World, waypoints: Waypoints, escape_length: float, deadline: Deadline) -> float:
-    points, yaws, lengths, turns = waypoints
+    points, yaws, lengths, turns, _ = waypoints
     first = int(np.searchsorted(np.cumsum(abs(lengths)), escape_length - 1e-6)) if escape_length else 0
     if turns is None:
         return clearance_of_lines(world, points, first, deadline)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
 from planner.base.deadline import Deadline
+from planner.base.errors import PlanningError
 from planner.collision.validity import check_plan
 from planner.config.settings import Config
 from planner.keepout import with_keepout
@@ -16,6 +18,7 @@ from planner.planners.scene import Scene
 from planner.queries.explain import diagnose
 from planner.queries.fields import cost_matrix
 from planner.queries.pipeline import plan_through
+from planner.queries.tightest import tightest_spot
 from planner.search.grid.preparation import build_landmarks
 from planner.search.grid.search import GridSearch
 
@@ -38,5 +41,9 @@ def warm_up(config: Config) -> None:
             check_plan(scene.costmap, plan_through(scene, search, poses, 0.0, Deadline()))
         except Blocked as blocked:
             diagnose(scene, blocked.reason, blocked.start, blocked.goal)
+    headed = (*start[:2], 2.0), (*goal[:2], 0.0)
+    with suppress(Blocked, PlanningError):
+        tightest_spot(scene.costmap, plan_through(scene, search, [start, near], 0.0, Deadline()))
+        plan_through(scene, search, list(headed), 0.0, Deadline(), approach_m=cell_m)
     if not config.planner.searches_headings:
         cost_matrix(scene, [start, goal])

@@ -1,8 +1,9 @@
-"""ROS messages to and from our types. The fields used here have the same names in ROS 1 and ROS 2."""
+"""ROS messages to and from our types. But for a stamp's, the fields used here are named alike in ROS 1 and 2."""
 
 from __future__ import annotations
 
 import array
+import copy
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -49,14 +50,27 @@ def fill_grid(grid: Message, occupancy: OccupancyMap, frame_id: str = "map") -> 
 
 
 def fill_path(path: Message, plan: Plan, new_pose_stamped: Callable[[], Message], frame_id: str = "") -> Message:
-    """Writes a plan into a `nav_msgs/Path`, and returns that. Every pose shares the path's header."""
+    """Writes a plan into a `nav_msgs/Path`, and returns that. Set the path's stamp first.
+
+    The poses of a timed plan are stamped with when the robot is there. Otherwise they share the path's header.
+    """
     path.header.frame_id = frame_id or plan.frame_id
     poses = [new_pose_stamped() for _ in plan.poses]
     for stamped, (x, y, yaw) in zip(poses, plan.poses.tolist()):
         stamped.header = path.header
         _fill_pose(stamped.pose, x, y, yaw)
+    if plan.times is not None:
+        for stamped, seconds in zip(poses, plan.times.tolist()):
+            stamped.header = copy.copy(path.header)
+            stamped.header.stamp = _later(path.header.stamp, seconds)
     path.poses = poses
     return path
+
+
+def _later(stamp: Message, seconds: float) -> Message:
+    names = ("sec", "nanosec") if hasattr(stamp, "sec") else ("secs", "nsecs")  # ROS 2, ROS 1
+    whole, nanoseconds = (getattr(stamp, name) for name in names)
+    return type(stamp)(**dict(zip(names, divmod(whole * 10**9 + nanoseconds + round(seconds * 1e9), 10**9))))
 
 
 def planar_poses(what: str, poses: Sequence[Message], transform: Message | None = None) -> Floats:

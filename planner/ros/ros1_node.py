@@ -61,8 +61,9 @@ class PlannerNode:
         self._publish(self._service.plan_to_click(goal, self._stopping))
 
     def _publish(self, reply: Reply) -> Message:
-        path = reply.fill_path(Path(), PoseStamped)
+        path = Path()
         path.header.stamp = rospy.Time.now()
+        reply.fill_path(path, PoseStamped)
         if not self._stopping.is_set():
             self._plans.publish(path)
         return path

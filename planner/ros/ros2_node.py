@@ -215,9 +215,9 @@ class PlannerServer(LifecycleNode):  # type: ignore[misc]
 
     def _with_path(self, search: Callable[[], Reply]) -> tuple[Reply, Message]:
         reply = search()
-        path = reply.fill_path(Path(), PoseStamped)
+        path = Path()
         path.header.stamp = self.get_clock().now().to_msg()
-        return reply, path
+        return reply, reply.fill_path(path, PoseStamped)
 
     async def _in_pool(self, pool: ThreadPoolExecutor, work: Callable[[Any], Result], argument: Any) -> Result:
         executor = self.executor

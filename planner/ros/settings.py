@@ -33,8 +33,11 @@ class NodeSettings:
         names = given.get("planner_plugins", cls.planner_plugins)
         if not isinstance(names, (list, tuple)):
             raise InputError(f"'planner_plugins' must be a list of names, not {shown(names)}")
+        nav2_limits = values.flag("nav2_limits", given.get("nav2_limits", False))
+        if nav2_limits and not paths:
+            raise InputError("'nav2_limits' needs Nav2's parameter file as 'config'")
         return cls(
-            Config.load(*paths, overrides=overrides) if paths else Config().updated(overrides),
+            Config.load(*paths, overrides=overrides, nav2_limits=nav2_limits) if paths else Config().updated(overrides),
             values.text("map_file", given.get("map_file", cls.map_file)),
             values.text("robot_base_frame", given.get("robot_base_frame", cls.robot_base_frame)).lstrip("/"),
             values.number("transform_timeout", given.get("transform_timeout", cls.transform_timeout), 0, 60),

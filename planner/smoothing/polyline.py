@@ -81,7 +81,7 @@ def _smooth_a_slice(world: World, style: Style, work: _Work) -> int:
     progress, last = work.progress[0], len(work.points) - 1
     if progress["stage"] == _MEASURING:
         for index in range(last + 1):
-            work.wanted[index] = min(_room(world, work.points[index]), style.comfort)
+            work.wanted[index] = min(room_at(world, work.points[index]), style.comfort)
         progress["stage"], progress["corners"], work.corners[0] = _LINES_FROM_GOAL, 1, last
     progress["work"] = 0
     # The longest line from one end overshoots the bend that ends it; a second pass from the other end takes that back.
@@ -99,7 +99,7 @@ def _smooth_a_slice(world: World, style: Style, work: _Work) -> int:
 
 
 @inlined
-def _room(world: World, point: complex) -> float:
+def room_at(world: World, point: complex) -> float:
     """Clearance in cells, interpolated between the centres."""
     rows, columns = world.clearance.shape
     row, column = cell_under(world.costs, point - (0.5 + 0.5j))
@@ -117,7 +117,7 @@ def _keeps_room(world: World, style: Style, points: Points, wanted: Floats, firs
     per_cell = steps / max(norm(b - a), 1e-9)
     step = 1
     while step < steps:  # clearance changes smoothly, so every other point is enough
-        room = _room(world, between(a, b, step * (1 / steps)))
+        room = room_at(world, between(a, b, step * (1 / steps)))
         if room < wanted[unsigned(first + step)] - _LINE_GIVE:
             return False
         step += 2 + int(min(max(room - style.comfort, 0.0) * per_cell, steps))
@@ -125,7 +125,7 @@ def _keeps_room(world: World, style: Style, points: Points, wanted: Floats, firs
 
 
 @routine
-def _is_safe(world: World, style: Style, a: complex, b: complex, replaced: Points, weighs_cost: bool) -> bool:
+def is_safe(world: World, style: Style, a: complex, b: complex, replaced: Points, weighs_cost: bool) -> bool:
     """Whether a line keeps the guarantee, and crosses no worse terrain than the points that it replaces."""
     ground = track_ground(world, a, b, world.safety)
     needed = world.margin + world.safety
@@ -151,7 +151,7 @@ def _is_line_good(world: World, style: Style, work: _Work, anchor: int, other: i
     points = work.points
     if tests & _ROOM and not _keeps_room(world, style, points, work.wanted, first, last):
         return False
-    return not tests & _SAFETY or _is_safe(world, style, points[first], points[last], points[first : last + 1], True)
+    return not tests & _SAFETY or is_safe(world, style, points[first], points[last], points[first : last + 1], True)
 
 
 @routine
@@ -230,9 +230,9 @@ def _write_parabola(world: World, style: Style, work: _Work, reach: float) -> in
         rounded[count + piece] = point
         if (
             piece < pieces
-            and _room(world, point) < work.wanted[first + int(share * (last - first) + 0.5)] - _CURVE_GIVE
+            and room_at(world, point) < work.wanted[first + int(share * (last - first) + 0.5)] - _CURVE_GIVE
         ):
             return 0
-        if not _is_safe(world, style, rounded[count + piece - 1], point, points[first : last + 1], False):
+        if not is_safe(world, style, rounded[count + piece - 1], point, points[first : last + 1], False):
             return 0
     return pieces + 1

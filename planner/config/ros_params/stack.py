@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from planner.base.errors import InputError
-from planner.config.ros_params import move_base, move_base_files, nav2, nav2_nodes
+from planner.config.ros_params import move_base, move_base_files, nav2, nav2_nodes, velocity_smoother
 from planner.config.ros_params.parameters import (
     DEFAULT,
     KeyPath,
@@ -42,8 +42,8 @@ class Stack:
     A file with one of `our_keys` at its top is not taken for move_base's, which would ignore that key.
     """
 
-    def __init__(self, our_keys: Iterable[str]) -> None:
-        self._our_keys = frozenset(our_keys)
+    def __init__(self, our_keys: Iterable[str], takes_limits: bool = False) -> None:
+        self._our_keys, self._takes_limits = frozenset(our_keys), takes_limits
         self._dialect = _NAV2
         self._sources: list[Source] = []
         self._namespace: KeyPath = ()
@@ -72,6 +72,8 @@ class Stack:
     def settings(self, ours: Iterable[tuple[Source, Mapping[str, Any]]]) -> dict[str, Any]:
         """Settings by dotted key: the stack's defaults, then what its files and `ours` give, in their order."""
         reading = self._dialect.read(self._parameters)
+        if self._takes_limits:
+            velocity_smoother.take_limits(reading, self._parameters["velocity_smoother"])
         given = [(key, Setting(value, source)) for source, settings in ours for key, value in settings.items()]
         merged = _merged([*reading.settings.items(), *given])
         for value, _ in merged.values():

@@ -11,15 +11,18 @@ import numpy as np
 from planner.base.arrays import Points
 from planner.base.deadline import Deadline
 from planner.collision.body import disc_fits
+from planner.motion.limits import limits_of
 from planner.motion.waypoints import Waypoints, along_lines, chained
 from planner.planners.grid.ends import escape, links_from, path_length
 from planner.planners.grid.legs import GridLeg, find_leg
+from planner.planners.grid.quickest import quickest_legs
 from planner.planners.protocol import Blocked, Route, Stop
 from planner.planners.scene import Scene
 from planner.planners.stops import nearest_fits
 from planner.planners.zone import Zone, zone_around
 from planner.search.grid.guide import cost_bound
 from planner.search.grid.search import GridSearch
+from planner.smoothing.flowing import Setting
 from planner.smoothing.polyline import Style, smooth_polyline, style_of
 
 
@@ -65,7 +68,15 @@ class GridPlanner:
 
     def smooth(self, route: Route[Points]) -> Route[Points]:
         world, style = self._scene.world, style_of(self._scene.costmap, self._scene.world)
+        if is_timed := self._scene.config.motion.max_speed is not None:
+            style = style._replace(corner=0.0)
         route.legs = [smooth_polyline(world, style, leg, self._deadline) for leg in route.legs]
+        if is_timed:
+            setting = Setting(world, style, limits_of(self._scene.config, self._scene.map.resolution))
+            yaws = [yaw for _, yaw in route.stops]
+            if route.escape is not None:
+                yaws[0] = math.nan
+            route.legs = quickest_legs(setting, route.legs, yaws, self._deadline)
         return route
 
     def resample(self, route: Route[Points], spacing: float) -> Waypoints:

@@ -1,0 +1,147 @@
+"""Cuts a way into pieces, each with one highest speed.
+
+Curvature changes in jumps at waypoints, which no robot can follow. Each jump is therefore spread over a short window
+about its waypoint, and the robot is slow enough there to steer through it, or to change its yaw rate.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from planner.base.arrays import Floats, Records
+from planner.base.jit import inlined, kernel, routine
+from planner.motion.limits import Limits
+
+JOINT = np.dtype([(name, "f8") for name in ("jump", "window", "reach_back")] + [("rests", "?")], align=True)
+"""A waypoint: the jump in curvature there, and how far windows from here on reach back past it."""
+
+_PIECE_FLOATS = ("begin", "end", "size", "curvature", "steering", "jolt", "cap", "jolt_cap", "entry", "wait")
+PIECE = np.dtype(
+    [("step", "i8"), *((name, "f8") for name in _PIECE_FLOATS), ("spins", "?"), ("rests", "?")], align=True
+)
+"""The shares `begin` to `end` of the step that reaches the waypoint `step`.
+
+`size` is in cells, or in radians if it `spins`; `cap` and the speed at its `entry` are in that unit a second.
+`steering` is the change of curvature along it, and `jolt` the same as the yaw rate feels it. If the robot `rests` at
+its entry, it stays for `wait` seconds.
+"""
+
+JUMP_SECONDS = 0.27
+"""A jump in yaw rate or in direction is no larger than what the limits on acceleration give in this time."""
+_WIDEST_WINDOW_M = 0.2
+_NARROWEST_STEERING_M = 0.11
+_STEERING_LAG = (
+    0.07  # radians; this over the jump widens the window, and leaves the robot on course
+)
+_LEAST_CUT = 0.2  # of a window's half
+_NEGLIGIBLE = 0.02  # of a limit, at top speed
+
+
+@kernel
+def cut(limits: Limits, lengths: Floats, turns: Floats, caps: Floats, joints: Records, pieces: Records) -> int:
+    """Writes up to three pieces a step and one of no size at the end, and returns their count without that one."""
+    _find_jumps(limits, lengths, turns, joints)
+    count, reach, margin = 0, 0.0, 0.0
+    for step in range(1, len(lengths)):
+        joint, length = joints[step - 1], abs(lengths[step])
+        reach = 0.0 if joint["rests"] else max(reach, joint["window"] / 2)
+        back = joints[step]["reach_back"]
+        margin = _LEAST_CUT * min(joint["window"] or math.inf, joints[step]["window"] or math.inf, limits.metre / 5) / 2
+        begin = 0.0
+        for at in min(reach, length - back), max(reach, length - back):
+            if begin * length + margin < at < length - margin:
+                _put(pieces, count, step, begin, at / length, lengths[step], turns[step], joint["rests"])
+                count, begin = count + 1, at / length
+        _put(pieces, count, step, begin, 1.0, lengths[step], turns[step], joint["rests"])
+        count, reach = count + 1, max(reach - length, 0.0)
+    _put(pieces, count, len(lengths) - 1, 0.0, 1.0, 0.0, 0.0, True)
+    for index in range(1, count):
+        joint = joints[pieces[index]["step"] - 1]
+        if pieces[index]["begin"] == 0 and joint["jump"] != 0:
+            _spread(limits, pieces, index, joint["jump"], joint["window"] or _WIDEST_WINDOW_M * limits.metre)
+    for index in range(count):
+        _set_cap(limits, pieces, index, lengths[pieces[index]["step"]] < 0, caps)
+    return count
+
+
+@routine
+def _find_jumps(limits: Limits, lengths: Floats, turns: Floats, joints: Records) -> None:
+    last = len(lengths) - 1
+    joints[0]["rests"] = joints[last]["rests"] = True
+    top = max(limits.max_speed, limits.max_reverse_speed)
+    binding = min(limits.max_yaw_acceleration / top, limits.max_curvature_rate if limits.is_steered else math.inf) / top
+    for index in range(last - 1, 0, -1):
+        joint, before, after = joints[index], lengths[index], lengths[index + 1]
+        if before == 0 and after == 0:
+            joint["rests"] |= turns[index] * turns[index + 1] <= 0
+        elif before * after <= 0:
+            joint["rests"] = True
+        elif not joint["rests"]:
+            joint["jump"] = turns[index + 1] / after - turns[index] / before
+            if abs(joint["jump"]) > _NEGLIGIBLE * binding * _WIDEST_WINDOW_M * limits.metre:
+                joint["window"] = _window(limits, abs(joint["jump"]))
+            joint["reach_back"] = max(joint["window"] / 2, joints[index + 1]["reach_back"] - abs(after))
+
+
+@inlined
+def _window(limits: Limits, jump: float) -> float:
+    if limits.is_steered:
+        return min(_WIDEST_WINDOW_M * limits.metre, _NARROWEST_STEERING_M * limits.metre + _STEERING_LAG / jump)
+    return min(_WIDEST_WINDOW_M * limits.metre, _jolt_window(limits, jump))
+
+
+@inlined
+def _jolt_window(limits: Limits, jump: float) -> float:
+    """How far the robot gets in JUMP_SECONDS, at the speed at which it may take this jump."""
+    return JUMP_SECONDS**2 * limits.max_yaw_acceleration / jump
+
+
+@routine
+def _put(
+    pieces: Records, index: int, step: int, begin: float, end: float, length: float, turn: float, rests: bool
+) -> None:
+    piece = pieces[index]
+    piece["step"], piece["begin"], piece["end"] = step, begin, end
+    piece["spins"], piece["rests"] = length == 0, rests and begin == 0
+    piece["size"], piece["curvature"] = abs(length or turn) * (end - begin), turn / length if length else 0.0
+    piece["steering"] = piece["jolt"] = piece["entry"] = piece["wait"] = 0.0
+    if piece["rests"] and index and length:
+        piece["wait"] = piece["curvature"] - pieces[index - 1]["curvature"]  # `_set_cap` makes seconds of it
+
+
+@routine
+def _spread(limits: Limits, pieces: Records, at: int, jump: float, window: float) -> None:
+    """Shares out a jump at a piece's entry. What reaches past a stop is steered while standing there."""
+    sharpness = max(1.0, window / _jolt_window(limits, abs(jump)))
+    for sense in -1, 1:
+        index, left = at + min(sense, 0), window / 2
+        while left > 0:
+            piece, edge = pieces[index], pieces[index + max(sense, 0)]
+            change = jump * min(left, piece["size"]) / window
+            piece["steering"] += change
+            piece["jolt"] += change * sharpness
+            index, left = index + sense, left - piece["size"]
+            if edge["rests"] and left > 0:
+                edge["wait"] += jump * left / window
+                break
+
+
+@inlined
+def _set_cap(limits: Limits, pieces: Records, index: int, backwards: bool, caps: Floats) -> None:
+    piece = pieces[index]
+    piece["wait"] = abs(piece["wait"]) / limits.max_curvature_rate if limits.is_steered and index else 0.0
+    if piece["spins"]:
+        piece["cap"], piece["jolt_cap"] = limits.max_yaw_rate, math.inf
+        return
+    bend = abs(piece["curvature"])
+    piece["jolt_cap"] = math.sqrt(limits.max_yaw_acceleration * piece["size"] / abs(piece["jolt"]))
+    piece["cap"] = min(
+        limits.max_reverse_speed if backwards else limits.max_speed,
+        math.sqrt(limits.max_lateral_acceleration / bend),
+        limits.max_yaw_rate / bend,
+        piece["jolt_cap"],
+        limits.max_curvature_rate * piece["size"] / abs(piece["steering"]) if limits.is_steered else math.inf,
+        caps[piece["step"]] if len(caps) else math.inf,
+    )

@@ -1,0 +1,179 @@
+"""The quickest speeds along a way, from rest to rest: one pass forwards for speeding up, one backwards for braking.
+
+Between two of the waypoints that come out, acceleration is constant. Turns on the spot go the same way, in radians.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.base.arrays import Floats, Indices, Points, Records
+from planner.base.jit import inlined, kernel, routine
+from planner.collision.primitives import between, moved
+from planner.motion.limits import Limits
+from planner.motion.waypoints import Waypoints, check_count
+from planner.timing.facing import with_turns
+from planner.timing.pieces import JOINT, PIECE, cut
+
+_LEAST_SAVING = 0.01  # of a piece's seconds, for which it is worth more waypoints
+_LEAST_SECONDS = 0.004  # likewise; and no phase or wait is shorter
+_NO_CAPS = np.empty(0)
+_YAW, _LENGTH, _TURN, _TIME, _SPEED, _YAW_RATE = range(6)
+
+
+class Profile(NamedTuple):
+    waypoints: Waypoints
+    """Those that were given and more, all on the same way."""
+    times: Floats
+    speeds: Floats
+    """Along the way, in cells a second; never negative."""
+    yaw_rates: Floats
+
+
+class _Way(NamedTuple):
+    points: Points
+    yaws: Floats
+    lengths: Floats
+    turns: Floats
+    is_polyline: bool
+
+
+class _Output(NamedTuple):
+    points: Points
+    columns: Floats
+    places: Indices
+    """Where each given waypoint is among these."""
+
+
+def profile(
+    waypoints: Waypoints,
+    limits: Limits,
+    *,
+    speed_caps: Floats | None = None,
+    halts: Sequence[int] = (),
+    headed: Sequence[int] = (),
+) -> Profile:
+    """Times a way. Everything is in the cell frame.
+
+    Args:
+        waypoints: Arcs or a polyline.
+        limits: The robot's.
+        speed_caps: For each waypoint, the highest speed on the step that reaches it: above 0, or inf.
+        halts: The waypoints at which to come to rest.
+        headed: The waypoints of a polyline whose yaws the robot must take. Elsewhere it faces along the line.
+    """
+    is_polyline, caps = waypoints.turns is None, _NO_CAPS if speed_caps is None else speed_caps
+    if is_polyline:
+        waypoints, caps, halts = with_turns(waypoints, limits, caps, halts, headed)
+    points, yaws, lengths, turns, stops = waypoints
+    assert turns is not None
+    joints, pieces = np.zeros(len(points), JOINT), np.empty(3 * len(points), PIECE)
+    if len(halts):
+        joints["rests"][list(halts)] = True
+    count = cut(limits, lengths, turns, caps, joints, pieces)
+    most = 4 * count + 1
+    output = _Output(np.empty(most, np.complex128), np.empty((6, most)), np.zeros(len(points), np.intp))
+    count = _drive(limits, _Way(points, yaws, lengths, turns, is_polyline), pieces[: count + 1], output)
+    check_count(count)
+    yaws, lengths, turns, times, speeds, yaw_rates = output.columns[:, :count]
+    stops = tuple(output.places.item(stop) for stop in stops)
+    timed = Waypoints(output.points[:count], yaws, lengths, None if is_polyline else turns, stops)
+    return Profile(timed, times, speeds, yaw_rates)
+
+
+@kernel
+def _drive(limits: Limits, way: _Way, pieces: Records, output: _Output) -> int:
+    """Writes the timed waypoints, and returns their count."""
+    last = len(pieces) - 1
+    for index in range(last):
+        following = pieces[index + 1]
+        if not following["rests"]:
+            following["entry"] = min(_reached(limits, pieces, index, pieces[index]["entry"], 1.0), following["cap"])
+    for index in range(last - 1, -1, -1):
+        braked = _reached(limits, pieces, index, pieces[index + 1]["entry"], -1.0)
+        pieces[index]["entry"] = min(pieces[index]["entry"], braked)
+    output.points[0], output.columns[:, 0] = way.points[0], 0.0
+    output.columns[_YAW, 0] = way.yaws[0]
+    count = 1
+    for index in range(last):
+        count = _write_piece(limits, way, pieces, index, output, count)
+        output.places[pieces[index]["step"]] = count - 1
+    return count
+
+
+@inlined
+def _reached(limits: Limits, pieces: Records, index: int, speed: float, sense: float) -> float:
+    """The highest speed at a piece's far end, going through it forwards (`sense` 1) or backwards in time."""
+    piece = pieces[index]
+    acceleration = limits.max_yaw_acceleration if piece["spins"] else limits.max_acceleration
+    top = min(piece["cap"], math.sqrt(speed**2 + 2 * acceleration * piece["size"]))
+    if piece["curvature"] == 0:
+        return top
+    # Speeding up in a bend takes yaw acceleration. A bend that tightens takes the share `speed / jolt_cap` of that.
+    gain = 2 * piece["size"] * limits.max_yaw_acceleration / abs(piece["curvature"])
+    taken = gain / piece["jolt_cap"] if sense * piece["jolt"] * piece["curvature"] > 0 else 0.0
+    square = speed**2 + gain
+    return min(top, 2 * square / (taken + math.sqrt(taken**2 + 4 * square)))
+
+
+@inlined
+def _peak(limits: Limits, pieces: Records, index: int) -> tuple[float, float]:
+    """The highest speed within a piece, and the acceleration that leads to it and from it."""
+    piece = pieces[index]
+    mean_square = (piece["entry"] ** 2 + pieces[index + 1]["entry"] ** 2) / 2
+    acceleration = limits.max_yaw_acceleration if piece["spins"] else limits.max_acceleration
+    top = min(piece["cap"], math.sqrt(mean_square + acceleration * piece["size"]))
+    if piece["curvature"] != 0:
+        if mean_square == 0:  # it must get going, so it leaves yaw acceleration for that
+            top = min(top, piece["jolt_cap"] / 2)
+        spare = limits.max_yaw_acceleration * (1 - top / piece["jolt_cap"])
+        acceleration = min(acceleration, spare / abs(piece["curvature"]))
+    return min(top, math.sqrt(mean_square + acceleration * piece["size"])), acceleration
+
+
+@routine
+def _write_piece(limits: Limits, way: _Way, pieces: Records, index: int, output: _Output, count: int) -> int:
+    """A wait, then one even change of speed; or speeding up, cruising and braking, where that is quicker."""
+    piece = pieces[index]
+    step, size, entry, leave = piece["step"], piece["size"], piece["entry"], pieces[index + 1]["entry"]
+    done, speed, span = piece["begin"], entry, piece["end"] - piece["begin"]
+    if piece["wait"] > _LEAST_SECONDS:
+        count = _write(way, output, count, step, done, done, piece["wait"], 0.0)
+    peak, acceleration = _peak(limits, pieces, index)
+    if peak >= max(entry, leave) and acceleration > 0 and size > 0:
+        rise, fall = (peak**2 - entry**2) / (2 * acceleration), (peak**2 - leave**2) / (2 * acceleration)
+        seconds = (2 * peak - entry - leave) / acceleration + (size - rise - fall) / peak
+        if 2 * size / (entry + leave) > seconds * (1 + _LEAST_SAVING) + _LEAST_SECONDS:
+            for at in rise, size - fall:
+                share = piece["begin"] + span * at / size
+                phase = 2 * (share - done) / span * size / (speed + peak)
+                is_apart = phase > _LEAST_SECONDS and 2 * (size - at) / (peak + leave) > _LEAST_SECONDS
+                if is_apart or (speed == 0 and leave == 0):
+                    count = _write(way, output, count, step, done, share, phase, peak)
+                    done, speed = share, peak
+    seconds = 2 * (piece["end"] - done) / span * size / (speed + leave) if size else 0.0
+    return _write(way, output, count, step, done, piece["end"], seconds, leave)
+
+
+@routine
+def _write(
+    way: _Way, output: _Output, count: int, step: int, done: float, share: float, seconds: float, rate: float
+) -> int:
+    """Appends the waypoint at a share of a step. The one before it is at the share `done`."""
+    point, yaw, length, turn = way.points[step - 1], way.yaws[step - 1], way.lengths[step], way.turns[step]
+    columns = output.columns
+    if share == 1:
+        point, yaw = way.points[step], way.yaws[step]
+    elif way.is_polyline:
+        point, yaw = between(point, way.points[step], share), yaw + turn * share
+    else:
+        point, yaw = moved(point, yaw, length * share, turn * share), yaw + turn * share
+    output.points[count], columns[_YAW, count] = point, yaw
+    columns[_LENGTH, count], columns[_TURN, count] = length * (share - done), turn * (share - done)
+    columns[_TIME, count], columns[_SPEED, count] = columns[_TIME, count - 1] + seconds, rate if length else 0.0
+    columns[_YAW_RATE, count] = rate * turn / abs(length or turn) if turn else 0.0
+    return count + 1
