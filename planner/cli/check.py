@@ -5,6 +5,8 @@ from __future__ import annotations
 import dataclasses
 from argparse import Namespace
 
+import msgspec
+
 from planner.cli.console import DONE, NO_PLAN, counted, show
 from planner.cli.inputs import check_outputs, make_planner, read_config
 from planner.config.settings import Config, CostmapConfig, MotionConfig, SearchConfig
@@ -35,8 +37,7 @@ def run(args: Namespace) -> int:
         from planner.picture import draw_plan
 
         draw_plan(args.png, planner, plan, collision=validity.place)
-    # A --config that times nothing says nothing of the limits, so the plan's own count.
-    excess = plan.motion and first_excess(plan, config.motion if config.motion.max_speed else plan.motion)
+    excess = plan.motion and first_excess(plan, _limits(plan.motion, config.motion))
     if validity.place is None and excess:
         x, y, _ = plan.poses[excess.waypoint]
         show(f"beyond the limits at ({x:.2f}, {y:.2f}), from waypoint {excess.waypoint}: {excess.problem}\n")
@@ -49,3 +50,10 @@ def run(args: Namespace) -> int:
     x, y = validity.place
     show(f"unsafe at ({x:.2f}, {y:.2f}), from waypoint {validity.waypoint}: {validity.problem}\n")
     return NO_PLAN
+
+
+def _limits(own: MotionConfig, given: MotionConfig) -> MotionConfig:
+    """A --config with no `motion` section leaves the plan's own limits in force."""
+    if given == MotionConfig():
+        return own
+    return msgspec.structs.replace(given, max_speed=given.max_speed or own.max_speed)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.base.arrays import Floats
+from planner.base.arrays import Bools, Floats
 from planner.config.settings import MotionConfig
 from planner.plans.data import PlanData
 from planner.plans.sampling import distances, poses_at, step_lengths
@@ -15,7 +15,9 @@ from planner.plans.sampling import distances, poses_at, step_lengths
 _ROUNDING = 4e-6  # what six decimals can do to a difference
 _EXACT, _AVERAGED = 1.01, 1.1
 """How much of a limit may be used: by what is read from one step, and by what is read over a window."""
-_WINDOW_SECONDS, _WINDOW_M = 0.3, 0.1
+YAW_WINDOW_SECONDS = 0.3
+"""Yaw rate jumps with curvature, so its limit is on the change from one such stretch of time to the next."""
+_WINDOW_M = 0.1
 
 
 class Excess(NamedTuple):
@@ -27,7 +29,7 @@ def first_excess(plan: PlanData, motion: MotionConfig) -> Excess | None:
     """The first waypoint that a timed plan reaches beyond the limits, or with speeds that contradict its times."""
     found = [Excess(int(bad.argmax()), problem) for problem, bad in _contradictions(plan) if bad.any()]
     for key, used, slack in _usage(plan):
-        limit = getattr(motion, key) or motion.max_speed
+        limit = getattr(motion, key) or motion.max_speed or 1.0
         if (bad := used > slack * limit).any():
             waypoint = int(bad.argmax())
             found.append(Excess(waypoint, f"it takes up to {used.max():.3g} where 'motion.{key}' is {limit:g}"))
@@ -43,7 +45,7 @@ def _reaching(steps: Floats) -> Floats:
     return np.append(0.0, steps)
 
 
-def _contradictions(plan: PlanData) -> Iterator[tuple[str, np.typing.NDArray[np.bool_]]]:
+def _contradictions(plan: PlanData) -> Iterator[tuple[str, Bools]]:
     times, speeds, _ = _columns(plan)
     lengths, seconds, mean = step_lengths(plan), np.diff(times), (speeds[1:] + speeds[:-1]) / 2
     gap = abs(mean * seconds - lengths) - 0.01 * lengths - _ROUNDING * (1 + mean + seconds)
@@ -64,8 +66,8 @@ def _usage(plan: PlanData) -> Iterator[tuple[str, Floats, float]]:
     yield "max_acceleration", _reaching((abs(np.diff(speeds)) - _ROUNDING) / seconds), _EXACT
     yield "max_lateral_acceleration", _reaching(bends * faster**2), _EXACT
     yield "max_yaw_rate", _reaching(np.maximum(bends * faster, turns / seconds)), _EXACT
-    before, after = (poses_at(plan, times + shift)[:, 2] for shift in (-_WINDOW_SECONDS, _WINDOW_SECONDS))
-    yield "max_yaw_acceleration", (abs(before + after - 2 * yaws) - _ROUNDING) / _WINDOW_SECONDS**2, _AVERAGED
+    before, after = (poses_at(plan, times + shift)[:, 2] for shift in (-YAW_WINDOW_SECONDS, YAW_WINDOW_SECONDS))
+    yield "max_yaw_acceleration", (abs(before + after - 2 * yaws) - _ROUNDING) / YAW_WINDOW_SECONDS**2, _AVERAGED
     if plan.robot.min_turning_radius and plan.motion_model.turns_body:
         yield "max_curvature_rate", _steering_rates(plan, times, yaws), _AVERAGED
 

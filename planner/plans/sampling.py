@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from planner.base.arrays import Floats
 from planner.plans.data import PlanData
 from planner.plans.motion_models import poses_along
+
+
+def share_driven(elapsed: Any, before: Any, after: Any) -> Any:
+    """The share of a step that is done in a share of its time, as the speed changes evenly from `before` to `after`."""
+    return elapsed * (2 * before + (after - before) * elapsed) / (before + after)
 
 
 def poses_at(plan: PlanData, times: Floats) -> Floats:
@@ -20,7 +27,7 @@ def poses_at(plan: PlanData, times: Floats) -> Floats:
     elapsed = np.where(times >= ends, 1.0, (times.clip(begins, ends) - begins) / np.maximum(ends - begins, 1e-12))
     drives = plan.speeds[steps] + plan.speeds[steps + 1] > 0
     before, after = (np.where(drives, plan.speeds[at], abs(plan.yaw_rates[at])) + 1e-12 for at in (steps, steps + 1))
-    shares = elapsed * (2 * before + (after - before) * elapsed) / (before + after)
+    shares = share_driven(elapsed, before, after)
     places, _ = poses_along(points, yaws, plan.motion_model.motions(points, yaws).turns, steps, shares)
     places = np.where(elapsed == 1, points[steps + 1], places)
     return np.column_stack([places.real, places.imag, yaws[steps] + (yaws[steps + 1] - yaws[steps]) * shares])

@@ -57,11 +57,21 @@ def joining_length(scene: Scene, planner: RoutePlanner[Any], pose: Stop, goal: S
     whole = [length] if abs(left) > abs(length) else []
     # A disc's legs run forwards, so to judge one that backs in, it is turned round.
     flip = math.pi if length < 0 and not scene.config.planner.searches_headings else 0.0
-    for part in *whole, *(share * min(left, length, key=abs) for share in _JOINING_SHARES):
+    parts = [*whole, *(share * min(left, length, key=abs) for share in _JOINING_SHARES)]
+    run_in = _run_in(scene, pose, goal)
+    for part in sorted(parts, key=lambda part: max(run_in - abs(left - part), 0.0)):
         turns = planner.open_floor_turns((pose[0], pose[1] + flip), (entry_of(goal, part)[0], goal[1] + flip))
         if sum(map(abs, turns)) <= _JOINING_TURNS:
             return part
     return None
+
+
+def _run_in(scene: Scene, pose: Stop, goal: Stop) -> float:
+    """A distance in which two opposite arcs bring a steered robot onto the line, with no change of gear."""
+    radius = scene.config.robot.min_turning_radius / scene.map.resolution
+    aside = abs(((goal[0] - pose[0]) * cmath.rect(1, -goal[1])).imag)
+    askew = 0.0 if math.isnan(pose[1]) else abs(math.remainder(pose[1] - goal[1], math.tau))
+    return math.sqrt(4 * radius * aside + 2 * (radius * askew) ** 2) + radius * askew
 
 
 def is_clear(scene: Scene, goal: Stop, length: float) -> bool:

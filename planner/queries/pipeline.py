@@ -97,7 +97,7 @@ def _assembled(
     clearance = _clearance(scene.world, waypoints, route.escape_length, deadline)
     times = speeds = yaw_rates = None
     if config.motion.max_speed is not None:
-        waypoints, times, speeds, yaw_rates = _timed(scene, route, waypoints)
+        waypoints, times, speeds, yaw_rates = _timed(scene, route, waypoints, deadline)
         times, speeds, yaw_rates = times.copy(), speeds * grid.resolution, yaw_rates.copy()
     poses = grid.poses_to_map(waypoints.points, waypoints.yaws)
     goal_offset = math.dist(poses[-1, :2], goal[:2]) if route.goal_moved else 0.0
@@ -128,9 +128,9 @@ def _assembled(
     )
 
 
-def _timed(scene: Scene, route: Route[Any], waypoints: Waypoints) -> Profile:
+def _timed(scene: Scene, route: Route[Any], waypoints: Waypoints, deadline: Deadline) -> Profile:
     headed = [at for at, (_, yaw) in zip((*waypoints.stops, -1), route.stops[1:]) if not math.isnan(yaw)]
-    return profile(waypoints, limits_of(scene.config, scene.map.resolution), headed=headed)
+    return profile(waypoints, limits_of(scene.config, scene.map.resolution), headed=headed, deadline=deadline)
 
 
 def _clearance(world: World, waypoints: Waypoints, escape_length: float, deadline: Deadline) -> float:

@@ -57,10 +57,10 @@ def distances_along(points: Points) -> Floats:
     return along
 
 
-def lead_from(setting: Setting, corners: Points, heading: float) -> Lead | None:
-    """A way to leave the first corner as nearly along the heading as there is room for."""
+def lead_from(setting: Setting, corners: Points, heading: float, is_passing: bool) -> Lead | None:
+    """A way to leave the first corner as nearly along the heading as there is room for, from rest or under way."""
     line, points = _Line(corners, distances_along(corners), np.empty(0)), np.empty(_LEAD_POINTS, np.complex128)
-    count, join = _lead(setting, line, heading, points)
+    count, join = _lead(setting, line, heading, is_passing, points)
     return Lead(points[:count], join) if count else None
 
 
@@ -99,7 +99,8 @@ def _widen(limits: Limits, line: _Line, first: int, end: int) -> None:
 
 @inlined
 def _tangent(line: _Line, segment: int) -> complex:
-    return (line.points[segment + 1] - line.points[segment]) * (1 / (line.along[segment + 1] - line.along[segment]))
+    chord: complex = line.points[segment + 1] - line.points[segment]
+    return chord * (1 / norm(chord))
 
 
 @inlined
@@ -190,7 +191,7 @@ def _place(line: _Line, at: float) -> tuple[complex, int]:
 
 
 @kernel
-def _lead(setting: Setting, line: _Line, heading: float, points: Points) -> tuple[int, float]:
+def _lead(setting: Setting, line: _Line, heading: float, is_passing: bool, points: Points) -> tuple[int, float]:
     """Writes the first lead that fits. Returns its count of points, which is 0 if none does, and its join."""
     limits = setting.limits
     run_up = limits.max_speed**2 / min(limits.max_acceleration, limits.max_lateral_acceleration)
@@ -201,15 +202,16 @@ def _lead(setting: Setting, line: _Line, heading: float, points: Points) -> tupl
             target = _place(line, join)[0]
             turn = wrapped(cmath.phase(target - line.points[0]) - heading)
             yaw = heading + turn - min(max(turn, -most_turn), most_turn)
-            count = _spiral(limits, line.points[0], yaw, target, points)
+            speed = limits.max_speed * max(1 - abs(turn), 0.0) if is_passing else 0.0
+            count = _spiral(limits, line.points[0], yaw, speed, target, points)
             if count and _lead_is_good(setting, line, points[:count], target, join):
                 return count, join
     return 0, 0.0
 
 
 @routine
-def _spiral(limits: Limits, point: complex, yaw: float, target: complex, points: Points) -> int:
-    """Turns as fast as a robot can while it speeds up from rest, until it faces the target. 0 if it never does."""
+def _spiral(limits: Limits, point: complex, yaw: float, first_speed: float, target: complex, points: Points) -> int:
+    """Turns as fast as a robot can while it speeds up, until it faces the target. 0 if it never does."""
     driven, span = _FIRST_CHORD_M * limits.metre, norm(target - point)
     points[0], points[1] = point, point + direction(yaw) * driven
     for count in range(2, len(points)):
@@ -219,7 +221,7 @@ def _spiral(limits: Limits, point: complex, yaw: float, target: complex, points:
             break
         if abs(left) < 0.004:
             return count
-        speed = min(math.sqrt(2 * limits.max_acceleration * driven), limits.max_speed)
+        speed = min(math.sqrt(first_speed**2 + 2 * limits.max_acceleration * driven), limits.max_speed)
         curvature = min(
             limits.max_yaw_rate / speed,
             limits.max_lateral_acceleration / speed**2,

@@ -19,22 +19,22 @@ JOINT = np.dtype([(name, "f8") for name in ("jump", "window", "reach_back")] + [
 
 _PIECE_FLOATS = ("begin", "end", "size", "curvature", "steering", "jolt", "cap", "jolt_cap", "entry", "wait")
 PIECE = np.dtype(
-    [("step", "i8"), *((name, "f8") for name in _PIECE_FLOATS), ("spins", "?"), ("rests", "?")], align=True
+    [("step", "i8"), ("last_written", "i8"), *((name, "f8") for name in _PIECE_FLOATS), ("spins", "?"), ("rests", "?")],
+    align=True,
 )
 """The shares `begin` to `end` of the step that reaches the waypoint `step`.
 
 `size` is in cells, or in radians if it `spins`; `cap` and the speed at its `entry` are in that unit a second.
 `steering` is the change of curvature along it, and `jolt` the same as the yaw rate feels it. If the robot `rests` at
-its entry, it stays for `wait` seconds.
+its entry, it stays for `wait` seconds. It ends at the timed waypoint `last_written`.
 """
 
 JUMP_SECONDS = 0.27
 """A jump in yaw rate or in direction is no larger than what the limits on acceleration give in this time."""
 _WIDEST_WINDOW_M = 0.2
-_NARROWEST_STEERING_M = 0.11
-_STEERING_LAG = (
-    0.07  # radians; this over the jump widens the window, and leaves the robot on course
-)
+_NARROWEST_STEERING_M = 0.1
+_STEERING_LAG = 0.015  # radians; this over the jump widens the window, and leaves the robot on course
+_YAW_LAG = 0.095  # radians that a robot may fall behind while its yaw rate catches up with a jump
 _LEAST_CUT = 0.2  # of a window's half
 _NEGLIGIBLE = 0.02  # of a limit, at top speed
 
@@ -58,9 +58,10 @@ def cut(limits: Limits, lengths: Floats, turns: Floats, caps: Floats, joints: Re
         count, reach = count + 1, max(reach - length, 0.0)
     _put(pieces, count, len(lengths) - 1, 0.0, 1.0, 0.0, 0.0, True)
     for index in range(1, count):
-        joint = joints[pieces[index]["step"] - 1]
-        if pieces[index]["begin"] == 0 and joint["jump"] != 0:
-            _spread(limits, pieces, index, joint["jump"], joint["window"] or _WIDEST_WINDOW_M * limits.metre)
+        at = pieces[index]["step"] - 1
+        if pieces[index]["begin"] == 0 and joints[at]["jump"] != 0:
+            window = joints[at]["window"] or _WIDEST_WINDOW_M * limits.metre
+            _spread(limits, pieces, index, joints[at]["jump"], window, _share_in_window(limits, lengths, joints, at))
     for index in range(count):
         _set_cap(limits, pieces, index, lengths[pieces[index]["step"]] < 0, caps)
     return count
@@ -92,10 +93,31 @@ def _window(limits: Limits, jump: float) -> float:
     return min(_WIDEST_WINDOW_M * limits.metre, _jolt_window(limits, jump))
 
 
+@routine
+def _share_in_window(limits: Limits, lengths: Floats, joints: Records, at: int) -> float:
+    """How much of a jump is steered within its window. The rest is, while braking for it and speeding up again."""
+    window, widest = joints[at]["window"], _WIDEST_WINDOW_M * limits.metre
+    if not limits.is_steered or not 0 < window < widest:
+        return 1.0
+    gap = 1.5 * widest
+    for sense in -1, 1:  # the next jump needs its own share of the way
+        index, walked = at + sense, abs(lengths[at + max(sense, 0)])
+        while walked < gap and not joints[index]["rests"] and joints[index]["window"] == 0:
+            index, walked = index + sense, walked + abs(lengths[index + max(sense, 0)])
+        if joints[index]["rests"] or joints[index]["jump"] * joints[at]["jump"] > 0:
+            gap = min(gap, walked)
+    flank, acceleration = max(min(gap, widest) - window, 0.0) / 2, limits.max_acceleration
+    seconds, share = abs(joints[at]["jump"]) / limits.max_curvature_rate, window / (window + 2 * flank)
+    for _ in range(3):  # the share sets the speed, and that the time on the flanks
+        speed = window / (seconds * share)
+        share = 1 - 2 * (math.sqrt(speed**2 + 2 * acceleration * flank) - speed) / acceleration / seconds
+    return float(share)
+
+
 @inlined
 def _jolt_window(limits: Limits, jump: float) -> float:
-    """How far the robot gets in JUMP_SECONDS, at the speed at which it may take this jump."""
-    return JUMP_SECONDS**2 * limits.max_yaw_acceleration / jump
+    """How far the robot gets while its yaw rate catches up, at the speed at which it may take this jump."""
+    return min(JUMP_SECONDS**2 * limits.max_yaw_acceleration, 2 * _YAW_LAG) / jump
 
 
 @routine
@@ -112,7 +134,7 @@ def _put(
 
 
 @routine
-def _spread(limits: Limits, pieces: Records, at: int, jump: float, window: float) -> None:
+def _spread(limits: Limits, pieces: Records, at: int, jump: float, window: float, steered_share: float) -> None:
     """Shares out a jump at a piece's entry. What reaches past a stop is steered while standing there."""
     sharpness = max(1.0, window / _jolt_window(limits, abs(jump)))
     for sense in -1, 1:
@@ -120,7 +142,7 @@ def _spread(limits: Limits, pieces: Records, at: int, jump: float, window: float
         while left > 0:
             piece, edge = pieces[index], pieces[index + max(sense, 0)]
             change = jump * min(left, piece["size"]) / window
-            piece["steering"] += change
+            piece["steering"] += change * steered_share
             piece["jolt"] += change * sharpness
             index, left = index + sense, left - piece["size"]
             if edge["rests"] and left > 0:

@@ -12,17 +12,23 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.base.arrays import Floats, Indices, Points, Records
+from planner.base.deadline import Deadline
 from planner.base.jit import inlined, kernel, routine
 from planner.collision.primitives import between, moved
 from planner.motion.limits import Limits
 from planner.motion.waypoints import Waypoints, check_count
+from planner.plans.excess import YAW_WINDOW_SECONDS
+from planner.plans.sampling import share_driven
 from planner.timing.facing import with_turns
 from planner.timing.pieces import JOINT, PIECE, cut
 
 _LEAST_SAVING = 0.01  # of a piece's seconds, for which it is worth more waypoints
 _LEAST_SECONDS = 0.004  # likewise; and no phase or wait is shorter
+_MOST_PASSES = 40
+_FORGIVEN = 1.03  # of the yaw acceleration
 _NO_CAPS = np.empty(0)
-_YAW, _LENGTH, _TURN, _TIME, _SPEED, _YAW_RATE = range(6)
+_YAW, _LENGTH, _TURN, _TIME, _SPEED, _YAW_RATE, _TURNED = range(7)
+_share_driven = inlined(share_driven)
 
 
 class Profile(NamedTuple):
@@ -56,6 +62,7 @@ def profile(
     speed_caps: Floats | None = None,
     halts: Sequence[int] = (),
     headed: Sequence[int] = (),
+    deadline: Deadline | None = None,
 ) -> Profile:
     """Times a way. Everything is in the cell frame.
 
@@ -65,6 +72,7 @@ def profile(
         speed_caps: For each waypoint, the highest speed on the step that reaches it: above 0, or inf.
         halts: The waypoints at which to come to rest.
         headed: The waypoints of a polyline whose yaws the robot must take. Elsewhere it faces along the line.
+        deadline: Checked between passes.
     """
     is_polyline, caps = waypoints.turns is None, _NO_CAPS if speed_caps is None else speed_caps
     if is_polyline:
@@ -76,10 +84,16 @@ def profile(
         joints["rests"][list(halts)] = True
     count = cut(limits, lengths, turns, caps, joints, pieces)
     most = 4 * count + 1
-    output = _Output(np.empty(most, np.complex128), np.empty((6, most)), np.zeros(len(points), np.intp))
-    count = _drive(limits, _Way(points, yaws, lengths, turns, is_polyline), pieces[: count + 1], output)
+    output = _Output(np.empty(most, np.complex128), np.empty((7, most)), np.zeros(len(points), np.intp))
+    way, pieces = _Way(points, yaws, lengths, turns, is_polyline), pieces[: count + 1]
+    for _ in range(_MOST_PASSES):
+        count = _drive(limits, way, pieces, output)
+        if not _slow_for_jolts(limits, pieces, output.columns, count):
+            break
+        if deadline:
+            deadline.check()
     check_count(count)
-    yaws, lengths, turns, times, speeds, yaw_rates = output.columns[:, :count]
+    yaws, lengths, turns, times, speeds, yaw_rates = output.columns[:_TURNED, :count]
     stops = tuple(output.places.item(stop) for stop in stops)
     timed = Waypoints(output.points[:count], yaws, lengths, None if is_polyline else turns, stops)
     return Profile(timed, times, speeds, yaw_rates)
@@ -101,8 +115,47 @@ def _drive(limits: Limits, way: _Way, pieces: Records, output: _Output) -> int:
     count = 1
     for index in range(last):
         count = _write_piece(limits, way, pieces, index, output, count)
-        output.places[pieces[index]["step"]] = count - 1
+        output.places[pieces[index]["step"]] = pieces[index]["last_written"] = count - 1
     return count
+
+
+@kernel
+def _slow_for_jolts(limits: Limits, pieces: Records, columns: Floats, count: int) -> bool:
+    """Lowers the caps wherever jumps in curvature and changes of speed add up to too much yaw acceleration."""
+    window, has_slowed, first, behind, ahead = YAW_WINDOW_SECONDS, False, 0, 0, 0
+    for index in range(count):
+        now = columns[_TIME, index]
+        behind, before = _turned_at(columns, count, behind, now - window)
+        ahead, after = _turned_at(columns, count, ahead, now + window)
+        used = abs(before + after - 2 * columns[_TURNED, index]) / window**2 / limits.max_yaw_acceleration
+        if used <= _FORGIVEN:
+            continue
+        while pieces[first]["last_written"] <= behind and first < len(pieces) - 2:
+            first += 1
+        for at in range(first, len(pieces) - 1):
+            piece, written = pieces[at], pieces[at - 1]["last_written"] if at else 0
+            if written > ahead:
+                break
+            if not piece["spins"]:
+                top = 0.0
+                for waypoint in range(written, piece["last_written"] + 1):
+                    top = max(top, columns[_SPEED, waypoint])
+                piece["cap"], has_slowed = min(piece["cap"], top / math.sqrt(used)), True
+    return has_slowed
+
+
+@inlined
+def _turned_at(columns: Floats, count: int, index: int, time: float) -> tuple[int, float]:
+    """The last waypoint up to a time, looking from `index` on, and how far the robot has turned by that time."""
+    while index < count - 1 and columns[_TIME, index + 1] <= time:
+        index += 1
+    if index == count - 1 or time <= 0:
+        return index, columns[_TURNED, index]
+    before, after = columns[_SPEED, index], columns[_SPEED, index + 1]
+    if before + after == 0:
+        before, after = abs(columns[_YAW_RATE, index]) + 1e-12, abs(columns[_YAW_RATE, index + 1]) + 1e-12
+    elapsed = (time - columns[_TIME, index]) / (columns[_TIME, index + 1] - columns[_TIME, index])
+    return index, columns[_TURNED, index] + columns[_TURN, index + 1] * _share_driven(elapsed, before, after)
 
 
 @inlined
@@ -176,4 +229,5 @@ def _write(
     columns[_LENGTH, count], columns[_TURN, count] = length * (share - done), turn * (share - done)
     columns[_TIME, count], columns[_SPEED, count] = columns[_TIME, count - 1] + seconds, rate if length else 0.0
     columns[_YAW_RATE, count] = rate * turn / abs(length or turn) if turn else 0.0
+    columns[_TURNED, count] = columns[_TURNED, count - 1] + columns[_TURN, count]
     return count + 1

@@ -66,7 +66,7 @@ def test_a_plan_that_another_tool_rewrote_is_the_same_plan(tmp_path, rewrite):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("plan/1", "plan/2", "'format' must be octile-plan/1"),
+        ("plan/1", "plan/3", "'format' must be octile-plan/1"),
         ("x: 1.100000", "x: .nan", "waypoint 1: 'x' must be a number"),
         ("x: 1.100000, ", "", "waypoint 1: 'x' is missing"),
         ("0, reverse: true}\n-", "0, revers: true}\n-", "did you mean 'reverse'"),

@@ -16,7 +16,10 @@ def quickest_legs(setting: Setting, legs: list[Points], yaws: list[float], deadl
     """From legs of straight lines, and the yaw at each stop, which is NaN for any."""
     legs = [along_lines(leg, 0.0).points for leg in legs]
     yaws = [yaws[0], *map(_via_heading, legs, legs[1:], yaws[1:]), yaws[-1]]
-    return [_quickest(setting, leg, ends, deadline) for leg, *ends in zip(legs, yaws, yaws[1:])]
+    return [
+        _quickest(setting, leg, yaws[index : index + 2], (index > 0, index < len(legs) - 1), deadline)
+        for index, leg in enumerate(legs)
+    ]
 
 
 def _via_heading(before: Points, after: Points, yaw: float) -> float:
@@ -27,11 +30,13 @@ def _via_heading(before: Points, after: Points, yaw: float) -> float:
     return cmath.phase(inward) + cmath.phase(onward / inward) / 2
 
 
-def _quickest(setting: Setting, corners: Points, yaws: list[float], deadline: Deadline) -> Points:
+def _quickest(
+    setting: Setting, corners: Points, yaws: list[float], passes: tuple[bool, bool], deadline: Deadline
+) -> Points:
     if len(corners) < 2:
         return corners
-    first = None if math.isnan(yaws[0]) else lead_from(setting, corners, yaws[0])
-    last = None if math.isnan(yaws[1]) else lead_from(setting, corners[::-1].copy(), yaws[1] + math.pi)
+    first = None if math.isnan(yaws[0]) else lead_from(setting, corners, yaws[0], passes[0])
+    last = None if math.isnan(yaws[1]) else lead_from(setting, corners[::-1].copy(), yaws[1] + math.pi, passes[1])
     plain = flowing(setting, corners, None, None, deadline)
     if not first and not last:
         return plain
