@@ -21,6 +21,7 @@ from planner.config.ros_params.stack import Stack
 
 HEURISTICS = ("octile", "manhattan", "euclidean", "chebyshev", "zero")
 STRATEGIES = ("astar", "greedy", "bidirectional")
+_LEAST_MOTION = 1e-3  # six decimals in a plan file still hold it
 
 
 def _connectivity(key: str, value: Any) -> int:
@@ -47,7 +48,7 @@ def _seconds(key: str, value: Any) -> float:
 
 
 def _limit(key: str, value: Any) -> float:
-    return values.number(key, value, *limits.MOTION_RANGE)
+    return values.number(key, value, _LEAST_MOTION, limits.MOTION)
 
 
 def _speed(key: str, value: Any) -> float | None:

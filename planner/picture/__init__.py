@@ -25,7 +25,7 @@ from planner.plans.sampling import curvatures, distances
 from planner.plans.track import track
 
 _FORWARDS, _BACKWARDS, _START, _GOAL, _TROUBLE = "#1560bd", "#c2299b", "#14934a", "#e8590c", "#d6161d"
-_EXPANDED, _REACHABLE = "#b3a2e8", "#7fd6a0"
+_EXPANDED, _REACHABLE, _TIGHTEST = "#b3a2e8", "#7fd6a0", "#a4161a"
 _REGIONS = (_REACHABLE, "#74b3f0", "#f08fb8", "#b3a2e8", "#5fd4d4", "#f59a6b", "#c5d94e", "#c98f8f", "#8d99a6")
 _LABEL_BOX = {"boxstyle": "round", "facecolor": "white", "edgecolor": "none", "alpha": 0.9}
 
@@ -71,7 +71,8 @@ def draw_plan(
     elif math.isfinite(plan.min_clearance):
         title += f", clearance {plan.min_clearance:.2f} m"
         if tightest := planner.tightest_spot(plan):
-            _mark(canvas, _places([tightest]), "tightest spot", "X", _TROUBLE, 10)
+            ring: dict[str, Any] = {"color": _TIGHTEST, "markersize": 14, "fillstyle": "none", "mew": 1.8}
+            canvas.explain(*canvas.axes.plot(*tightest, "o", label="tightest spot", zorder=1.9, **ring))
     canvas.save(path, title)
 
 

@@ -95,10 +95,11 @@ def _assembled(
     if route.escape is not None:
         waypoints = waypoints._replace(stops=waypoints.stops[1:])
     clearance = _clearance(scene.world, waypoints, route.escape_length, deadline)
-    times = speeds = yaw_rates = None
+    timing: dict[str, Any] = {}
     if config.motion.max_speed is not None:
         waypoints, times, speeds, yaw_rates = _timed(scene, route, waypoints, deadline)
-        times, speeds, yaw_rates = times.copy(), speeds * grid.resolution, yaw_rates.copy()
+        timing = {"times": times.copy(), "speeds": speeds * grid.resolution, "yaw_rates": yaw_rates.copy()}
+        timing["motion"] = config.motion
     poses = grid.poses_to_map(waypoints.points, waypoints.yaws)
     goal_offset = math.dist(poses[-1, :2], goal[:2]) if route.goal_moved else 0.0
     # The round trip through cells costs the last bits, and the ends are promised exactly.
@@ -121,10 +122,7 @@ def _assembled(
         allow_unknown=config.costmap.allow_unknown,
         inflate_unknown=config.costmap.inflate_unknown,
         stops=list(waypoints.stops),
-        times=times,
-        speeds=speeds,
-        yaw_rates=yaw_rates,
-        motion=None if times is None else config.motion,
+        **timing,
     )
 
 
