@@ -33,7 +33,7 @@ JUMP_SECONDS = 0.27
 """A jump in yaw rate or in direction is no larger than what the limits on acceleration give in this time."""
 _WIDEST_WINDOW_M = 0.2
 _NARROWEST_STEERING_M = 0.1
-_STEERING_LAG = 0.005  # radians; this over the jump widens the window, and leaves the robot on course
+_STEERING_LAG = 0.015  # radians; this over the jump widens the window, and leaves the robot on course
 _YAW_LAG = 0.095  # radians that a robot may fall behind while its yaw rate catches up with a jump
 _LEAST_CUT = 0.2  # of a window's half
 _NEGLIGIBLE = 0.02  # of a limit, at top speed
