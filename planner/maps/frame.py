@@ -13,4 +13,7 @@ def is_on_map(shape: tuple[int, ...], point: complex) -> bool:
 
 def cell_of(shape: tuple[int, ...], point: complex) -> tuple[int, int]:
     """The row and column under a point, or those of the nearest cell. They index the map wherever the point is."""
-    return min(max(int(point.imag), 0), shape[0] - 1), min(max(int(point.real), 0), shape[1] - 1)
+    row, column = int(point.imag), int(point.real)
+    # In Python, `min` and `max` would be slower.
+    row = 0 if row < 0 else row if row < shape[0] else shape[0] - 1
+    return row, 0 if column < 0 else column if column < shape[1] else shape[1] - 1

@@ -57,10 +57,11 @@ class Misses:
         return bool(np.abs(self._points - point).min(initial=math.inf) < max(1.0, abs(point - self._wanted) / 4))
 
 
-def _cells_around(
-    world: World, point: complex, within: float, least_clearance: float, deadline: Deadline
-) -> Iterator[complex]:
-    """The centres of cells with that clearance where the reference point may be, nearest first."""
+def _cells_around(world: World, point: complex, within: float, deadline: Deadline) -> Iterator[complex]:
+    """The centres of cells where the inscribed disc fits and the reference point may be, nearest first."""
+    least_clearance = world.margin
+    if len(world.outline) > 1:
+        least_clearance += inscribed_radius(tuple((corner.real, corner.imag) for corner in world.outline.tolist()))
     rows, columns = world.clearance.shape
     within = min(within, max(abs(corner - point) for corner in (0, columns, rows * 1j, columns + rows * 1j)))
     inner, outer = float(_SUBCELL_RINGS), 8.0
@@ -100,11 +101,8 @@ def nearest_fits(
     world: World, point: complex, yaw: float, within: float, deadline: Deadline, most_tries: int | None = None
 ) -> Iterator[Stop]:
     """Poses at which the body fits, nearest first: a quarter of a cell apart close by, then cell centres."""
-    close = [point + offset for offset in _SUBCELL_OFFSETS if abs(offset) <= min(within, _SUBCELL_RINGS)]
-    inner_radius = world.margin
-    if len(world.outline) > 1:
-        inner_radius += inscribed_radius(tuple((corner.real, corner.imag) for corner in world.outline.tolist()))
-    farther = _cells_around(world, point, within, inner_radius, deadline)
+    offsets = itertools.takewhile(lambda offset: abs(offset) <= min(within, _SUBCELL_RINGS), _SUBCELL_OFFSETS)
+    close, farther = (point + offset for offset in offsets), _cells_around(world, point, within, deadline)
     for candidate in itertools.islice(itertools.chain(close, farther), most_tries):
         deadline.check()
         if (heading := fitting_yaw(world, candidate, yaw)) is not None:
