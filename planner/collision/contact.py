@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.base.arrays import Area, Bools, Bytes, Ints, Points, area_of, read_only
+from planner.base.arrays import Area, Bools, Bytes, Ints, area_of, read_only
 from planner.base.jit import kernel
 from planner.collision.body import overlaps_cell
+from planner.collision.primitives import inset
 from planner.collision.world import World, while_escaping
 from planner.config.settings import Config
 from planner.costmap.clearance import SIXTEENTHS
@@ -54,7 +55,7 @@ def without_contact(
         clearance=read_only(clearance),
         occupancy=read_only(world.occupancy[area].copy()),
         costs=read_only(world.costs[area].copy()),
-        outline=_inset(world.outline, world.forgiven - world.margin),
+        outline=inset(world.outline, world.forgiven - world.margin),
     )
     touched = np.zeros(kinds.shape, np.bool_)
     _mark_overlapped(local._replace(margin=max(world.margin - world.forgiven, 1e-9)), point - corner, yaw, touched)
@@ -93,16 +94,6 @@ def without_zone(costmap: Costmap, point: complex, config: Config) -> Surroundin
             side[:] = OCCUPIED
     part = OccupancyMap(data, occupancy.resolution, occupied_from=occupancy.occupied_from)
     return Surroundings(part, complex(left, bottom), area)
-
-
-def _inset(outline: Points, cells: float) -> Points:
-    """A polygon with its sides moved inwards, so that a body with no padding is forgiven as much as one with some."""
-    if cells <= 0 or len(outline) == 1:
-        return outline
-    sides = np.roll(outline, -1) - outline
-    inwards = 1j * sides / abs(sides) * np.sign((outline.conj() * sides).imag.sum())
-    before = np.roll(inwards, 1)
-    return np.asarray(outline + cells * (before + inwards) / np.maximum(1 + (before * inwards.conj()).real, 0.1))
 
 
 def _spread(kinds: Bytes, marked: Bools) -> None:

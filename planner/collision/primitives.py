@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from planner.base.arrays import Points
 from planner.base.jit import inlined, kernel, routine
 
@@ -45,10 +47,15 @@ def moved(point: complex, yaw: float, length: float, turn: float) -> complex:
 
 
 @inlined
-def to_segment_squared(point: complex, step: complex) -> float:
-    """From a point to the segment that runs from 0 to `step`."""
+def from_segment(point: complex, step: complex) -> complex:
+    """The shortest vector to a point from the segment that runs from 0 to `step`."""
     along = (point.real * step.real + point.imag * step.imag) / (step.real**2 + step.imag**2 + 1e-300)
-    offset = point - between(0j, step, min(max(along, 0.0), 1.0))
+    return point - between(0j, step, min(max(along, 0.0), 1.0))
+
+
+@inlined
+def to_segment_squared(point: complex, step: complex) -> float:
+    offset = from_segment(point, step)
     return offset.real**2 + offset.imag**2
 
 
@@ -100,3 +107,13 @@ def columns_near(a: complex, b: complex, halo: float, row: int, first: int, end:
         leaves = min(max((row + 1 + halo - a.imag) * (1 / rise), 0.0), 1.0)
     x0, x1 = a.real + (b.real - a.real) * enters, a.real + (b.real - a.real) * leaves
     return int(min(max(min(x0, x1) - halo, first), end)), int(max(min(max(x0, x1) + halo + 1, end), first))
+
+
+def inset(outline: Points, cells: float) -> Points:
+    """A polygon with its sides moved inwards."""
+    if cells <= 0 or len(outline) == 1:
+        return outline
+    sides = np.roll(outline, -1) - outline
+    inwards = 1j * sides / abs(sides) * np.sign((outline.conj() * sides).imag.sum())
+    before = np.roll(inwards, 1)
+    return np.asarray(outline + cells * (before + inwards) / np.maximum(1 + (before * inwards.conj()).real, 0.1))

@@ -1,0 +1,213 @@
+"""Takes a body through a passage that it only just fits.
+
+There a search would have to hit on poses to within millimetres. So the search is made for a slimmer body, and its path
+is then pushed out of the obstacles by Gauss-Newton steps, which keep it drivable. The result counts only if it passes
+the sweep.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.base.arrays import Bools, Floats, Records
+from planner.base.deadline import Deadline
+from planner.base.jit import kernel
+from planner.collision.body import motion_is_clear
+from planner.collision.primitives import direction, inset
+from planner.collision.separation import list_corners
+from planner.collision.world import World
+from planner.config.footprint import inscribed_radius
+from planner.motion.path import STEP, Steps, concatenated, end_of, recut
+from planner.motion.steering import Steering
+from planner.planners.hybrid.retraction_terms import GROUP, POSE_NODE, Demands, Nearby, add_driving, add_obstacles
+from planner.plans.motion_models import ARCS
+from planner.smoothing.normal_equations import DIAGONAL, RIGHT_SIDE, clear, new_system, solve
+
+_STEP_CELLS = 2.0
+"""No point of the body moves farther between two nodes, so that the corners' arcs are nearly straight."""
+_STRETCH = 1.25
+_DRIFT_CELLS = 6.0
+_STAGES = Demands(room=1.0, rigidity=3e2), Demands(room=0.4, rigidity=1e3), Demands(room=0.17, rigidity=3e3)
+"""Asking for much room centres the body. Asking for less then lets the tightest places decide."""
+_ITERATIONS = 12
+_ENOUGH_ROOM = 0.07
+_HOPELESS_ROOM = -0.8
+_EXACT = 1e8
+_EXACT_ITERATIONS, _EXACT_DAMPING = 8, 20.0
+_SLIP_CELLS = 1e-6
+_ON_THE_SPOT_CELLS = 0.02
+_DAMPING, _HELD = 0.05, 1e30
+_LONGEST_MOVE, _SETTLED_MOVE = 1.5, 0.02
+_SLICE_NODES = 4000
+
+
+class Stuck(NamedTuple):
+    """Where the body overlaps most after it has been pushed as far as it goes."""
+
+    point: complex
+
+
+def slimmed(world: World, cells: float) -> World:
+    """The body with up to this much taken off all round."""
+    off_margin = min(cells, world.margin - world.safety if len(world.outline) > 1 else 0.4 * world.margin)
+    corners = tuple((corner.real, corner.imag) for corner in world.outline.tolist())
+    off_outline = min(cells - off_margin, 0.4 * inscribed_radius(corners)) if len(corners) > 1 else 0.0
+    return world._replace(margin=world.margin - off_margin, outline=inset(world.outline, off_outline))
+
+
+def retracted(world: World, steering: Steering, path: Steps, deadline: Deadline) -> Steps | Stuck:
+    """A path between the same two poses that is clear. Only the stretches round its overlaps change."""
+    size = world.reach + world.margin
+    steps = recut(path, _STEP_CELLS, _STEP_CELLS / max(world.reach, 1.0))
+    is_clear = _clear_steps(world, steps, deadline)
+    border = math.ceil((size + steering.radius) / _STEP_CELLS) + 4
+    moves = np.convolve(~is_clear, np.ones(2 * border + 1))[border:-border] > 0
+    edges = [0, *(np.flatnonzero(np.diff(moves)) + 1).tolist(), len(steps)]
+    pieces = []
+    for first, end in itertools.pairwise(edges):
+        piece = _pushed_clear(world, steering, steps[first:end], deadline) if moves[first] else steps[first:end]
+        if isinstance(piece, Stuck):
+            return piece
+        pieces.append(piece)
+    return concatenated(pieces)
+
+
+def _pushed_clear(world: World, steering: Steering, steps: Steps, deadline: Deadline) -> Steps | Stuck:
+    end = end_of(steps)[0]
+    for demands in _STAGES:
+        longest = _STRETCH * _STEP_CELLS
+        nodes = _nodes_of(recut(steps, longest, longest / max(world.reach, 1.0)), end, steering.may_reverse)
+        nearby, system = _nearby_corners(world, nodes), new_system(3 * len(nodes))
+        room = _settle(world, steering, demands, nodes, nearby, system, deadline)
+        if room >= _ENOUGH_ROOM or demands is _STAGES[-1]:
+            exact = nodes.copy()
+            pushed = _made_exact(world, steering, demands.room, exact, nearby, system, deadline)
+            if pushed is not None and _clear_steps(world, pushed, deadline).all():
+                return pushed
+        steps = _steps_of(nodes)
+    is_clear = _clear_steps(world, steps, deadline)
+    return Stuck(
+        nodes["point"].item(int(np.median(np.flatnonzero(~is_clear))) if not is_clear.all() else len(steps) // 2)
+    )
+
+
+def _settle(
+    world: World,
+    steering: Steering,
+    demands: Demands,
+    nodes: Records,
+    nearby: Nearby,
+    system: Floats,
+    deadline: Deadline,
+) -> float:
+    """Returns the least room that the body then has."""
+    for iteration in range(_ITERATIONS):
+        deadline.check()
+        room, _, move = _iterate(world, steering, demands, nodes, nearby, system, _DAMPING * (1 + iteration) ** 2)
+        if move < _SETTLED_MOVE or (room > demands.room / 2 and move < room / 2):
+            break
+    return room
+
+
+def _made_exact(
+    world: World, steering: Steering, room: float, nodes: Records, nearby: Nearby, system: Floats, deadline: Deadline
+) -> Steps | None:
+    """Takes out the last of the sideslip, which the penalty has left. None if that does not settle."""
+    for _ in range(_EXACT_ITERATIONS):
+        deadline.check()
+        steps = _steps_of(nodes)
+        gears = nodes["gear"][:-1]
+        gears[steps["length"] * gears < _ON_THE_SPOT_CELLS] = 0
+        _, breach, move = _iterate(world, steering, Demands(room, _EXACT), nodes, nearby, system, _EXACT_DAMPING)
+        if breach < _SLIP_CELLS or move < 1e-4:
+            steps = _steps_of(nodes)
+            steps["length"][gears == 0] = 0
+            steps = steps[(gears != 0) | (steering.radius == 0)]
+            is_steerable = np.abs(steps["length"]) >= steering.radius * np.abs(steps["turn"])
+            if is_steerable.all() and (steering.may_reverse or (steps["length"] >= 0).all()):
+                return steps
+    return None
+
+
+def _nodes_of(steps: Steps, end: complex, may_reverse: bool) -> Records:
+    nodes = np.zeros(len(steps) + 1, POSE_NODE)
+    nodes["point"] = np.append(steps["point"], end)
+    nodes["yaw"] = steps["yaw"][0] + np.append(0, np.cumsum(steps["turn"]))
+    # A step that hardly moves takes the gear of the last that does, so that it cannot grow into a change of gear.
+    lengths = nodes["rest_length"][:-1] = steps["length"]
+    moving = np.flatnonzero(np.abs(lengths) > _STEP_CELLS / 10)
+    nearest = moving[(np.searchsorted(moving, np.arange(len(steps)), "right") - 1).clip(0)] if len(moving) else None
+    nodes["gear"][:-1] = 1 if nearest is None or not may_reverse else np.sign(lengths[nearest])
+    return nodes
+
+
+def _steps_of(nodes: Records) -> Steps:
+    steps, motions = np.empty(len(nodes) - 1, STEP), ARCS.motions(nodes["point"], nodes["yaw"])
+    steps["point"], steps["yaw"], steps["length"], steps["turn"] = nodes["point"][:-1], *motions[:3]
+    return steps
+
+
+def _clear_steps(world: World, steps: Steps, deadline: Deadline) -> Bools:
+    is_clear, count = np.empty(len(steps), np.bool_), max(_SLICE_NODES // len(world.outline), 1)
+    for first in range(0, len(steps), count):
+        deadline.check()
+        _test_steps(world, steps[first : first + count], is_clear[first : first + count])
+    return is_clear
+
+
+def _nearby_corners(world: World, nodes: Records) -> Nearby:
+    ends = np.zeros((len(nodes) - 2) // GROUP + 2, np.int64)
+    nearby = Nearby(np.empty(32 * len(nodes), np.complex128), ends)
+    while (count := _list_nearby(world, nodes, nearby)) > len(nearby.corners):
+        nearby = Nearby(np.empty(count, np.complex128), ends)
+    return nearby
+
+
+@kernel
+def _test_steps(world: World, steps: Steps, is_clear: Bools) -> None:
+    for index in range(len(steps)):
+        step = steps[index]
+        is_clear[index] = motion_is_clear(world, step["point"], step["yaw"], step["length"], step["turn"])
+
+
+@kernel
+def _list_nearby(world: World, nodes: Records, nearby: Nearby) -> int:
+    border = world.margin + _DRIFT_CELLS
+    for group in range(len(nearby.ends) - 1):
+        low, high = complex(math.inf, math.inf), complex(-math.inf, -math.inf)
+        for index in range(group * GROUP, min((group + 1) * GROUP + 1, len(nodes))):
+            for side in range(len(world.outline)):
+                point = nodes[index]["point"] + direction(nodes[index]["yaw"]) * world.outline[side]
+                low = complex(min(low.real, point.real - border), min(low.imag, point.imag - border))
+                high = complex(max(high.real, point.real + border), max(high.imag, point.imag + border))
+        nearby.ends[group + 1] = list_corners(world, low, high, nearby.corners, nearby.ends[group])
+    return int(nearby.ends[len(nearby.ends) - 1])
+
+
+@kernel
+def _iterate(
+    world: World, steering: Steering, demands: Demands, nodes: Records, nearby: Nearby, system: Floats, damping: float
+) -> tuple[float, float, float]:
+    """One step, with both end poses held. Returns the least room and the largest breach before it, and its size."""
+    unknowns, reach = 3 * len(nodes), max(world.reach, 1.0)
+    clear(system, unknowns)
+    breach = add_driving(steering, demands, reach, nodes, system)
+    room = add_obstacles(world, demands.room, nodes, nearby, system)
+    for unknown in range(unknowns):
+        is_held = unknown < 3 or unknown >= unknowns - 3
+        system[unknown, DIAGONAL] += _HELD if is_held else damping * (reach * reach if unknown % 3 == 2 else 1.0)
+    solve(system, unknowns)
+    move = 0.0
+    for unknown in range(3, unknowns - 3):
+        move = max(move, abs(system[unknown, RIGHT_SIDE]) * (reach if unknown % 3 == 2 else 1.0))
+    share = min(1.0, _LONGEST_MOVE / move)
+    for index in range(1, len(nodes) - 1 if math.isfinite(move) else 0):
+        nodes[index]["point"] += complex(
+            share * system[3 * index, RIGHT_SIDE], share * system[3 * index + 1, RIGHT_SIDE]
+        )
+        nodes[index]["yaw"] += share * system[3 * index + 2, RIGHT_SIDE]
+    return room, breach, move
