@@ -14,7 +14,8 @@ from planner.base.errors import Reason
 from planner.motion.driving import Floor
 from planner.motion.path import end_of
 from planner.planners.hybrid.headings import via_headings
-from planner.planners.hybrid.leg import DrivenLeg, LegSearch, NoLeg, Start
+from planner.planners.hybrid.leg import Effort, LegSearch, NoLeg
+from planner.planners.hybrid.trees import DrivenLeg, Start
 from planner.planners.protocol import Blocked, Stop
 from planner.planners.scene import Scene
 from planner.planners.stops import Misses, has_room, nearest_fits
@@ -33,7 +34,7 @@ class Chain:
     ) -> None:
         self._scene, self._world, self._floor = scene, scene.world, floor
         self._stops, self._tolerance, self._deadline = stops, tolerance, deadline
-        self._search, self._legs = search, LegSearch(scene, floor, search, deadline)
+        self._search = search
         self.expansions = 0
         """Of all searches so far."""
 
@@ -96,7 +97,7 @@ class Chain:
             if misses.cover(point) or is_too_far or not has_room(self._world, point, yaw):
                 continue
             failure = yield from self._arrivals_at(starts, index, point, preferred_yaw, is_thorough=not misses)
-            if failure is None or not failure.is_cut_off:
+            if failure is None or not failure.is_proven:
                 misses.add(point)
             if failure is not None and failure.trapped_in is not None:
                 trapped_in = failure.trapped_in
@@ -129,6 +130,8 @@ class Chain:
                 yield leg, pose
 
     def _find(self, starts: list[Start], goal: Stop, is_thorough: bool) -> DrivenLeg | NoLeg:
-        found, expansions = self._legs.find(starts, goal, is_thorough=is_thorough)
+        found, expansions = LegSearch(self._scene, self._floor, self._search, starts, goal, self._deadline).find(
+            Effort.THOROUGH if is_thorough else Effort.QUICK
+        )
         self.expansions += expansions
         return found

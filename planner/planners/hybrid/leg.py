@@ -1,9 +1,16 @@
-"""The search for one leg of a route: it feeds the inner loop with fields, memory and a second tree."""
+"""The search for one leg of a route, by ever more thorough means.
+
+1. One curve, or a short search.
+2. Where that finds the going tight, a search for a slimmer body, whose path is then retracted.
+3. Where that is stuck, a proof that the place is a barrier, after which the grid may show another way.
+4. Searches in finer and finer bins.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -11,160 +18,133 @@ import numpy as np
 from planner.base.arrays import Points
 from planner.base.deadline import Deadline
 from planner.collision.body import fits
-from planner.collision.primitives import STANDING
-from planner.motion.curves import MOTIONS, cheapest_curve, new_curve
-from planner.motion.driving import Floor, curve_cost, curve_is_clear
-from planner.motion.path import Steps, concatenated, driven
-from planner.planners.hybrid import expansion
-from planner.planners.hybrid.forest import (
-    BACKWARD,
-    FORWARD,
-    Forest,
-    ancestor,
-    branch,
-    forward_points,
-    new_forest,
-    plant,
-    with_more_entries,
-    with_more_nodes,
-)
-from planner.planners.hybrid.lattice import Lattice, lattice_of
+from planner.collision.world import World
+from planner.costmap.clearance import SIXTEENTHS
+from planner.motion.driving import Floor, floor_of
+from planner.planners.hybrid.barriers import Barriers
+from planner.planners.hybrid.retraction import Stuck, retracted, slimmed
+from planner.planners.hybrid.trees import DrivenLeg, Start, Trees, Unfinished
 from planner.planners.protocol import Stop
 from planner.planners.scene import Scene
-from planner.planners.stops import fitting_yaw
 from planner.search.grid.search import GridSearch
 
-_SLICE_ROUNDS = 1000  # a few milliseconds for a plain body
-_HEADINGS = 32
+_TIGHT_CELLS = 2.0
+"""A way is tight if, over more than the body's size, it has less than this to spare on either side."""
+_LEAST_NODES, _NODES_A_SIZE = 3000, 25
+"""A search that may be stuck gets this many nodes, and this many more for each body's size of its way."""
+_SLIMMINGS = (2.5, 1.5, 0.8)
+"""Cells off the body. More makes the search quicker, and less leaves less to retract."""
 _ATTEMPTS = 8
-_ANCHOR_SCALES = 6.0
 _RETRIED_NODES = 20_000
-"""A tree that ends with fewer nodes may have missed a gap between its coarse bins, and is grown again more finely."""
 
 
-class Start(NamedTuple):
-    """A pose that fits, with the cost of getting there."""
-
-    point: complex
-    yaw: float
-    cost: float = 0.0
-
-
-class DrivenLeg(NamedTuple):
-    start: Start
-    steps: Steps
-    cost: float
-    is_direct: bool = False
-    """The leg is one curve over free floor, which smoothing could not improve."""
+class Effort(Enum):
+    QUICK = auto()
+    """One attempt by each means."""
+    THOROUGH = auto()
+    """Finer bins too, for as long as the trees that run out of moves are small."""
+    PERSISTENT = auto()
+    """Only the finer bins, down to the finest or to the deadline."""
 
 
 class NoLeg(NamedTuple):
-    is_cut_off: bool
-    """Even the inscribed disc has no way."""
+    is_proven: bool
+    """There is no way from these starts' region, whatever the heading at either end and however the robot steers."""
+    barrier: complex | None = None
+    """Where the body was shown not to get through, though its inscribed disc does."""
     trapped_in: Points | None = None
     """If the start is shut in, every point that it could reach."""
 
 
 class LegSearch:
-    """Finds legs on one map, for one query."""
+    """Finds one leg from any of some nearby starts to a goal that fits."""
 
-    def __init__(self, scene: Scene, floor: Floor, search: GridSearch, deadline: Deadline) -> None:
-        self._graph, self._world, self._floor, self._search = scene.graph, scene.world, floor, search
-        self._deadline = deadline
+    def __init__(
+        self, scene: Scene, floor: Floor, search: GridSearch, starts: Sequence[Start], goal: Stop, deadline: Deadline
+    ) -> None:
+        self._scene, self._floor, self._search, self._deadline = scene, floor, search, deadline
+        self._starts, self._goal, self._graph = list(starts), goal, scene.graph
+        self._expansions = 0
 
-    def find(self, starts: Sequence[Start], goal: Stop, *, is_thorough: bool) -> tuple[DrivenLeg | NoLeg, int]:
-        """A leg from any of some nearby starts to a goal that fits, and the expansions that it took.
+    def find(self, effort: Effort) -> tuple[DrivenLeg | NoLeg, int]:
+        """The leg or why there is none, and the expansions that it took."""
+        return self._find(effort), self._expansions
 
-        A search that is not thorough may miss a tight one.
-        """
-        if leg := self._direct(starts[0], goal):
-            return leg, 0
-        if not (starts := self._joined_to(goal[0], starts)):
-            return NoLeg(is_cut_off=True), 0
-        expansions = 0
-        for attempt in range(_ATTEMPTS if is_thorough else 1):
-            lattice = lattice_of(self._floor.steering, self._world.reach + self._world.margin, attempt)
-            roots = [
-                start._replace(yaw=heading)
-                for start in starts
-                for heading in self._headings(start.point, start.yaw, attempt)
-            ]
-            forest, is_solved = self._grow(lattice, roots, goal, attempt)
-            state = forest.state[0]
-            expansions += int(state["expanded"]) - 1
-            if is_solved:
-                return self._read(forest, roots), expansions
-            if forest.trees[state["side"]]["nodes"] > _RETRIED_NODES:
-                break
-        trapped_in = forward_points(forest) if state["side"] == FORWARD else None
-        return NoLeg(is_cut_off=False, trapped_in=trapped_in), expansions
+    def _find(self, effort: Effort) -> DrivenLeg | NoLeg:
+        world = self._scene.world
+        if leg := self._trees(world).direct(self._starts[0], self._goal):
+            return leg
+        if not self._aim():
+            return NoLeg(is_proven=True)
+        if effort is not Effort.PERSISTENT:
+            if not self._is_tight() and isinstance(found := self._run(world, 0, self._budget()), DrivenLeg):
+                return found
+            if outcome := self._through_tight_places(_SLIMMINGS[: 1 if effort is Effort.QUICK else None]):
+                return outcome
+        return self._in_finer_bins(effort)
 
-    def _joined_to(self, goal: complex, starts: Sequence[Start]) -> list[Start]:
-        """The starts from which the grid has a way. The grid search is left aimed at the first."""
-        graph, root = self._graph, self._graph.cell_at(goal)
-        starts = [start for start in starts if not graph.separate(graph.cell_at(start.point), root)]
-        if starts:
-            self._search.aim(graph, root, graph.cell_at(starts[0].point))
-        return [start for start in starts if self._search.settle(graph.cell_at(start.point), self._deadline) < math.inf]
-
-    def _direct(self, start: Start, goal: Stop) -> DrivenLeg | None:
-        world, curve = self._world, new_curve()
-        least, yaw = cheapest_curve(self._floor.steering, start.point, start.yaw, *goal, curve)
-        cost = curve_cost(self._floor, start.point, yaw, curve, STANDING, STANDING)
-        if cost <= least + 1e-6 and fits(world, start.point, yaw) and curve_is_clear(world, start.point, yaw, curve):
-            return DrivenLeg(
-                start._replace(yaw=yaw),
-                driven(start.point, yaw, curve[:MOTIONS].tolist()),
-                start.cost + cost,
-                is_direct=True,
-            )
+    def _through_tight_places(self, slimmings: Sequence[float]) -> DrivenLeg | NoLeg | None:
+        world = self._scene.world
+        barriers = Barriers(self._scene, [start[:2] for start in self._starts], self._goal, self._deadline)
+        untried = list(slimmings)
+        while untried:
+            found = self._run(slimmed(world, untried.pop(0)), 0, self._budget())
+            if isinstance(found, DrivenLeg):
+                steps = retracted(world, self._floor.steering, found.steps, self._deadline)
+                if not isinstance(steps, Stuck) and fits(world, *found.start[:2]):
+                    return found._replace(steps=steps)
+                suspect = steps.point if isinstance(steps, Stuck) else found.start.point
+            else:
+                suspect = found.closest
+            if barriers.examine(suspect, self._grid_way()):
+                self._graph, untried = barriers.graph, list(slimmings)
+                self._graph.regions.label(self._graph.cell_at(self._goal[0]), self._deadline)
+                if not self._aim():
+                    return NoLeg(is_proven=True, barrier=barriers.first_place)
         return None
 
-    def _headings(self, point: complex, yaw: float, attempt: int) -> list[float]:
-        if not math.isnan(yaw):
-            return [yaw]
-        headings = np.linspace(0, math.tau, _HEADINGS << attempt // 3, endpoint=False).tolist()
-        return [heading for heading in headings if fitting_yaw(self._world, point, heading) is not None]
+    def _in_finer_bins(self, effort: Effort) -> DrivenLeg | NoLeg:
+        trapped_in = None
+        for attempt in range(1 if effort is Effort.QUICK else _ATTEMPTS):
+            found = self._run(self._scene.world, attempt, math.inf)
+            if isinstance(found, DrivenLeg):
+                return found
+            trapped_in = found.trapped_in
+            if effort is Effort.THOROUGH and (found.exhausted_nodes or 0) > _RETRIED_NODES:
+                break
+        return NoLeg(is_proven=False, trapped_in=trapped_in)
 
-    def _grow(self, lattice: Lattice, roots: list[Start], goal: Stop, attempt: int) -> tuple[Forest, bool]:
-        world, deadline = self._world, self._deadline
-        forest = plant(new_forest(*goal), FORWARD, roots, deadline)
-        state, searches = forest.state[0], [self._search, self._search]
-        views = [self._search.view()] * 2
-        budget = max(_SLICE_ROUNDS * 4 // max(len(world.outline), 4), 1)
-        while True:
-            deadline.check()
-            outcome = expansion.grow(world, self._floor, lattice, forest, (views[0], views[1]), budget)
-            if outcome in (expansion.FINISHED, expansion.EXHAUSTED):
-                return forest, outcome == expansion.FINISHED
-            if outcome == expansion.NEEDS_FIELD:
-                side = state["side"]
-                searches[side].settle(int(state["wanted_cell"]), deadline, lattice.step)
-                views[side] = searches[side].view()
-            elif outcome == expansion.NEEDS_NODES:
-                forest = with_more_nodes(forest, deadline)
-            elif outcome == expansion.NEEDS_ENTRIES:
-                forest = with_more_entries(forest, deadline)
-            elif outcome == expansion.STALLED:
-                searches[BACKWARD] = self._aim_backward(forest, goal[0])
-                views[BACKWARD] = searches[BACKWARD].view()
-                ends = [Start(goal[0], heading) for heading in self._headings(*goal, attempt)]
-                forest = plant(forest, BACKWARD, ends, deadline)
+    def _aim(self) -> bool:
+        """Keeps the starts from which the grid has a way, and says whether there is one."""
+        graph, root = self._graph, self._graph.cell_at(self._goal[0])
+        starts = [start for start in self._starts if not graph.separate(graph.cell_at(start.point), root)]
+        if starts:
+            self._search.aim(graph, root, graph.cell_at(starts[0].point))
+        self._starts = [s for s in starts if self._search.settle(graph.cell_at(s.point), self._deadline) < math.inf]
+        return bool(self._starts)
 
-    def _aim_backward(self, forest: Forest, goal: complex) -> GridSearch:
-        """Aims the backward tree a little way up the forward tree's best branch, so that its field stays small."""
-        forward, backward = forest.trees
-        anchor = ancestor(forest.nodes, int(forward["closest"]), _ANCHOR_SCALES * self._floor.steering.scale)
-        backward["target"] = anchor
-        partner = self._search.partner()
-        partner.aim(self._graph, self._graph.cell_at(forest.nodes[anchor]["point"]), self._graph.cell_at(goal))
-        return partner
+    def _grid_way(self) -> Points:
+        return self._search.way_from(self._graph.cell_at(self._starts[0].point))[0]
 
-    def _read(self, forest: Forest, roots: list[Start]) -> DrivenLeg:
-        state = forest.state[0]
-        (head, root), (tail, _) = branch(forest, int(state["from"])), branch(forest, int(state["to"]))
-        start: Stop = forest.nodes[state["from"]].item()[:2]
-        end: Stop = forest.nodes[state["to"]].item()[:2]
-        cheapest_curve(self._floor.steering, *start, *end, forest.curve)
-        middle = driven(*start, forest.curve[:MOTIONS].tolist())
-        return DrivenLeg(roots[root - 1], concatenated([head, middle, tail]), float(state["best_cost"]))
+    def _is_tight(self) -> bool:
+        world, way = self._scene.world, self._grid_way()
+        roomy = (self._scene.config.costmap_radius / self._scene.map.resolution + _TIGHT_CELLS) * SIXTEENTHS
+        clearances = world.clearance[way.imag.astype(np.intp), way.real.astype(np.intp)]
+        return bool(np.count_nonzero(clearances < roomy) > world.reach + world.margin)
+
+    def _budget(self) -> float:
+        size = max(self._scene.world.reach + self._scene.world.margin, 4.0)
+        return _LEAST_NODES + _NODES_A_SIZE * self._search.cost(self._graph.cell_at(self._starts[0].point)) / size
+
+    def _trees(self, world: World) -> Trees:
+        scene, floor = self._scene, self._floor
+        if world is not scene.world or self._graph is not scene.graph:
+            floor = floor_of(world, self._graph.moves, scene.config, scene.map.resolution)._replace(
+                steering=floor.steering
+            )
+        return Trees(world, floor, self._graph, self._search, self._deadline)
+
+    def _run(self, world: World, attempt: int, most_nodes: float) -> DrivenLeg | Unfinished:
+        found, expansions = self._trees(world).run(self._starts, self._goal, attempt, most_nodes)
+        self._expansions += expansions
+        return found

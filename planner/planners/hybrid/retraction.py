@@ -35,12 +35,11 @@ _STAGES = Demands(room=1.0, rigidity=3e2), Demands(room=0.4, rigidity=1e3), Dema
 """Asking for much room centres the body. Asking for less then lets the tightest places decide."""
 _ITERATIONS = 12
 _ENOUGH_ROOM = 0.07
-_HOPELESS_ROOM = -0.8
 _EXACT = 1e8
 _EXACT_ITERATIONS, _EXACT_DAMPING = 8, 20.0
 _SLIP_CELLS = 1e-6
 _ON_THE_SPOT_CELLS = 0.02
-_DAMPING, _HELD = 0.05, 1e30
+_DAMPING, _HELD = 0.005, 1e30
 _LONGEST_MOVE, _SETTLED_MOVE = 1.5, 0.02
 _SLICE_NODES = 4000
 
@@ -129,7 +128,7 @@ def _made_exact(
             steps = steps[(gears != 0) | (steering.radius == 0)]
             is_steerable = np.abs(steps["length"]) >= steering.radius * np.abs(steps["turn"])
             if is_steerable.all() and (steering.may_reverse or (steps["length"] >= 0).all()):
-                return steps
+                return np.asarray(steps)
     return None
 
 

@@ -12,7 +12,7 @@ from planner.motion.path import Steps, end_of, length_of
 from planner.motion.waypoints import Waypoints, along_arcs
 from planner.planners.hybrid.chain import Chain
 from planner.planners.hybrid.escape import escapes
-from planner.planners.hybrid.leg import DrivenLeg, Start
+from planner.planners.hybrid.trees import DrivenLeg, Start
 from planner.planners.hybrid.zone_exit import zone_exits
 from planner.planners.protocol import Blocked, Route, Stop
 from planner.planners.scene import Scene

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import copy
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from planner.base.arrays import Bytes, Longs, Window, area_of
+from planner.base.arrays import Bools, Bytes, Longs, Window, area_of, read_only
 from planner.base.jit import inlined, kernel, routine, unsigned
 from planner.collision.world import World
 from planner.config.settings import SearchConfig
 from planner.costmap.clearance import SIXTEENTHS
-from planner.costmap.costs import INSCRIBED, MOST_COSTLY, NO_INFORMATION, Costmap, in_bands
+from planner.costmap.costs import INSCRIBED, LETHAL, MOST_COSTLY, NO_INFORMATION, Costmap, in_bands
 from planner.maps.frame import cell_of
 from planner.search.grid.landmarks import Landmarks
 from planner.search.grid.regions import Regions
@@ -77,6 +78,16 @@ class GridGraph:
         twin = copy.copy(self)
         twin._costmap, twin._world, twin.moves = costmap, world, self.moves.copy()
         twin.arrays = twin._flattened()
+        return twin
+
+    def without(self, cells: Mapping[Window, Bools]) -> GridGraph:
+        """A copy in which some cells of some windows are blocked."""
+        costs = self.costs.copy()
+        for window, is_blocked in cells.items():
+            costs[area_of(window)][is_blocked] = LETHAL
+        twin = self.copy(self._costmap, self._world._replace(costs=read_only(costs)))
+        for window in cells:
+            twin.refresh(window)
         return twin
 
     def refresh(self, changed: Window) -> None:

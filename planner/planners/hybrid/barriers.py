@@ -1,0 +1,149 @@
+"""Proves that the body cannot get through a place that its inscribed disc passes, and takes it off the grid.
+
+Within a window, the heading masks show which of the *ports* on its rim are joined for a body that may even slide. Cells
+that lead from a port only back to the same one are of no use to a way through, so the grid may drop them. If the grid
+then has no way either, there is none. If it has one, that guides the search round the barrier.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import reduce
+
+import numpy as np
+
+from planner.base.arrays import Bools, Ints, Masks, Points, Window, area_of
+from planner.base.deadline import Deadline
+from planner.collision.heading_masks import bit_of, flood_masks, heading_masks, usable_finenesses
+from planner.maps.frame import cell_of, is_on_map
+from planner.planners.protocol import Stop
+from planner.planners.scene import Scene
+from planner.search.grid.regions import Regions
+
+_WINDOW_SIZES = 1.2  # a window reaches this many times the body's size from its middle
+_WIDEST_WINDOW = 600
+
+
+class Barriers:
+    """Those found so far for one leg. `graph` is the scene's, less their cells."""
+
+    def __init__(self, scene: Scene, starts: Sequence[Stop], goal: Stop, deadline: Deadline) -> None:
+        self._scene, self._starts, self._goal, self._deadline = scene, starts, goal, deadline
+        self._dropped: dict[Window, Bools] = {}
+        self._examined: set[Window] = set()
+        self.graph = scene.graph
+        self.first_place: complex | None = None
+
+    def examine(self, suspect: complex, way: Points) -> bool:
+        """Whether the grid's way is proved shut near a point. If so, `graph` has changed."""
+        window = self._window_round(suspect)
+        rows, columns = way.imag - window[0], way.real - window[2]
+        inside = np.flatnonzero(
+            (rows > 0) & (rows < window[1] - window[0]) & (columns > 0) & (columns < window[3] - window[2])
+        )
+        if (
+            window in self._examined
+            or not len(inside)
+            or max(window[1] - window[0], window[3] - window[2]) > _WIDEST_WINDOW
+        ):
+            return False
+        self._examined.add(window)
+        for parts in usable_finenesses(self._scene.world):
+            space = _Space(self._scene, window, parts, self._deadline)
+            entry = space.at_poses(self._starts) if inside[0] == 0 else space.at_port_of(way.item(inside[0]))
+            leaving = (
+                space.at_poses([self._goal]) if inside[-1] == len(way) - 1 else space.at_port_of(way.item(inside[-1]))
+            )
+            if not ((entered := space.flood(entry)) & leaving).any():
+                self._drop(window, ~space.useful_cells([*self._starts, self._goal]))
+                if self.first_place is None:
+                    self.first_place = space.gap_along(way[inside], entered, space.flood(leaving))
+                return True
+        return False
+
+    def _window_round(self, point: complex) -> Window:
+        """Windows that would overlap are made one, since each relies on its own rim staying as it is."""
+        world, (row, column) = self._scene.world, cell_of(self._scene.map.data.shape, point)
+        cells = math.ceil(_WINDOW_SIZES * (world.reach + world.margin)) + 4
+        window = self._scene.costmap.grown((row, row + 1, column, column + 1), cells)
+        while others := [
+            other for other in self._dropped if _overlap(window, other) and _union(window, other) != window
+        ]:
+            window = reduce(_union, others, window)
+        return window
+
+    def _drop(self, window: Window, cells: Bools) -> None:
+        self._dropped = {other: old for other, old in self._dropped.items() if not _overlap(window, other)}
+        self._dropped[window] = cells
+        self.graph = self._scene.graph.without(self._dropped)
+
+
+class _Space:
+    """The poses of one window, as heading masks."""
+
+    def __init__(self, scene: Scene, window: Window, parts: int, deadline: Deadline) -> None:
+        self._corner, self._parts, self._deadline = complex(window[2], window[0]), parts, deadline
+        self._is_open = scene.graph.moves[area_of(window)] != 0
+        self._masks = heading_masks(scene.world, self._is_open, (window[0], window[2]), parts, deadline)
+        self._ports = _ports(self._is_open)
+
+    def at_port_of(self, point: complex) -> Masks:
+        return self._at_port(self._ports[cell_of(self._ports.shape, point - self._corner)])
+
+    def at_poses(self, poses: Iterable[Stop]) -> Masks:
+        seeds = np.zeros_like(self._masks)
+        for point, yaw in poses:
+            if is_on_map(self._is_open.shape, point - self._corner):
+                place = cell_of(seeds.shape, (point - self._corner) * self._parts)
+                if math.isnan(yaw):
+                    seeds[place] = self._masks[place]
+                else:
+                    word, bit = bit_of(yaw, self._parts)
+                    seeds[(*place, word)] |= np.uint64(1 << bit)
+        return seeds
+
+    def flood(self, seeds: Masks) -> Masks:
+        self._deadline.check()
+        reached, places = seeds.copy(), seeds.size // self._parts
+        flood_masks(self._masks, reached, np.empty(places + 1, np.int32), np.empty(places, np.bool_))
+        return reached
+
+    def useful_cells(self, ends: Sequence[Stop]) -> Bools:
+        """The rim, and the cells of every way between two ports or from an end."""
+        useful = (self._ports > 0) | self._cells(self.flood(self.at_poses(ends)))
+        for port in range(1, self._ports.max() + 1):
+            cells = self._cells(self.flood(self._at_port(port)))
+            if (cells & (self._ports > 0) & (self._ports != port)).any():
+                useful |= cells
+        return useful
+
+    def gap_along(self, way: Points, entered: Masks, left: Masks) -> complex:
+        """The point of the way between where the body gets to from one side and from the other."""
+        cells = (way - self._corner).imag.astype(np.intp), (way - self._corner).real.astype(np.intp)
+        last_in = np.flatnonzero(self._cells(entered)[cells]).max(initial=0)
+        first_out = np.flatnonzero(self._cells(left)[cells]).min(initial=len(way) - 1)
+        return complex(way[(last_in + first_out) // 2])
+
+    def _at_port(self, port: int) -> Masks:
+        is_port = (self._ports == port).repeat(self._parts, axis=0).repeat(self._parts, axis=1)
+        return np.asarray(self._masks * is_port[:, :, None])
+
+    def _cells(self, reached: Masks) -> Bools:
+        rows, columns = self._is_open.shape
+        return np.asarray(reached.reshape(rows, self._parts, -1).any(axis=1).reshape(rows, columns, -1).any(axis=2))
+
+
+def _ports(is_open: Bools) -> Ints:
+    """Numbers each run of open cells on the rim, from 1. Other cells are 0."""
+    rim = is_open.copy()
+    rim[1:-1, 1:-1] = False
+    return Regions(rim.view(np.uint8)).label_all()
+
+
+def _overlap(one: Window, other: Window) -> bool:
+    return one[0] < other[1] and other[0] < one[1] and one[2] < other[3] and other[2] < one[3]
+
+
+def _union(one: Window, other: Window) -> Window:
+    return min(one[0], other[0]), max(one[1], other[1]), min(one[2], other[2]), max(one[3], other[3])

@@ -1,0 +1,156 @@
+"""One run of Hybrid-A*: it feeds the inner loop with fields, memory and a second tree."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.base.arrays import Points
+from planner.base.deadline import Deadline
+from planner.collision.body import fits
+from planner.collision.primitives import STANDING
+from planner.collision.world import World
+from planner.motion.curves import MOTIONS, cheapest_curve, new_curve
+from planner.motion.driving import Floor, curve_cost, curve_is_clear
+from planner.motion.path import Steps, concatenated, driven
+from planner.planners.hybrid import expansion
+from planner.planners.hybrid.forest import (
+    BACKWARD,
+    FORWARD,
+    Forest,
+    ancestor,
+    branch,
+    forward_points,
+    new_forest,
+    plant,
+    with_more_entries,
+    with_more_nodes,
+)
+from planner.planners.hybrid.lattice import Lattice, lattice_of
+from planner.planners.protocol import Stop
+from planner.planners.stops import fitting_yaw
+from planner.search.grid.moves import GridGraph
+from planner.search.grid.search import GridSearch
+
+_SLICE_ROUNDS = 500  # a millisecond or two for a plain body
+_HEADINGS = 32
+_ANCHOR_SCALES = 6.0
+
+
+class Start(NamedTuple):
+    """A pose that fits, with the cost of getting there."""
+
+    point: complex
+    yaw: float
+    cost: float = 0.0
+
+
+class DrivenLeg(NamedTuple):
+    start: Start
+    steps: Steps
+    cost: float
+    is_direct: bool = False
+    """The leg is one curve over free floor, which smoothing could not improve."""
+
+
+class Unfinished(NamedTuple):
+    """A run that found no way."""
+
+    closest: complex
+    """As far as the forward tree got."""
+    exhausted_nodes: int | None
+    """The size of the tree that ran out of moves; None if the run reached `most_nodes` first."""
+    trapped_in: Points | None
+    """If that was the forward tree, all of its points."""
+
+
+class Trees:
+    """Runs for one body, guided by one graph."""
+
+    def __init__(self, world: World, floor: Floor, graph: GridGraph, search: GridSearch, deadline: Deadline) -> None:
+        self._world, self._floor, self._graph, self._search, self._deadline = world, floor, graph, search, deadline
+
+    def run(
+        self, starts: Sequence[Start], goal: Stop, attempt: int, most_nodes: float
+    ) -> tuple[DrivenLeg | Unfinished, int]:
+        """Each attempt has finer bins. The grid search must be aimed from the goal. Also returns the expansions."""
+        lattice = lattice_of(self._floor.steering, self._world.reach + self._world.margin, attempt)
+        roots = [start._replace(yaw=yaw) for start in starts for yaw in self._headings(start.point, start.yaw, attempt)]
+        forest, outcome = self._grow(lattice, roots, goal, attempt, most_nodes)
+        state, expansions = forest.state[0], int(forest.state[0]["expanded"]) - 1
+        if outcome == expansion.FINISHED:
+            return self._read(forest, roots), expansions
+        closest = complex(forest.nodes[forest.trees[FORWARD]["closest"]]["point"])
+        if outcome != expansion.EXHAUSTED:
+            return Unfinished(closest, None, None), expansions
+        trapped_in = forward_points(forest) if state["side"] == FORWARD else None
+        return Unfinished(closest, int(forest.trees[state["side"]]["nodes"]), trapped_in), expansions
+
+    def direct(self, start: Start, goal: Stop) -> DrivenLeg | None:
+        """The cheapest curve, if it is clear and on free floor."""
+        world, curve = self._world, new_curve()
+        least, yaw = cheapest_curve(self._floor.steering, start.point, start.yaw, *goal, curve)
+        cost = curve_cost(self._floor, start.point, yaw, curve, STANDING, STANDING)
+        if cost <= least + 1e-6 and fits(world, start.point, yaw) and curve_is_clear(world, start.point, yaw, curve):
+            return DrivenLeg(
+                start._replace(yaw=yaw),
+                driven(start.point, yaw, curve[:MOTIONS].tolist()),
+                start.cost + cost,
+                is_direct=True,
+            )
+        return None
+
+    def _headings(self, point: complex, yaw: float, attempt: int) -> list[float]:
+        if not math.isnan(yaw):
+            return [yaw]
+        headings = np.linspace(0, math.tau, _HEADINGS << attempt // 3, endpoint=False).tolist()
+        return [heading for heading in headings if fitting_yaw(self._world, point, heading) is not None]
+
+    def _grow(
+        self, lattice: Lattice, roots: list[Start], goal: Stop, attempt: int, most_nodes: float
+    ) -> tuple[Forest, int]:
+        world, deadline = self._world, self._deadline
+        forest = plant(new_forest(*goal), FORWARD, roots, deadline)
+        state, searches = forest.state[0], [self._search, self._search]
+        views = [self._search.view()] * 2
+        rounds = max(_SLICE_ROUNDS * 4 // max(len(world.outline), 4), 1)
+        while True:
+            deadline.check()
+            outcome = expansion.grow(world, self._floor, lattice, forest, (views[0], views[1]), rounds)
+            is_spent = state["nodes"] > most_nodes and state["best_cost"] == math.inf
+            if outcome in (expansion.FINISHED, expansion.EXHAUSTED) or is_spent:
+                return forest, outcome
+            if outcome == expansion.NEEDS_FIELD:
+                side = state["side"]
+                searches[side].settle(int(state["wanted_cell"]), deadline, lattice.step)
+                views[side] = searches[side].view()
+            elif outcome == expansion.NEEDS_NODES:
+                forest = with_more_nodes(forest, deadline)
+            elif outcome == expansion.NEEDS_ENTRIES:
+                forest = with_more_entries(forest, deadline)
+            elif outcome == expansion.STALLED:
+                searches[BACKWARD] = self._aim_backward(forest, goal[0])
+                views[BACKWARD] = searches[BACKWARD].view()
+                ends = [Start(goal[0], heading) for heading in self._headings(*goal, attempt)]
+                forest = plant(forest, BACKWARD, ends, deadline)
+
+    def _aim_backward(self, forest: Forest, goal: complex) -> GridSearch:
+        """Aims the backward tree a little way up the forward tree's best branch, so that its field stays small."""
+        forward, backward = forest.trees
+        anchor = ancestor(forest.nodes, int(forward["closest"]), _ANCHOR_SCALES * self._floor.steering.scale)
+        backward["target"] = anchor
+        partner = self._search.partner()
+        partner.aim(self._graph, self._graph.cell_at(forest.nodes[anchor]["point"]), self._graph.cell_at(goal))
+        return partner
+
+    def _read(self, forest: Forest, roots: list[Start]) -> DrivenLeg:
+        state = forest.state[0]
+        (head, root), (tail, _) = branch(forest, int(state["from"])), branch(forest, int(state["to"]))
+        start: Stop = forest.nodes[state["from"]].item()[:2]
+        end: Stop = forest.nodes[state["to"]].item()[:2]
+        cheapest_curve(self._floor.steering, *start, *end, forest.curve)
+        middle = driven(*start, forest.curve[:MOTIONS].tolist())
+        return DrivenLeg(roots[root - 1], concatenated([head, middle, tail]), float(state["best_cost"]))
