@@ -29,8 +29,16 @@ def query_of(row):
 
 
 @functools.cache
-def load_referee():
-    spec = importlib.util.spec_from_file_location("referee", SHARED / "referee.py")
-    module = sys.modules["referee"] = importlib.util.module_from_spec(spec)
+def _load(name):
+    spec = importlib.util.spec_from_file_location(name, SHARED / f"{name}.py")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def load_referee():
+    return _load("referee")
+
+
+def load_follower():
+    return _load("follower")

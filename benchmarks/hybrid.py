@@ -25,9 +25,13 @@ def attempt_all(planner, queries):
     return [attempt(planner, query) for query in queries]
 
 
-def count_faulty(planner, queries, plans):
+def referee_for(planner):
     referee, grid = datasets.load_referee(), planner.map
-    judge = referee.Referee(referee.Grid(grid.data, grid.resolution, grid.origin), msgspec.to_builtins(planner.config))
+    return referee.Referee(referee.Grid(grid.data, grid.resolution, grid.origin), msgspec.to_builtins(planner.config))
+
+
+def count_faulty(planner, queries, plans):
+    judge = referee_for(planner)
     solved = [(query, plan) for query, plan in zip(queries, plans) if plan]
     return sum(bool(judge.judge(p.poses, p.reverse, *query, p.escape_length).faults) for query, p in solved)
 

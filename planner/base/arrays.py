@@ -1,5 +1,6 @@
 """The kinds of array that the stages pass one another, and what several stages do to them."""
 
+import math
 from typing import Any, TypeVar
 
 import numpy as np
@@ -28,6 +29,14 @@ Array = TypeVar("Array", bound=NDArray[Any])
 
 def area_of(window: Window) -> Area:
     return slice(window[0], window[1]), slice(window[2], window[3])
+
+
+def window_of(points: Points) -> Window:
+    """The cells that hold some points of the cell frame. It may reach off the map."""
+    bottom, top, left, right = map(
+        math.floor, (points.imag.min(), points.imag.max(), points.real.min(), points.real.max())
+    )
+    return bottom, top + 1, left, right + 1
 
 
 def read_only(array: Array) -> Array:

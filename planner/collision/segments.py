@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 
-from planner.base.arrays import Shorts
+import numpy as np
+
+from planner.base.arrays import Floats, Points, Shorts
 from planner.base.jit import kernel, routine, signed, unsigned
 from planner.collision.primitives import between, columns_near, norm, rows_near, segment_to_square
 from planner.collision.world import World, least_distance
@@ -66,3 +68,8 @@ def long_segment_distance(world: World, a: complex, b: complex, limit: float, en
         if room <= 0.5:
             limit = segment_distance(world, point, between(a, b, min(walked / length, 1.0)), limit)
     return limit
+
+
+def clearances_at(world: World, centres: Points) -> Floats:
+    """The field's clearance in cells, up to its horizon, at the centres of some of the map's cells."""
+    return np.asarray(world.clearance[centres.imag.astype(np.intp), centres.real.astype(np.intp)] / SIXTEENTHS)

@@ -38,14 +38,18 @@ class Floor(NamedTuple):
     steering: Steering
 
 
-def floor_of(world: World, moves: Bytes, config: Config, resolution: float) -> Floor:
+def corners_of(world: World) -> Points:
     by_quadrant = {(c.real > 0, c.imag > 0): c for c in sorted(world.outline.tolist(), key=abs) if c}
+    return np.array(list(by_quadrant.values()), np.complex128)
+
+
+def floor_of(world: World, moves: Bytes, config: Config, resolution: float) -> Floor:
     size = world.reach + world.margin
     return Floor(
         world.costs,
         world.clearance,
         moves,
-        np.array(list(by_quadrant.values()), np.complex128),
+        corners_of(world),
         SIXTEENTHS * (world.margin + world.reach / 5),
         config.search.cost_penalty,
         max(1.5, size / 12),

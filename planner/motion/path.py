@@ -30,6 +30,11 @@ def length_of(steps: Steps) -> float:
     return float(np.abs(steps["length"]).sum())
 
 
+def count_cusps(steps: Steps) -> int:
+    gears = steps["length"][steps["length"] != 0] > 0
+    return int(np.count_nonzero(gears[1:] != gears[:-1]))
+
+
 def end_of(steps: Steps) -> tuple[complex, float]:
     """The point and yaw that a path of one or more steps ends at."""
     point, yaw, length, turn = steps[-1].item()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pkgutil
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from planner.base.deadline import Deadline
 from planner.base.errors import Reason
@@ -35,12 +35,24 @@ class Route(Generic[Path]):
     goal_moved: bool = False
 
 
+class Evidence(NamedTuple):
+    """What a search knows of its failure."""
+
+    is_proven: bool = True
+    """There is no way. If not, none was found."""
+    barrier: complex | None = None
+    """Where the body does not get through, though its inscribed disc does."""
+
+
 class Blocked(Exception):
     """One leg of a route has no answer. It becomes a PlanningError that explains itself."""
 
-    def __init__(self, reason: Reason, start: Stop, goal: Stop, goal_name: str = "") -> None:
+    def __init__(
+        self, reason: Reason, start: Stop, goal: Stop, goal_name: str = "", evidence: Evidence | None = None
+    ) -> None:
         super().__init__(reason)
         self.reason, self.start, self.goal, self.goal_name = reason, start, goal, goal_name
+        self.evidence = evidence or Evidence()
 
 
 class RoutePlanner(Protocol[Path]):
@@ -53,8 +65,11 @@ class RoutePlanner(Protocol[Path]):
     def bound(self) -> float | None:
         """The most by which a route's cost can exceed the optimum, as a factor; None promises nothing."""
 
-    def search(self, stops: list[Stop], tolerance: float) -> Route[Path]:
-        """A safe route through stops on the map. Each but the first may move by `tolerance`. Raises Blocked."""
+    def search(self, stops: list[Stop], tolerance: float, *, persists: bool = True) -> Route[Path]:
+        """A safe route through stops on the map. Each but the first may move by `tolerance`. Raises Blocked.
+
+        Unless it `persists`, it need not spend its time limit on a way that is unlikely to exist.
+        """
 
     def smooth(self, route: Route[Path]) -> Route[Path]:
         """A safe route through the same stops that is better to drive. It may use up the one given."""

@@ -36,7 +36,7 @@ class GridPlanner:
     def bound(self) -> float | None:
         return cost_bound(self._scene.graph)
 
-    def search(self, stops: list[Stop], tolerance: float) -> Route[Points]:
+    def search(self, stops: list[Stop], tolerance: float, *, persists: bool = True) -> Route[Points]:
         scene, deadline = self._scene, self._deadline
         route, here = self.leave(stops)
         self._search.take_expansions()

@@ -13,15 +13,18 @@ from functools import reduce
 
 import numpy as np
 
-from planner.base.arrays import Bools, Ints, Masks, Points, Window, area_of
+from planner.base.arrays import Bools, Ints, Masks, Points, Window, area_of, window_of
 from planner.base.deadline import Deadline
 from planner.collision.heading_masks import bit_of, flood_masks, heading_masks, usable_finenesses
+from planner.collision.segments import clearances_at
+from planner.collision.world import World
 from planner.maps.frame import cell_of, is_on_map
 from planner.planners.protocol import Stop
 from planner.planners.scene import Scene
 from planner.search.grid.regions import Regions
 
-_WINDOW_SIZES = 1.2  # a window reaches this many times the body's size from its middle
+_WINDOW_SIZES, _STRETCH_SIZES = 0.7, 3.5
+"""A window reaches this many times the body's size beyond a stretch of way, which reaches this many to either side."""
 _WIDEST_WINDOW = 600
 
 
@@ -31,25 +34,30 @@ class Barriers:
     def __init__(self, scene: Scene, starts: Sequence[Stop], goal: Stop, deadline: Deadline) -> None:
         self._scene, self._starts, self._goal, self._deadline = scene, starts, goal, deadline
         self._dropped: dict[Window, Bools] = {}
-        self._examined: set[Window] = set()
+        self._examined: set[tuple[Window, bool]] = set()
         self.graph = scene.graph
         self.first_place: complex | None = None
+        self.depend_on_ends = False
+        """Whether other poses at the start or the goal might have a way."""
 
-    def examine(self, suspect: complex, way: Points) -> bool:
-        """Whether the grid's way is proved shut near a point. If so, `graph` has changed."""
-        window = self._window_round(suspect)
+    def examine(self, way: Points, suspect: complex, is_quick: bool = False) -> bool:
+        """Whether the grid's way is proved shut near a point. If so, `graph` has changed.
+
+        A quick look is at whole cells only.
+        """
+        window = self._window_round(_narrow_stretch(self._scene.world, way, suspect))
         rows, columns = way.imag - window[0], way.real - window[2]
         inside = np.flatnonzero(
             (rows > 0) & (rows < window[1] - window[0]) & (columns > 0) & (columns < window[3] - window[2])
         )
         if (
-            window in self._examined
+            (window, is_quick) in self._examined
             or not len(inside)
             or max(window[1] - window[0], window[3] - window[2]) > _WIDEST_WINDOW
         ):
             return False
-        self._examined.add(window)
-        for parts in usable_finenesses(self._scene.world):
+        self._examined.add((window, is_quick))
+        for parts in usable_finenesses(self._scene.world)[: 1 if is_quick else None]:
             space = _Space(self._scene, window, parts, self._deadline)
             entry = space.at_poses(self._starts) if inside[0] == 0 else space.at_port_of(way.item(inside[0]))
             leaving = (
@@ -57,16 +65,17 @@ class Barriers:
             )
             if not ((entered := space.flood(entry)) & leaving).any():
                 self._drop(window, ~space.useful_cells([*self._starts, self._goal]))
+                self.depend_on_ends |= inside[0] == 0 or inside[-1] == len(way) - 1
                 if self.first_place is None:
                     self.first_place = space.gap_along(way[inside], entered, space.flood(leaving))
                 return True
         return False
 
-    def _window_round(self, point: complex) -> Window:
+    def _window_round(self, points: Points) -> Window:
         """Windows that would overlap are made one, since each relies on its own rim staying as it is."""
-        world, (row, column) = self._scene.world, cell_of(self._scene.map.data.shape, point)
+        world = self._scene.world
         cells = math.ceil(_WINDOW_SIZES * (world.reach + world.margin)) + 4
-        window = self._scene.costmap.grown((row, row + 1, column, column + 1), cells)
+        window = self._scene.costmap.grown(window_of(points), cells)
         while others := [
             other for other in self._dropped if _overlap(window, other) and _union(window, other) != window
         ]:
@@ -132,6 +141,13 @@ class _Space:
     def _cells(self, reached: Masks) -> Bools:
         rows, columns = self._is_open.shape
         return np.asarray(reached.reshape(rows, self._parts, -1).any(axis=1).reshape(rows, columns, -1).any(axis=2))
+
+
+def _narrow_stretch(world: World, way: Points, suspect: complex) -> Points:
+    """The suspect, and the way near it where the body cannot turn freely."""
+    size, nearest = world.reach + world.margin, int(np.abs(way - suspect).argmin())
+    near = way[max(nearest - int(_STRETCH_SIZES * size), 0) : nearest + int(_STRETCH_SIZES * size)]
+    return np.append(near[clearances_at(world, near) < size], suspect)
 
 
 def _ports(is_open: Bools) -> Ints:

@@ -6,17 +6,18 @@ import cmath
 import math
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from typing import cast
 
 import numpy as np
 
 from planner.base.deadline import Deadline
-from planner.base.errors import Reason
+from planner.base.errors import PlanningError, Reason
 from planner.motion.driving import Floor
 from planner.motion.path import end_of
 from planner.planners.hybrid.headings import via_headings
 from planner.planners.hybrid.leg import Effort, LegSearch, NoLeg
 from planner.planners.hybrid.trees import DrivenLeg, Start
-from planner.planners.protocol import Blocked, Stop
+from planner.planners.protocol import Blocked, Evidence, Stop
 from planner.planners.scene import Scene
 from planner.planners.stops import Misses, has_room, nearest_fits
 from planner.search.grid.search import GridSearch
@@ -37,19 +38,33 @@ class Chain:
         self._search = search
         self.expansions = 0
         """Of all searches so far."""
+        self._effort, self._last_failure = Effort.THOROUGH, cast(NoLeg | None, None)
+        self._all_proven, self._could_go_on, self._barrier = True, False, cast(complex | None, None)
 
-    def cheapest(self, starts: list[Start]) -> tuple[list[DrivenLeg], Stop]:
+    def legs(self, starts: list[Start], *, persists: bool) -> tuple[list[DrivenLeg], Stop]:
         """The legs and the goal that they reach. Raises Blocked.
 
-        Via points are passed at the headings that suit the whole route or, where obstacles spoil that estimate, at
-        those that suit each leg.
+        If it `persists`, it gives up only with a proof, in the finest bins, or at the deadline.
         """
+        try:
+            return self._cheapest(starts)
+        except Blocked as none_found:
+            if not (persists and self._could_go_on):
+                raise
+            self._effort = Effort.PERSISTENT
+            try:
+                return self._cheapest(starts)
+            except PlanningError as stopped:
+                raise none_found if stopped.reason == "timeout" else stopped from None
+
+    def _cheapest(self, starts: list[Start]) -> tuple[list[DrivenLeg], Stop]:
+        """By the via headings that suit the whole route or, where obstacles spoil that estimate, each leg."""
         own_yaws = [yaw for _, yaw in self._stops]
         if not any(map(math.isnan, own_yaws[1:-1])):
             return self._chain(starts, own_yaws)
         places = [starts[0][:2], *map(self._nearest_fit, self._stops[1:])]
         chains = [self._chain(starts, via_headings(self._scene, self._floor, self._search, places, self._deadline))]
-        if not all(leg.is_direct for leg in chains[0][0]):
+        if self.expansions:  # otherwise every leg is one curve, as estimated
             with suppress(Blocked):
                 chains.append(self._chain(starts, own_yaws, may_backtrack=False))
         return min(chains, key=lambda chain: (abs(chain[1][0] - self._stops[-1][0]), sum(leg.cost for leg in chain[0])))
@@ -85,7 +100,7 @@ class Chain:
 
     def _failure(self, index: int) -> Blocked:
         reason: Reason = "unreachable" if has_room(self._world, *self._stops[index]) else "goal_blocked"
-        return Blocked(reason, self._stops[index - 1], self._stops[index])
+        return Blocked(reason, self._stops[index - 1], self._stops[index], evidence=Evidence(self._all_proven, self._barrier))
 
     def _arrivals(self, starts: list[Start], index: int, preferred_yaw: float) -> Iterator[_LegAndEnd]:
         """Legs to a stop and then to the places within the tolerance, nearest first."""
@@ -97,11 +112,11 @@ class Chain:
             if misses.cover(point) or is_too_far or not has_room(self._world, point, yaw):
                 continue
             failure = yield from self._arrivals_at(starts, index, point, preferred_yaw, is_thorough=not misses)
-            if failure is None or not failure.is_proven:
+            if failure is None or failure.cut_graph is None:
                 misses.add(point)
             if failure is not None and failure.trapped_in is not None:
                 trapped_in = failure.trapped_in
-        if not misses:  # even the inscribed disc has no way, so no other pose at an earlier stop would help
+        if not misses:  # no other pose at an earlier stop would help
             raise self._failure(index)
 
     def _arrivals_at(
@@ -130,8 +145,18 @@ class Chain:
                 yield leg, pose
 
     def _find(self, starts: list[Start], goal: Stop, is_thorough: bool) -> DrivenLeg | NoLeg:
-        found, expansions = LegSearch(self._scene, self._floor, self._search, starts, goal, self._deadline).find(
-            Effort.THOROUGH if is_thorough else Effort.QUICK
-        )
+        known = self._last_failure
+        if known and (graph := known.cut_graph):
+            root = graph.cell_at(goal[0])
+            cells = [graph.cell_at(start.point) for start in starts]
+            if graph.is_open(root) and all(graph.is_open(cell) and graph.separate(cell, root) for cell in cells):
+                return known
+        leg = LegSearch(self._scene, self._floor, self._search, starts, goal, self._deadline)
+        found, expansions = leg.find(self._effort if is_thorough else Effort.QUICK)
         self.expansions += expansions
+        if isinstance(found, NoLeg):
+            self._last_failure = found
+            self._all_proven &= found.is_proven
+            self._could_go_on |= found.could_go_on
+            self._barrier = self._barrier or found.barrier
         return found

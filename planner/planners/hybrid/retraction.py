@@ -58,21 +58,25 @@ def slimmed(world: World, cells: float) -> World:
     return world._replace(margin=world.margin - off_margin, outline=inset(world.outline, off_outline))
 
 
-def retracted(world: World, steering: Steering, path: Steps, deadline: Deadline) -> Steps | Stuck:
-    """A path between the same two poses that is clear. Only the stretches round its overlaps change."""
+def retracted(
+    world: World, steering: Steering, path: Steps, deadline: Deadline
+) -> tuple[Steps, tuple[slice, ...]] | Stuck:
+    """A clear path between the same two poses, and which steps of it are new: those round the overlaps."""
     size = world.reach + world.margin
     steps = recut(path, _STEP_CELLS, _STEP_CELLS / max(world.reach, 1.0))
     is_clear = _clear_steps(world, steps, deadline)
     border = math.ceil((size + steering.radius) / _STEP_CELLS) + 4
     moves = np.convolve(~is_clear, np.ones(2 * border + 1))[border:-border] > 0
     edges = [0, *(np.flatnonzero(np.diff(moves)) + 1).tolist(), len(steps)]
-    pieces = []
+    pieces, new, count = [], [], 0
     for first, end in itertools.pairwise(edges):
         piece = _pushed_clear(world, steering, steps[first:end], deadline) if moves[first] else steps[first:end]
         if isinstance(piece, Stuck):
             return piece
         pieces.append(piece)
-    return concatenated(pieces)
+        new += [slice(count, count + len(piece))] if moves[first] else []
+        count += len(piece)
+    return concatenated(pieces), tuple(new)
 
 
 def _pushed_clear(world: World, steering: Steering, steps: Steps, deadline: Deadline) -> Steps | Stuck:

@@ -23,7 +23,7 @@ GROUP = 8
 _Three = tuple[complex, complex, complex]
 """At the start of a step, at its end, and at the end of the next."""
 
-_LENGTH_WEIGHT, _TURN_WEIGHT = 0.01, 0.003
+_LENGTH_WEIGHT, _TURN_WEIGHT, _STEERING_WEIGHT = 0.01, 0.003, 0.05
 _RADIUS_SLACK = 1.005  # the limit is a penalty, which gives a little
 
 
@@ -54,6 +54,11 @@ def add_driving(steering: Steering, demands: Demands, reach: float, nodes: Recor
         by_turn = 0.0, 0.0, -1.0, 0.0, 0.0, 1.0
         _add_square(system, first, by_aside, aside, demands.rigidity)
         _add_square(system, first, by_turn, turn, _TURN_WEIGHT * reach * reach)
+        if index and steering.radius:  # steps are about equally long, so this stands for the change of curvature
+            change = turn - node["yaw"] + nodes[index - 1]["yaw"]
+            _add_square(
+                system, first - 1, (1.0, 0.0, 0.0, -2.0, 0.0, 0.0, 1.0), change, _STEERING_WEIGHT * reach * reach
+            )
         breach = max(breach, abs(aside))
         if gear == 0:
             _add_square(system, first, by_ahead, ahead, demands.rigidity)

@@ -1,14 +1,16 @@
-"""Routes for a robot with a heading: the escape, a chain of legs, and shortcuts."""
+"""Routes for a robot with a heading: the escape, a chain of legs, and smoothing."""
 
 from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from planner.base.deadline import Deadline
 from planner.motion.curves import MOTIONS, cheapest_curve, new_curve
 from planner.motion.driving import floor_of
-from planner.motion.path import Steps, end_of, length_of
+from planner.motion.path import Steps, concatenated, end_of, length_of
 from planner.motion.waypoints import Waypoints, along_arcs
 from planner.planners.hybrid.chain import Chain
 from planner.planners.hybrid.escape import escapes
@@ -19,10 +21,21 @@ from planner.planners.scene import Scene
 from planner.planners.stops import has_room
 from planner.planners.zone import zone_around
 from planner.search.grid.search import GridSearch
-from planner.smoothing.shortcuts import with_shortcuts
+from planner.smoothing.drivable import smooth_legs
+from planner.smoothing.motion_limits import Limits
 
 _SCRAPING_RATE = 2.0  # times the costliest floor, so that the search prefers a short escape
 _KEEPOUT_RATE = 50.0  # so that it takes the shortest way out from which there is a way on
+
+
+class _Piece(NamedTuple):
+    """A part of a leg that is smoothed, or left, as a whole."""
+
+    leg: int
+    steps: Steps
+    is_retracted: bool
+    fixes_first_yaw: bool
+    fixes_last_yaw: bool
 
 
 class HybridPlanner:
@@ -34,7 +47,7 @@ class HybridPlanner:
         self._scene, self._search, self._deadline = scene, grid_search, deadline
         self._floor = floor_of(scene.world, scene.graph.moves, scene.config, scene.map.resolution)
 
-    def search(self, stops: list[Stop], tolerance: float) -> Route[DrivenLeg]:
+    def search(self, stops: list[Stop], tolerance: float, *, persists: bool = True) -> Route[DrivenLeg]:
         world = self._scene.world
         ways_out = {} if has_room(world, *stops[0]) else self._ways_out(stops[0], stops[1])
         for before, stop in itertools.pairwise(stops):
@@ -42,7 +55,7 @@ class HybridPlanner:
             if not tolerance and not has_room(world, *stop):
                 raise Blocked("goal_blocked", before, stop)
         chain = Chain(self._scene, self._floor, self._search, stops, tolerance, self._deadline)
-        legs, goal = chain.cheapest(list(ways_out) or [Start(*stops[0])])
+        legs, goal = chain.legs(list(ways_out) or [Start(*stops[0])], persists=persists)
         route = Route([*stops[:-1], goal], legs, sum(leg.cost for leg in legs), chain.expansions)
         route.goal_moved = goal[0] != stops[-1][0]
         if ways_out:
@@ -51,13 +64,22 @@ class HybridPlanner:
         return route
 
     def smooth(self, route: Route[DrivenLeg]) -> Route[DrivenLeg]:
-        for index, leg in enumerate(route.legs):
-            if not leg.is_direct:
-                free_start = index == 0 and route.escape is None and math.isnan(route.stops[0][1])
-                free_end = index == len(route.legs) - 1 and math.isnan(route.stops[-1][1])
-                steps = with_shortcuts(self._scene.world, self._floor, leg.steps, free_start, free_end, self._deadline)
-                route.legs[index] = leg._replace(steps=steps)
+        fixed_yaws = [not math.isnan(yaw) for _, yaw in route.stops]
+        fixed_yaws[0] |= route.escape is not None
+        pieces = [piece for index, leg in enumerate(route.legs) for piece in _pieces(index, leg, fixed_yaws)]
+        paths: list[list[Steps]] = [[] for _ in route.legs]
+        for is_retracted, group in itertools.groupby(pieces, lambda piece: piece.is_retracted):
+            run = list(group)
+            for piece, steps in zip(run, [each.steps for each in run] if is_retracted else self._smoothed(run)):
+                paths[piece.leg].append(steps)
+        route.legs = [DrivenLeg(leg.start, concatenated(path), leg.cost) for leg, path in zip(route.legs, paths)]
         return route
+
+    def _smoothed(self, pieces: list[_Piece]) -> list[Steps]:
+        world, resolution = self._scene.world, self._scene.map.resolution
+        paths, limits = [piece.steps for piece in pieces], Limits().in_cells(resolution)
+        fixed_yaws = [pieces[0].fixes_first_yaw, *(piece.fixes_last_yaw for piece in pieces)]
+        return smooth_legs(world, self._floor, limits, resolution, paths, fixed_yaws, self._deadline)
 
     def resample(self, route: Route[DrivenLeg], spacing: float) -> Waypoints:
         paths = [leg.steps for leg in ([route.escape] if route.escape else []) + route.legs]
@@ -80,3 +102,11 @@ class HybridPlanner:
         return {
             Start(*end_of(steps), rate * (1 + self._floor.cost_penalty) * length_of(steps)): steps for steps in ways
         }
+
+
+def _pieces(index: int, leg: DrivenLeg, fixed_yaws: list[bool]) -> Iterator[_Piece]:
+    edges = [0, *(edge for part in leg.retracted for edge in (part.start, part.stop)), len(leg.steps)]
+    for number, (first, end) in enumerate(itertools.pairwise(edges)):
+        fixes_first_yaw = fixed_yaws[index] or number > 0
+        fixes_last_yaw = fixed_yaws[index + 1] or number < len(edges) - 2
+        yield _Piece(index, leg.steps[first:end], number % 2 == 1, fixes_first_yaw, fixes_last_yaw)

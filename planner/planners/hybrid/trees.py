@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +36,7 @@ from planner.search.grid.moves import GridGraph
 from planner.search.grid.search import GridSearch
 
 _SLICE_ROUNDS = 500  # a millisecond or two for a plain body
+_STUCK_EXPANSIONS = 200
 _HEADINGS = 32
 _ANCHOR_SCALES = 6.0
 
@@ -52,8 +53,8 @@ class DrivenLeg(NamedTuple):
     start: Start
     steps: Steps
     cost: float
-    is_direct: bool = False
-    """The leg is one curve over free floor, which smoothing could not improve."""
+    retracted: tuple[slice, ...] = ()
+    """The steps through tight places. They are as smooth as there is room for."""
 
 
 class Unfinished(NamedTuple):
@@ -62,28 +63,40 @@ class Unfinished(NamedTuple):
     closest: complex
     """As far as the forward tree got."""
     exhausted_nodes: int | None
-    """The size of the tree that ran out of moves; None if the run reached `most_nodes` first."""
+    """The size of the tree that ran out of moves; None if the run was given up first."""
     trapped_in: Points | None
     """If that was the forward tree, all of its points."""
+
+
+class Budget(NamedTuple):
+    """When a run that has found no way is given up."""
+
+    nodes: float = math.inf
+    is_hopeless: Callable[[complex, bool], bool] = lambda *_: False
+    """Asked now and then, with the place where the forward tree is stuck, and whether this is the first time."""
 
 
 class Trees:
     """Runs for one body, guided by one graph."""
 
-    def __init__(self, world: World, floor: Floor, graph: GridGraph, search: GridSearch, deadline: Deadline) -> None:
+    def __init__(
+        self, world: World, at_ends: World, floor: Floor, graph: GridGraph, search: GridSearch, deadline: Deadline
+    ) -> None:
+        """Where an end's heading is free, it is one at which the body of `at_ends` fits."""
+        self._at_ends = at_ends
         self._world, self._floor, self._graph, self._search, self._deadline = world, floor, graph, search, deadline
 
     def run(
-        self, starts: Sequence[Start], goal: Stop, attempt: int, most_nodes: float
+        self, starts: Sequence[Start], goal: Stop, attempt: int, budget: Budget
     ) -> tuple[DrivenLeg | Unfinished, int]:
         """Each attempt has finer bins. The grid search must be aimed from the goal. Also returns the expansions."""
         lattice = lattice_of(self._floor.steering, self._world.reach + self._world.margin, attempt)
         roots = [start._replace(yaw=yaw) for start in starts for yaw in self._headings(start.point, start.yaw, attempt)]
-        forest, outcome = self._grow(lattice, roots, goal, attempt, most_nodes)
+        forest, outcome = self._grow(lattice, roots, goal, attempt, budget)
         state, expansions = forest.state[0], int(forest.state[0]["expanded"]) - 1
         if outcome == expansion.FINISHED:
             return self._read(forest, roots), expansions
-        closest = complex(forest.nodes[forest.trees[FORWARD]["closest"]]["point"])
+        closest = _closest(forest)
         if outcome != expansion.EXHAUSTED:
             return Unfinished(closest, None, None), expansions
         trapped_in = forward_points(forest) if state["side"] == FORWARD else None
@@ -99,7 +112,6 @@ class Trees:
                 start._replace(yaw=yaw),
                 driven(start.point, yaw, curve[:MOTIONS].tolist()),
                 start.cost + cost,
-                is_direct=True,
             )
         return None
 
@@ -107,20 +119,26 @@ class Trees:
         if not math.isnan(yaw):
             return [yaw]
         headings = np.linspace(0, math.tau, _HEADINGS << attempt // 3, endpoint=False).tolist()
-        return [heading for heading in headings if fitting_yaw(self._world, point, heading) is not None]
+        return [heading for heading in headings if fitting_yaw(self._at_ends, point, heading) is not None]
 
     def _grow(
-        self, lattice: Lattice, roots: list[Start], goal: Stop, attempt: int, most_nodes: float
+        self, lattice: Lattice, roots: list[Start], goal: Stop, attempt: int, budget: Budget
     ) -> tuple[Forest, int]:
         world, deadline = self._world, self._deadline
         forest = plant(new_forest(*goal), FORWARD, roots, deadline)
         state, searches = forest.state[0], [self._search, self._search]
         views = [self._search.view()] * 2
         rounds = max(_SLICE_ROUNDS * 4 // max(len(world.outline), 4), 1)
+        idle_limit = _STUCK_EXPANSIONS
         while True:
             deadline.check()
             outcome = expansion.grow(world, self._floor, lattice, forest, (views[0], views[1]), rounds)
-            is_spent = state["nodes"] > most_nodes and state["best_cost"] == math.inf
+            is_spent = state["nodes"] > budget.nodes and state["best_cost"] == math.inf
+            if state["idle"] > idle_limit and state["best_cost"] == math.inf:
+                is_spent, idle_limit = (
+                    is_spent or budget.is_hopeless(_closest(forest), idle_limit == _STUCK_EXPANSIONS),
+                    3 * idle_limit,
+                )
             if outcome in (expansion.FINISHED, expansion.EXHAUSTED) or is_spent:
                 return forest, outcome
             if outcome == expansion.NEEDS_FIELD:
@@ -154,3 +172,7 @@ class Trees:
         cheapest_curve(self._floor.steering, *start, *end, forest.curve)
         middle = driven(*start, forest.curve[:MOTIONS].tolist())
         return DrivenLeg(roots[root - 1], concatenated([head, middle, tail]), float(state["best_cost"]))
+
+
+def _closest(forest: Forest) -> complex:
+    return complex(forest.nodes[forest.trees[FORWARD]["closest"]]["point"])

@@ -19,12 +19,13 @@ def failure(occupancy, settings, *query, **options):
 
 
 @pytest.mark.parametrize("reverse", [False, True])
-def test_across_an_empty_hall_the_plan_is_ompls_one_curve(reverse):
+def test_across_an_empty_hall_the_search_finds_ompls_one_curve(reverse):
     base = pytest.importorskip("ompl.base")
     space = (base.ReedsSheppStateSpace if reverse else base.DubinsStateSpace)(0.8)
     states = space.allocState(), space.allocState()
     free = {f"search.{name}_penalty": 0 for name in ("reverse", "cusp", "steering")}
-    planner = planner_for(floor(20, 20), CART | free | {"robot.reverse": reverse, "export.spacing": 0})
+    as_searched = {"smoothing.enabled": False, "export.spacing": 0}
+    planner = planner_for(floor(20, 20), CART | free | as_searched | {"robot.reverse": reverse})
     for poses in np.random.default_rng(0).uniform((5, 5, -3), (15, 15, 3), (30, 2, 3)):
         for state, (x, y, yaw) in zip(states, poses):
             state.setX(x), state.setY(y), state.setYaw(yaw)
@@ -33,8 +34,8 @@ def test_across_an_empty_hall_the_plan_is_ompls_one_curve(reverse):
         assert len(plan.poses) <= 10
 
 
-def test_a_robot_that_turns_on_the_spot_crosses_a_hall_in_a_line():
-    plan, verdict = faultless(floor(10, 10), SPINNER, (2, 2, math.pi), (8, 8, 0))
+def test_unsmoothed_a_robot_that_turns_on_the_spot_crosses_a_hall_in_a_line():
+    plan, verdict = faultless(floor(10, 10), SPINNER | {"smoothing.enabled": False}, (2, 2, math.pi), (8, 8, 0))
     assert (plan.length, verdict.turning) == pytest.approx((math.hypot(6, 6), math.pi))
 
 

@@ -1,0 +1,72 @@
+"""Smooths a hybrid path so that it drives well: curvature changes gradually, and the body keeps its distance."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from planner.base.deadline import Deadline
+from planner.collision.world import World
+from planner.motion.driving import Floor
+from planner.motion.path import Steps, recut
+from planner.motion.room import ROOM_METRES, padded
+from planner.smoothing.aims import aims_of
+from planner.smoothing.band import lay
+from planner.smoothing.motion_limits import Limits
+from planner.smoothing.relaxation import Relaxation
+from planner.smoothing.runs import Pruning, runs_of
+
+
+class _Pass(NamedTuple):
+    least_end_spin: float
+    least_spin: float
+    least_run_metres: float
+    kept_room_metres: float
+    """Each pass asks a little less than the one before it gave, since the sweeps are not exact."""
+    merges: bool
+
+
+_PASSES = (
+    _Pass(least_end_spin=0.0, least_spin=3.2, least_run_metres=0.0, kept_room_metres=0.9 * ROOM_METRES, merges=False),
+    _Pass(least_end_spin=0.3, least_spin=0.3, least_run_metres=0.15, kept_room_metres=0.85 * ROOM_METRES, merges=True),
+)
+"""The first pass tries to swing round every corner up to a half turn, so a spin that outlasts it is one that space
+demands. The second spaces the nodes evenly again, and leaves out the spins and stubs that the first has shrunk."""
+
+
+def smooth_legs(
+    world: World,
+    floor: Floor,
+    limits: Limits,
+    resolution: float,
+    legs: Sequence[Steps],
+    fixed_yaws: Sequence[bool],
+    deadline: Deadline,
+    end_curvature: float = math.nan,
+) -> list[Steps]:
+    """The legs between some stops as one flowing line, each still running exactly from its stop to the next.
+
+    `limits` and `end_curvature` are in cells, and `resolution` is the metres in one. `fixed_yaws` says for each stop,
+    the start and the goal included, whether its heading must stay. `end_curvature` is steered for, but not promised:
+    a stretch that cannot be smoothed within the guarantee and the turning radius stays as it was searched.
+    """
+    aims = aims_of(world, floor, limits, resolution, end_curvature)
+    result = [recut(leg, math.inf, math.inf) for leg in legs]
+    for each in _PASSES:
+        moving = [index for index, leg in enumerate(result) if len(leg)]
+        if not moving:
+            break
+        # Stops with no motion between them are one stop.
+        firsts = [0, *(index + 1 for index in moving), len(fixed_yaws)]
+        fixed = [any(fixed_yaws[first:end]) for first, end in pairwise(firsts)]
+        may_spin = aims.radius == 0 and fixed[0], aims.radius == 0 and fixed[-1] and math.isnan(end_curvature)
+        paths = [result[index] for index in moving]
+        runs = runs_of(
+            paths, may_spin, Pruning(each.least_end_spin, each.least_spin, each.least_run_metres / resolution)
+        )
+        band, roomy = lay(paths, runs, fixed, aims.spacing), padded(world, each.kept_room_metres / resolution)
+        for index, leg in zip(moving, Relaxation(world, roomy, aims, band, deadline).legs(each.merges)):
+            result[index] = leg
+    return result

@@ -1,0 +1,149 @@
+"""Reads a band out as steps, and holds them to the guarantee, the turning radius and the room that the search left."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.base.jit import kernel, routine, signed
+from planner.collision.ground import track_ground
+from planner.collision.primitives import direction, moved
+from planner.collision.world import World
+from planner.motion.path import STEP, Steps, put
+from planner.motion.room import path_is_clear
+from planner.smoothing.aims import Aims
+from planner.smoothing.band import Band, Nodes, pose_at
+from planner.smoothing.biarc import biarc_length, biarc_turns, chord_between
+from planner.smoothing.objective import free_change
+
+SOUND, TOO_TIGHT, TOO_NEAR = range(3)
+
+_ROUNDING = 1e-9
+_WIDEST_TURN = 2.0  # of one arc; beyond it, a biarc is on its way to being a loop
+_GROUND_GIVE = 64  # a span may cross terrain that costs this much more than the searched path's
+_MERGE_CELLS = 0.2  # how far aside a long biarc may pass a node that it stands for
+_MERGE_YAW = 0.004  # and how far its heading may differ there, in radians
+_MERGE_SHARE = 0.025  # for slow steering it is less: this share of the turn that the free change adds over a span
+
+
+class Inspector(NamedTuple):
+    """What a span is tested against."""
+
+    world: World
+    roomy: World
+    """The same, with the clearance that a span must keep where the searched path has it."""
+    aims: Aims
+    searched: Steps
+    trial: Steps
+
+
+def inspector_of(world: World, roomy: World, aims: Aims, band: Band) -> Inspector:
+    return Inspector(world, roomy, aims, band.searched, np.empty(len(band.searched) + 2, STEP))
+
+
+@routine
+def _write_span(nodes: Nodes, first: int, last: int, steps: Steps) -> int:
+    """Writes the biarc, or the turn on the spot, from one node to a later one, and returns the number of steps."""
+    point, yaw, gear = nodes[first]["point"], nodes[first]["yaw"], nodes[first]["gear"]
+    if gear == 0:
+        put(steps, signed(0), point, yaw, 0.0, nodes[last]["yaw"] - yaw)
+        return 1
+    chord = chord_between(nodes, first, last)
+    for index, turn in enumerate(biarc_turns(chord)):
+        length = gear * biarc_length(chord, turn)
+        put(steps, index, point, yaw, length, turn if abs(turn) > _ROUNDING else 0.0)
+        point, yaw = moved(point, yaw, length, turn), yaw + turn
+    return 2
+
+
+@routine
+def _write_searched(searched: Steps, place: float, end: float, steps: Steps) -> int:
+    """Writes the searched path between two places, and returns the number of steps."""
+    count = 0
+    for index in range(int(place), math.ceil(end)):
+        step, share = searched[index], min(index + 1, end) - max(index, place)
+        point, yaw = pose_at(searched, max(index, place))
+        put(steps, index - int(place), point, yaw, share * step["length"], share * step["turn"])
+        count += 1
+    return count
+
+
+@routine
+def _worst_ground(world: World, steps: Steps) -> int:
+    worst = 0
+    for step in steps:
+        end = moved(step["point"], step["yaw"], step["length"], step["turn"])
+        worst = max(worst, track_ground(world, step["point"], end, 0.0))
+    return worst
+
+
+@routine
+def _verdict(inspector: Inspector, nodes: Nodes, first: int, last: int) -> int:
+    trial = inspector.trial
+    steps = trial[: _write_span(nodes, first, last, trial)]
+    for step in steps:
+        length, turn = abs(step["length"]), abs(step["turn"])
+        if not (turn * inspector.aims.radius <= length * (1 + _ROUNDING) and (length == 0 or turn < _WIDEST_TURN)):
+            return TOO_TIGHT
+    is_roomy, ground = path_is_clear(inspector.roomy, steps), _worst_ground(inspector.world, steps)
+    if is_roomy and ground <= _GROUND_GIVE:
+        return SOUND
+    if not (is_roomy or path_is_clear(inspector.world, steps)):
+        return TOO_NEAR
+    # Nodes slide along the path, so the span is compared with a longer stretch than its own.
+    before, after = nodes[max(first - 1, 0)], nodes[min(last + 1, len(nodes) - 1)]
+    searched = trial[: _write_searched(inspector.searched, before["place"], after["place"], trial)]
+    has_lost_room = not is_roomy and path_is_clear(inspector.roomy, searched)
+    return TOO_NEAR if has_lost_room or ground > _worst_ground(inspector.world, searched) + _GROUND_GIVE else SOUND
+
+
+@kernel
+def first_unsound_span(inspector: Inspector, nodes: Nodes, first: int, end: int) -> tuple[int, int]:
+    """The first of the spans from `first` to `end` that is not sound, and why; or `end`."""
+    for index in range(first, end):
+        verdict = SOUND if nodes[index]["is_searched"] else _verdict(inspector, nodes, index, index + 1)
+        if verdict != SOUND:
+            return index, verdict
+    return end, SOUND
+
+
+@kernel
+def write_spans(inspector: Inspector, nodes: Nodes, first: int, end: int, merges: bool, steps: Steps) -> int:
+    """Writes the steps of some sound spans, and returns their number.
+
+    With `merges`, one biarc stands for several spans where it keeps close to their nodes.
+    """
+    aims = inspector.aims
+    merge_yaw = min(_MERGE_SHARE * free_change(aims, aims.limits.max_speed) * aims.spacing * aims.spacing, _MERGE_YAW)
+    count = 0
+    while first < end:
+        last = first + 1
+        if nodes[first]["is_searched"]:
+            count += _write_searched(inspector.searched, nodes[first]["place"], nodes[last]["place"], steps[count:])
+        else:
+            farthest = last
+            while merges and farthest < end and _may_stand_for(nodes, first, farthest + 1, merge_yaw, inspector.trial):
+                farthest += 1
+            while farthest > last and _verdict(inspector, nodes, first, farthest) != SOUND:
+                farthest = (first + farthest) // 2
+            last = farthest
+            count += _write_span(nodes, first, last, steps[count:])
+        first = last
+    return count
+
+
+@routine
+def _may_stand_for(nodes: Nodes, first: int, last: int, merge_yaw: float, trial: Steps) -> bool:
+    """Whether one biarc keeps close to the nodes between two others, of which all but the last have passed."""
+    gear, latest = nodes[first]["gear"], nodes[last - 1]
+    if gear == 0 or latest["gear"] != gear or latest["is_searched"]:
+        return False
+    biarc = trial[: _write_span(nodes, first, last, trial)]
+    for index in range(first + 1, last, (last - first + 3) // 4):
+        point, yaw = pose_at(biarc, 2 * (index - first) / (last - first))
+        aside = ((nodes[index]["point"] - point) * direction(-yaw)).imag
+        if not (abs(aside) < _MERGE_CELLS and abs(nodes[index]["yaw"] - yaw) < merge_yaw):
+            return False
+    return True
