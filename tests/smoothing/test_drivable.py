@@ -10,10 +10,11 @@ from planner import PlanningError
 from planner.base.deadline import Deadline
 from planner.motion.driving import floor_of
 from planner.motion.path import driven, recut
+from planner.planners.scene import Scene
 from planner.smoothing.drivable import smooth_legs
 from planner.smoothing.motion_limits import Limits
 from tests.scenes import CART, DUBINS, ROBOTS, SPINNER, box, faultless, floor, planner_for
-from tests.support import cluttered_map, judge, referee_of
+from tests.support import cluttered_map, configured, judge, referee_of
 
 each_robot = pytest.mark.parametrize("robot", ROBOTS.values(), ids=ROBOTS)
 RAW = {"smoothing.enabled": False}
@@ -36,9 +37,18 @@ def curvatures(plan):
 
 def smoothed(settings, legs, fixed_yaws, limits=None, deadline=None, end_curvature=math.nan):
     """The legs on an open floor of 20 by 20 m, in cells."""
-    graph = planner_for(floor(20, 20), settings)._snapshots.lease().graph
+    scene = Scene(floor(20, 20), configured(settings))
     limits, deadline = (limits or Limits()).in_cells(CELL), deadline or Deadline()
-    return smooth_legs(graph.world, floor_of(graph), limits, CELL, legs, fixed_yaws, deadline, end_curvature)
+    return smooth_legs(
+        scene.world,
+        floor_of(scene.world, scene.graph.moves, scene.config, CELL),
+        limits,
+        CELL,
+        legs,
+        fixed_yaws,
+        deadline,
+        end_curvature,
+    )
 
 
 def end_of(steps):

@@ -34,7 +34,7 @@ from planner.search.grid.moves import GridGraph
 from planner.search.grid.search import GridSearch
 
 _TIGHT_CELLS = 2.0
-"""A way is tight if, over more than the body's size, it has less than this to spare on either side."""
+"""A way is tight if, over more than the body's length, it has less than this to spare on either side."""
 _LEAST_NODES, _NODES_A_SIZE = 3000, 25
 """A search that may be stuck gets this many nodes, and this many more for each body's size of its way."""
 _SLIMMINGS = (2.5, 1.5, 0.8)
@@ -96,7 +96,9 @@ class LegSearch:
         if not self._aim():
             return NoLeg(is_proven=True, cut_graph=self._graph)
         world = self._scene.world
-        is_tight = np.count_nonzero(self._spare_along(self._grid_way()) < _TIGHT_CELLS) > world.reach + world.margin
+        is_tight = np.count_nonzero(self._spare_along(self._grid_way()) < _TIGHT_CELLS) > 2 * (
+            world.reach + world.margin
+        )
         if not is_tight and isinstance(found := self._run(world, 0, Budget(self._most_nodes())), DrivenLeg):
             return found
         slimmings = _SLIMMINGS[:1] if effort is Effort.QUICK else _SLIMMINGS

@@ -152,12 +152,13 @@ def test_a_start_that_is_shut_in_is_unreachable_whatever_the_tolerance():
 
 
 def test_the_timeout_and_cancelling_stop_a_search_that_has_no_end_in_sight():
-    bend = floor(60, 60, (29, 0, 31, 29.6), (29, 30.4, 30, 60), (30.8, 29.6, 31, 31), (29, 31.8, 31, 60))
-    long_cart, query = CART | {"robot.footprint": box(1.5, 0.3, 0.3)}, ((25, 30, 0), (35, 31, 0))
-    assert failure(bend, long_cart | {"search.timeout": 0.3}, *query).reason == "timeout"
+    # The body could slide round this bend, so nothing proves it shut, but it cannot steer round it.
+    bend = floor(60, 60, (29, 0, 32, 29.6), (29, 30.4, 30, 60), (30.8, 29.6, 32, 31), (29, 31.8, 32, 60))
+    car, query = {"robot.radius": 0.3, "robot.min_turning_radius": 1.5}, ((25, 30, 0), (35, 31, 0))
+    assert failure(bend, car | {"search.timeout": 0.3}, *query).reason == "timeout"
     cancel = threading.Event()
     threading.Timer(0.1, cancel.set).start()
-    assert failure(bend, long_cart, *query, cancel=cancel).reason == "cancelled"
+    assert failure(bend, car, *query, cancel=cancel).reason == "cancelled"
 
 
 @each_robot
