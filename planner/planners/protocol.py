@@ -33,6 +33,8 @@ class Route(Generic[Path]):
     """The way to where the first leg starts, if the start touches an obstacle."""
     escape_length: float = 0.0
     goal_moved: bool = False
+    goes_on_straight: bool = False
+    """A straight line follows the goal, so the robot should arrive with its wheels straight."""
 
 
 class Evidence(NamedTuple):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from planner.collision.world import World
 from planner.motion.driving import Floor
+from planner.motion.limits import Limits
 from planner.motion.room import ROOM_METRES
-from planner.smoothing.motion_limits import Limits
 
 _SPACING_METRES = 0.4  # arcs half as long are the longest that a controller reads as one gradual change
 _WIDEST_RADIUS_METRES = 6.0
@@ -34,7 +34,7 @@ class Aims(NamedTuple):
 def aims_of(world: World, floor: Floor, limits: Limits, resolution: float, end_curvature: float = math.nan) -> Aims:
     radius, size = floor.steering.radius, world.reach + world.margin
     return Aims(
-        Limits(*map(float, limits)),
+        limits,
         radius,
         floor.cost_penalty,
         spacing=max(min(_SPACING_METRES / resolution, 3 * max(size, radius)), 2.0),

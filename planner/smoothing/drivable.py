@@ -10,11 +10,11 @@ from typing import NamedTuple
 from planner.base.deadline import Deadline
 from planner.collision.world import World
 from planner.motion.driving import Floor
+from planner.motion.limits import Limits
 from planner.motion.path import Steps, recut
 from planner.motion.room import ROOM_METRES, padded
 from planner.smoothing.aims import aims_of
 from planner.smoothing.band import lay
-from planner.smoothing.motion_limits import Limits
 from planner.smoothing.relaxation import Relaxation
 from planner.smoothing.runs import Pruning, runs_of
 

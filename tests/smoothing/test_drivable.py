@@ -9,10 +9,10 @@ from benchmarks.datasets import load_follower
 from planner import PlanningError
 from planner.base.deadline import Deadline
 from planner.motion.driving import floor_of
+from planner.motion.limits import limits_of
 from planner.motion.path import driven, recut
 from planner.planners.scene import Scene
 from planner.smoothing.drivable import smooth_legs
-from planner.smoothing.motion_limits import Limits
 from tests.scenes import CART, DUBINS, ROBOTS, SPINNER, box, faultless, floor, planner_for
 from tests.support import cluttered_map, configured, judge, referee_of
 
@@ -35,10 +35,10 @@ def curvatures(plan):
     return np.diff(np.unwrap(plan.poses[:, 2])) / np.maximum(chords, 1e-12)
 
 
-def smoothed(settings, legs, fixed_yaws, limits=None, deadline=None, end_curvature=math.nan):
+def smoothed(settings, legs, fixed_yaws, deadline=None, end_curvature=math.nan):
     """The legs on an open floor of 20 by 20 m, in cells."""
     scene = Scene(floor(20, 20), configured(settings))
-    limits, deadline = (limits or Limits()).in_cells(CELL), deadline or Deadline()
+    limits, deadline = limits_of(scene.config, CELL), deadline or Deadline()
     return smooth_legs(
         scene.world,
         floor_of(scene.world, scene.graph.moves, scene.config, CELL),
@@ -181,7 +181,7 @@ def test_a_path_can_be_made_to_end_with_straight_wheels():
 
 def test_slower_steering_gives_a_gentler_change_of_curvature():
     def steepest_change(rate):
-        (steps,) = smoothed(CART, [CORNER], [True, True], Limits(max_curvature_rate=rate))
+        (steps,) = smoothed(CART | {"motion.max_curvature_rate": rate}, [CORNER], [True, True])
         short = recut(steps, 4.0, math.inf)
         return np.abs(np.diff(short["turn"] / short["length"])).max()
 

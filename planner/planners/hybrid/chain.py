@@ -100,7 +100,9 @@ class Chain:
 
     def _failure(self, index: int) -> Blocked:
         reason: Reason = "unreachable" if has_room(self._world, *self._stops[index]) else "goal_blocked"
-        return Blocked(reason, self._stops[index - 1], self._stops[index], evidence=Evidence(self._all_proven, self._barrier))
+        return Blocked(
+            reason, self._stops[index - 1], self._stops[index], evidence=Evidence(self._all_proven, self._barrier)
+        )
 
     def _arrivals(self, starts: list[Start], index: int, preferred_yaw: float) -> Iterator[_LegAndEnd]:
         """Legs to a stop and then to the places within the tolerance, nearest first."""

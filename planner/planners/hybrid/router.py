@@ -10,6 +10,7 @@ from typing import NamedTuple
 from planner.base.deadline import Deadline
 from planner.motion.curves import MOTIONS, cheapest_curve, new_curve
 from planner.motion.driving import floor_of
+from planner.motion.limits import limits_of
 from planner.motion.path import Steps, concatenated, end_of, length_of
 from planner.motion.waypoints import Waypoints, along_arcs
 from planner.planners.hybrid.chain import Chain
@@ -22,7 +23,6 @@ from planner.planners.stops import has_room
 from planner.planners.zone import zone_around
 from planner.search.grid.search import GridSearch
 from planner.smoothing.drivable import smooth_legs
-from planner.smoothing.motion_limits import Limits
 
 _SCRAPING_RATE = 2.0  # times the costliest floor, so that the search prefers a short escape
 _KEEPOUT_RATE = 50.0  # so that it takes the shortest way out from which there is a way on
@@ -70,16 +70,19 @@ class HybridPlanner:
         paths: list[list[Steps]] = [[] for _ in route.legs]
         for is_retracted, group in itertools.groupby(pieces, lambda piece: piece.is_retracted):
             run = list(group)
-            for piece, steps in zip(run, [each.steps for each in run] if is_retracted else self._smoothed(run)):
+            end_curvature = 0.0 if route.goes_on_straight and run[-1] is pieces[-1] else math.nan
+            for piece, steps in zip(
+                run, [each.steps for each in run] if is_retracted else self._smoothed(run, end_curvature)
+            ):
                 paths[piece.leg].append(steps)
         route.legs = [DrivenLeg(leg.start, concatenated(path), leg.cost) for leg, path in zip(route.legs, paths)]
         return route
 
-    def _smoothed(self, pieces: list[_Piece]) -> list[Steps]:
+    def _smoothed(self, pieces: list[_Piece], end_curvature: float) -> list[Steps]:
         world, resolution = self._scene.world, self._scene.map.resolution
-        paths, limits = [piece.steps for piece in pieces], Limits().in_cells(resolution)
+        paths, limits = [piece.steps for piece in pieces], limits_of(self._scene.config, resolution)
         fixed_yaws = [pieces[0].fixes_first_yaw, *(piece.fixes_last_yaw for piece in pieces)]
-        return smooth_legs(world, self._floor, limits, resolution, paths, fixed_yaws, self._deadline)
+        return smooth_legs(world, self._floor, limits, resolution, paths, fixed_yaws, self._deadline, end_curvature)
 
     def resample(self, route: Route[DrivenLeg], spacing: float) -> Waypoints:
         paths = [leg.steps for leg in ([route.escape] if route.escape else []) + route.legs]
