@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from planner.core import Planner as Planner
     from planner.maps.map_file import load_map as load_map
     from planner.maps.occupancy import OccupancyMap as OccupancyMap
+    from planner.maps.site import Site as Site
     from planner.plans.plan import Plan as Plan
 
 # Loaded on first use, so that `planner --help` waits for neither NumPy nor Numba.
@@ -20,9 +21,10 @@ _HOMES = {
     "Plan": "plans.plan",
     "Planner": "core",
     "PlanningError": "base.errors",
+    "Site": "maps.site",
     "load_map": "maps.map_file",
 }
-__all__ = ["Config", "InputError", "OccupancyMap", "Plan", "Planner", "PlanningError", "load_map"]
+__all__ = ["Config", "InputError", "OccupancyMap", "Plan", "Planner", "PlanningError", "Site", "load_map"]
 
 
 def __getattr__(name: str) -> Any:

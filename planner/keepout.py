@@ -14,9 +14,7 @@ from planner.base.jit import inlined, kernel
 from planner.config.settings import Config
 from planner.maps.keepout_layer import Keepout
 from planner.maps.occupancy import OCCUPIED, OccupancyMap
-
-_TOUCHING_CELLS = 1e-4
-"""An overlap thinner than this is rounding: a mask on the map's own grid marks exactly its own cells."""
+from planner.maps.polygons import TOUCHING_CELLS
 
 
 def with_keepout(occupancy: OccupancyMap, mask: OccupancyMap, config: Config | None = None) -> OccupancyMap:
@@ -36,25 +34,44 @@ def with_keepout(occupancy: OccupancyMap, mask: OccupancyMap, config: Config | N
     >>> with_keepout(OccupancyMap([[0, 0, 0]], 1.0), OccupancyMap([[100]], 0.2, (1.4, 0.4))).data.tolist()
     [[0, 100, 0]]
     """
-    config = config or Config()
-    reach_cells = (config.robot.circumscribed_radius + config.robot.padding) / occupancy.resolution
-    border = math.ceil(min(reach_cells, limits.REACH_CELLS))
-    rows, columns = occupancy.data.shape
-    covered = np.zeros((rows + 2 * border, columns + 2 * border), np.bool_)
-    corner = occupancy.to_cells(mask.to_map(0j)) + complex(border, border)
-    side = cmath.rect(mask.resolution / occupancy.resolution, mask.origin[2] - occupancy.origin[2])
-    _cover(read_only(mask.data), corner, side, np.empty(4, np.complex128), covered)
-    if not covered.any():
+    coverage = Coverage(occupancy, reach_of(config or Config(), occupancy.resolution))
+    coverage.add_mask(mask)
+    if not coverage.cells.any():
         logging.getLogger("planner").info("%s: no occupied cell of this keepout mask lies on the map", mask.name)
+    return occupancy.with_layer(Keepout(coverage.forbidden()))
 
-    on_map = covered[border : border + rows, border : border + columns]
-    forbidden = on_map.copy()
-    on_map[:] = False
+
+def reach_of(config: Config, resolution: float) -> tuple[int, int]:
+    """By how many cells the body can overhang the map's edge, and how far along the edge it can then reach."""
+    reach_cells = (config.robot.circumscribed_radius + config.robot.padding) / resolution
+    border = math.ceil(min(reach_cells, limits.REACH_CELLS))
     # A disc that touches a cell off the map also touches the nearest one on it. A footprint may reach it aslant.
-    slant = 2 * border if config.planner.searches_headings and config.robot.footprint else 0
-    for turns in range(4):
-        np.rot90(forbidden, turns)[0] |= _shadow(np.rot90(covered, turns), border, slant)
-    return occupancy.with_layer(Keepout(read_only(forbidden)))
+    return border, 2 * border if config.planner.searches_headings and config.robot.footprint else 0
+
+
+class Coverage:
+    """The `cells` that keepouts overlap, on a map and as far round it as the body reaches."""
+
+    def __init__(self, occupancy: OccupancyMap, reach: tuple[int, int]) -> None:
+        self.map, (self._border, self._slant) = occupancy, reach
+        self.cells = np.zeros([side + 2 * self._border for side in occupancy.data.shape], np.bool_)
+        self.offset = complex(self._border, self._border)
+        """Where the map's own cell frame starts."""
+
+    def add_mask(self, mask: OccupancyMap) -> None:
+        corner = self.map.to_cells(mask.to_map(0j)) + self.offset
+        side = cmath.rect(mask.resolution / self.map.resolution, mask.origin[2] - self.map.origin[2])
+        _cover(read_only(mask.data), corner, side, np.empty(4, np.complex128), self.cells)
+
+    def forbidden(self) -> Bools:
+        """The map's cells that are covered, and those of its edge from which a covered cell could be touched."""
+        (rows, columns), border, off_map = self.map.data.shape, self._border, self.cells.copy()
+        on_map = off_map[border : border + rows, border : border + columns]
+        forbidden = on_map.copy()
+        on_map[:] = False
+        for turns in range(4):
+            np.rot90(forbidden, turns)[0] |= _shadow(np.rot90(off_map, turns), border, self._slant)
+        return read_only(forbidden)
 
 
 def _shadow(off_map: Bools, border: int, slant: int) -> Bools:
@@ -86,7 +103,7 @@ def _cover(mask: Int8s, corner: complex, side: complex, quad: Points, covered: B
 @inlined
 def _overlapped(low: float, high: float, count: int) -> tuple[int, int]:
     """The first and the end of the cells, out of `count`, that lie partly between two coordinates."""
-    slack = min(_TOUCHING_CELLS, (high - low) / 4)
+    slack = min(TOUCHING_CELLS, (high - low) / 4)
     return math.floor(min(max(low + slack, 0.0), count)), math.ceil(min(max(high - slack, 0.0), count))
 
 

@@ -77,6 +77,13 @@ class _RosLoader(_Loader):
         pass
 
 
+class _TextLoader(_Loader):
+    """Leaves every plain value as text, for files in which `no` and `007` may be names."""
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        return _TAG + "str" if kind is yaml.ScalarNode and value != "<<" else super().resolve(kind, value, implicit)
+
+
 _RosLoader.add_constructor("!degrees", lambda _, node: f"deg({node.value})")
 _RosLoader.add_constructor("!radians", lambda _, node: f"rad({node.value})")
 
@@ -105,9 +112,11 @@ def read_bytes(path: StrPath, most_bytes: int) -> bytes:
     return content
 
 
-def parse_yaml(content: bytes | str, most_values: float = math.inf, *, as_ros: bool = False) -> Any:
+def parse_yaml(
+    content: bytes | str, most_values: float = math.inf, *, as_ros: bool = False, as_text: bool = False
+) -> Any:
     try:
-        return (_RosLoader if as_ros else _Loader)(content, most_values).get_single_data()
+        return (_RosLoader if as_ros else _TextLoader if as_text else _Loader)(content, most_values).get_single_data()
     except yaml.MarkedYAMLError as error:
         line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
         tab = " (indent with spaces, not tabs)" if "cannot start any token" in str(error.problem) else ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from planner.base.jit import kernel, routine, unsigned
 from planner.collision.ground import ARC_TOLERANCE, track_ground, track_is_clear
+from planner.collision.one_way import line_keeps_direction, motion_keeps_direction
 from planner.collision.primitives import columns_near, direction, is_inside, rows_near, segment_to_square
 from planner.collision.segments import long_segment_distance
 from planner.collision.sweep import Sweep, sweep_distance
@@ -15,7 +16,9 @@ from planner.maps import frame
 
 @kernel
 def line_is_clear(world: World, a: complex, b: complex) -> bool:
-    """Whether a disc keeps the guarantee along a line, exactly: touching is allowed, and nothing is left to spare."""
+    """Whether a disc keeps the guarantee from `a` to `b`, exactly: touching is allowed, with nothing to spare."""
+    if world.zones.has_one_way and not line_keeps_direction(world.zones, a, b, 0.0):
+        return False
     is_apart = long_segment_distance(world, a, b, world.margin, world.margin) >= world.margin
     return is_apart and track_ground(world, a, b, 0.0) < INSCRIBED
 
@@ -65,6 +68,15 @@ def overlaps_cell(world: World, point: complex, yaw: float, row: int, column: in
 @kernel
 def motion_is_clear(world: World, point: complex, yaw: float, length: float, turn: float) -> bool:
     """Whether the guarantee holds all along a motion from a pose that fits, even after rounding."""
+    return traced_motion_is_clear(world, point, yaw, length, turn, 1.0)
+
+
+@routine
+def traced_motion_is_clear(world: World, point: complex, yaw: float, length: float, turn: float, sense: float) -> bool:
+    """`motion_is_clear` for a motion that starts at the pose or, with a `sense` of -1, ends there."""
+    length, turn = sense * length, sense * turn
+    if world.zones.has_one_way and not motion_keeps_direction(world.zones, point, yaw, length, turn, sense):
+        return False
     needed = world.margin + world.safety
     if sweep_distance(world, Sweep(point, yaw, length, turn), needed, needed, ARC_TOLERANCE) < needed:
         return False

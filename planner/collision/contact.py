@@ -18,6 +18,7 @@ from planner.costmap.costs import Costmap
 from planner.maps.frame import cell_of
 from planner.maps.keepout_layer import Keepout
 from planner.maps.occupancy import OCCUPIED, OccupancyMap
+from planner.maps.site_layer import site_layer
 
 _KEEPOUT = 2  # as a kind of cell, beside 0 for free and 1 for solid
 
@@ -56,6 +57,7 @@ def without_contact(
         occupancy=read_only(world.occupancy[area].copy()),
         costs=read_only(world.costs[area].copy()),
         outline=inset(world.outline, world.forgiven - world.margin),
+        zones=world.zones._replace(indices=read_only(world.zones.indices[area].copy())),
     )
     touched = np.zeros(kinds.shape, np.bool_)
     _mark_overlapped(local._replace(margin=max(world.margin - world.forgiven, 1e-9)), point - corner, yaw, touched)
@@ -93,7 +95,16 @@ def without_zone(costmap: Costmap, point: complex, config: Config) -> Surroundin
         if is_cut:
             side[:] = OCCUPIED
     part = OccupancyMap(data, occupancy.resolution, occupied_from=occupancy.occupied_from)
+    if layer := site_layer(occupancy):
+        part = part.with_layer(layer.one_ways_within(area))
     return Surroundings(part, complex(left, bottom), area)
+
+
+def cells_touched(world: World, point: complex, yaw: float, spare: float) -> list[tuple[int, int]]:
+    """The row and column of each solid cell that the body comes within `spare` cells of."""
+    marked = np.zeros(world.clearance.shape, np.bool_)
+    _mark_overlapped(world._replace(margin=world.margin + spare), point, yaw, marked)
+    return [(row, column) for row, column in np.argwhere(marked).tolist()]
 
 
 def _spread(kinds: Bytes, marked: Bools) -> None:

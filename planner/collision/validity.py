@@ -2,27 +2,42 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from planner.base.arrays import Floats, Points
-from planner.base.errors import InputError
+from planner.base.errors import InputError, shown
 from planner.base.jit import inlined, kernel
 from planner.collision.body import encloses_solid
-from planner.collision.contact import without_contact, without_zone
+from planner.collision.contact import cells_touched, without_contact, without_zone
 from planner.collision.ground import track_is_clear
+from planner.collision.one_way import wrong_way
 from planner.collision.primitives import moved
 from planner.collision.sweep import Sweep, sweep_distance
 from planner.collision.world import World, world_of
 from planner.config.settings import Config
 from planner.costmap.costs import LETHAL, Costmap
 from planner.maps.frame import cell_of
+from planner.maps.polygons import cells_overlapped
+from planner.maps.site_layer import site_layer
 from planner.plans.motion_models import MotionModel, Motions
 from planner.plans.plan import Plan
 
 _PLACE_CELLS = 0.01
+_GROUND, _BODY, _ONE_WAY = range(3)
+
+
+class _Fault(NamedTuple):
+    waypoint: int
+    """The first that is unsafe to reach; -1 if none is."""
+    point: complex
+    yaw: float
+    is_reversing: bool
+    kind: int
 
 
 @dataclass(frozen=True)
@@ -33,6 +48,8 @@ class Validity:
     waypoint: int | None = None
     place: tuple[float, float] | None = None
     problem: str = ""
+    zone: str | None = None
+    """The site's zone whose rule the path breaks."""
 
     def __bool__(self) -> bool:
         return self.valid
@@ -60,19 +77,21 @@ def check_path(
         escaped = min(int(np.searchsorted(driven, escape)) + 1, len(driven))
     if escaped:
         others, corner = _escape_world(costmap, config or costmap.config, points[0], yaws[0], driven[escaped - 1])
-        index, point, is_body = _fault(others, points[: escaped + 1] - corner, yaws[: escaped + 1], model)
-        if index >= 0:
-            return _unsafe(costmap, index, point + corner, is_body)
-    index, point, is_body = _fault(world, points[escaped:], yaws[escaped:], model)
-    return Validity(True) if index < 0 else _unsafe(costmap, escaped + index, point, is_body)
+        fault = _fault(others, points[: escaped + 1] - corner, yaws[: escaped + 1], model)
+        if fault.waypoint >= 0:
+            return _unsafe(costmap, world, fault._replace(point=fault.point + corner))
+    fault = _fault(world, points[escaped:], yaws[escaped:], model)
+    if fault.waypoint < 0:
+        return Validity(True)
+    return _unsafe(costmap, world, fault._replace(waypoint=escaped + fault.waypoint))
 
 
 def is_safe(world: World, points: Points, yaws: Floats, model: MotionModel) -> bool:
     """The same test on waypoints in the cell frame, with no escape."""
-    return _fault(world, points, yaws, model)[0] < 0
+    return _fault(world, points, yaws, model).waypoint < 0
 
 
-def _fault(world: World, points: Points, yaws: Floats, model: MotionModel) -> tuple[int, complex, bool]:
+def _fault(world: World, points: Points, yaws: Floats, model: MotionModel) -> _Fault:
     return _first_fault(world, points, yaws[0], model.motions(points, yaws))
 
 
@@ -85,23 +104,49 @@ def _escape_world(costmap: Costmap, config: Config, point: complex, yaw: float, 
     return world, offset + corner
 
 
-def _unsafe(costmap: Costmap, waypoint: int, point: complex, is_body: bool) -> Validity:
-    grid, hair = costmap.map, _PLACE_CELLS * (1 + 1j)
-    if is_body or (grid.contains(point) and costmap.costs[cell_of(grid.data.shape, point)] == LETHAL):
+def _unsafe(costmap: Costmap, world: World, fault: _Fault) -> Validity:
+    grid, point, hair = costmap.map, fault.point, _PLACE_CELLS * (1 + 1j)
+    if zone := _one_way_zone(costmap, fault) if fault.kind == _ONE_WAY else None:
+        problem = f"the robot drives against one-way zone {shown(zone)}"
+    elif zone := _keepout_zone(costmap, world, fault):
+        problem = f"the body overlaps keepout zone {shown(zone)}"
+    elif fault.kind == _BODY or (grid.contains(point) and costmap.costs[cell_of(grid.data.shape, point)] == LETHAL):
         problem = "the body overlaps an obstacle"
     elif not (grid.contains(point - hair) and grid.contains(point + hair)):
         problem = "the robot leaves the map"
     else:
         problem = "the robot enters unknown or forbidden space"
     place = grid.to_map(point)
-    return Validity(False, waypoint, (place.real, place.imag), problem)
+    return Validity(False, fault.waypoint, (place.real, place.imag), problem, zone)
+
+
+def _one_way_zone(costmap: Costmap, fault: _Fault) -> str | None:
+    """Of the zones at the fault, the one that the robot goes against most."""
+    layer = site_layer(costmap.map)
+    assert layer
+    near = [fault.point + _PLACE_CELLS * corner for corner in (1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j)]
+    rules = [layer.rules[layer.rule_indices[cell_of(layer.cells.shape, point)]] for point in near]
+    travel_yaw = fault.yaw + math.pi * fault.is_reversing
+    parts = [(math.cos(travel_yaw - way.cell_yaw), way.zone) for rule in rules for way in rule.one_ways]
+    return min(parts)[1] if parts else None
+
+
+def _keepout_zone(costmap: Costmap, world: World, fault: _Fault) -> str | None:
+    grid, layer = costmap.map, site_layer(costmap.map)
+    if not (layer and grid.contains(fault.point)):
+        return None
+    touched = [cell for cell in cells_touched(world, fault.point, fault.yaw, 5 * _PLACE_CELLS) if layer.cells[cell]]
+    for row, column in touched[:1]:
+        for zone in layer.site.zones:
+            if zone.keepout and cells_overlapped(grid.to_cells(zone.corners), (row, row + 1, column, column + 1)).any():
+                return zone.name
+    return None
 
 
 @kernel
-def _first_fault(world: World, points: Points, first_yaw: float, motions: Motions) -> tuple[int, complex, bool]:
-    """The first waypoint that is unsafe to reach (-1 if none), at what place, and whether the body is at fault."""
+def _first_fault(world: World, points: Points, first_yaw: float, motions: Motions) -> _Fault:
     if encloses_solid(world, points[0], first_yaw):
-        return 0, points[0], True
+        return _Fault(0, points[0], first_yaw, False, _BODY)
     for index in range(len(points)):
         sweep, slip = Sweep(points[0], first_yaw, 0.0, 0.0), 0.0
         if index:
@@ -111,9 +156,17 @@ def _first_fault(world: World, points: Points, first_yaw: float, motions: Motion
         # No robot drives a step that slips sideways, so allow for whichever way it really goes.
         needed = max(world.margin - world.forgiven + (slip if slip > world.forgiven else 0.0), 1e-9)
         share, is_body = _unsafe_share(world, sweep, needed)
+        kind = _BODY if is_body else _GROUND
+        if world.zones.has_one_way:
+            safe = share if share >= 0 else 1.0  # beyond it the motion may leave the map, for any distance
+            length, turn = sweep.length * safe, sweep.turn * safe
+            against = wrong_way(world.zones, sweep.point, sweep.yaw, length, turn, 1.0, -world.forgiven)
+            if against >= 0:
+                share, kind = against * safe, _ONE_WAY
         if share >= 0:
-            return index, moved(sweep.point, sweep.yaw, sweep.length * share, sweep.turn * share), is_body
-    return -1, 0j, False
+            place = moved(sweep.point, sweep.yaw, sweep.length * share, sweep.turn * share)
+            return _Fault(index, place, sweep.yaw + sweep.turn * share, sweep.length < 0, kind)
+    return _Fault(-1, 0j, 0.0, False, _GROUND)
 
 
 @inlined

@@ -13,6 +13,7 @@ from planner.collision.primitives import between, norm
 from planner.config.settings import Config
 from planner.costmap.clearance import SIXTEENTHS
 from planner.costmap.costs import INSCRIBED, MOST_COSTLY, NO_INFORMATION, Costmap
+from planner.costmap.zones import NO_ZONES, Zones
 from planner.maps import frame
 
 _ROUNDING_METRES = 1e-5  # covers six decimals in a file, and float64 at an origin of billions
@@ -36,6 +37,7 @@ class World(NamedTuple):
     """What to add to `margin` so that a plan is still clear after it is rounded."""
     forgiven: float
     """The overlap that a check of a finished plan forgives."""
+    zones: Zones = NO_ZONES
 
 
 def world_of(costmap: Costmap, config: Config | None = None) -> World:
@@ -55,7 +57,9 @@ def world_of(costmap: Costmap, config: Config | None = None) -> World:
     safety = _ROUNDING_METRES / resolution + 1e-6 * reach
     occupancy = costmap.map.data.view(np.uint8)
     forgiven = min(_FORGIVEN_METRES / resolution, 0.01)
-    return World(costmap.clearance, occupancy, costmap.costs, ground, outline, margin, reach, safety, forgiven)
+    return World(
+        costmap.clearance, occupancy, costmap.costs, ground, outline, margin, reach, safety, forgiven, costmap.zones
+    )
 
 
 def while_escaping(world: World) -> World:

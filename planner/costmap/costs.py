@@ -5,17 +5,19 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from planner.base import limits
-from planner.base.arrays import Bytes, Int8s, Ints, Longs, Shorts, Window, area_of, read_only
+from planner.base.arrays import Bytes, Floats, Int8s, Ints, Longs, Shorts, Window, area_of, read_only
 from planner.base.cores import on_all_cores
 from planner.base.errors import InputError
 from planner.base.jit import inlined, kernel, unsigned
 from planner.config.settings import Config
 from planner.costmap.clearance import finish_row, sixteenths, step_columns
+from planner.costmap.zones import speed_limits, top_speed, zones_of
 from planner.maps.occupancy import OCCUPIED, UNKNOWN, OccupancyMap
 
 MOST_COSTLY, INSCRIBED, LETHAL, NO_INFORMATION = 252, 253, 254, 255
@@ -66,6 +68,7 @@ class Costmap:
             (self.lethal_threshold, 255 if settings.inflate_unknown else OCCUPIED),
         )
         self.ground_costs = _ground_costs(settings.already_inflated, self.lethal_threshold)
+        self.zones = zones_of(occupancy, top_speed(config), MOST_COSTLY)
         self._table = np.empty(min(4 * self.horizon**2 + 1, _TABLE_SIZE), np.int32)
         _tabulate(self._inflation, self._table)
         self._own(occupancy.copy(), np.empty(occupancy.data.shape, np.uint8), np.empty(occupancy.data.shape, np.uint16))
@@ -74,6 +77,11 @@ class Costmap:
     @property
     def whole(self) -> Window:
         return 0, self.costs.shape[0], 0, self.costs.shape[1]
+
+    @cached_property
+    def speed_limits(self) -> Floats:
+        """`[row, column]`: the site's limit in m/s, or inf. Read-only."""
+        return speed_limits(self.zones, self.costs.shape)
 
     def grown(self, window: Window, cells: int) -> Window:
         """The window with a border round it, as far as the map goes."""
@@ -122,6 +130,9 @@ class Costmap:
             self._costs,
             self._clearance,
         )
+        if self.zones.has_costly:  # a zone's cost is below those of blocked and unknown cells, which therefore stay
+            area = area_of(window)
+            np.maximum(self._costs[area], self.zones.rules["cost"][self.zones.indices[area]], out=self._costs[area])
 
 
 def in_bands(fill: Callable[[Window], None], window: Window, band_rows: int = _BAND_ROWS) -> None:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from planner.base.arrays import Area, Bools, Int8s
 from planner.maps.occupancy import OCCUPIED
 
 
-class Keepout(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Keepout:
     """The layer of cells that are closed by rule. A robot that finds itself in one may drive out."""
 
     cells: Bools

@@ -118,9 +118,14 @@ class OccupancyMap:
 
     def with_layer(self, layer: Layer) -> OccupancyMap:
         """A copy with one more layer."""
+        return self.with_layers([*self.layers, layer])
+
+    def with_layers(self, layers: Iterable[Layer]) -> OccupancyMap:
+        """A copy with these layers in place of its own."""
         twin = copy.copy(self)
-        twin.data, twin._under_layers, twin.layers = self.data.copy(), self.base.copy(), (*self.layers, layer)
-        layer.paint(twin.data, (slice(None), slice(None)))
+        twin.layers = tuple(layers)
+        twin.data = self.painted((slice(None), slice(None)), twin.layers)
+        twin._under_layers = self.base.copy() if twin.layers else None
         return twin
 
     def painted(self, area: Area, layers: Iterable[Layer]) -> Int8s:

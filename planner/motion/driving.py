@@ -15,6 +15,7 @@ from planner.collision.world import World, cell_under, is_on_map
 from planner.config.settings import Config
 from planner.costmap.clearance import SIXTEENTHS
 from planner.costmap.costs import MOST_COSTLY
+from planner.costmap.zones import Zones
 from planner.motion.curves import MOTIONS
 from planner.motion.steering import Steering, effort, is_motion, steering_of, switch_cost
 
@@ -36,6 +37,7 @@ class Floor(NamedTuple):
     cost_penalty: float
     sample_spacing: float
     steering: Steering
+    zones: Zones
 
 
 def corners_of(world: World) -> Points:
@@ -54,6 +56,7 @@ def floor_of(world: World, moves: Bytes, config: Config, resolution: float) -> F
         config.search.cost_penalty,
         max(1.5, size / 12),
         steering_of(config, resolution),
+        world.zones,
     )
 
 
@@ -67,7 +70,7 @@ def motion_cost(floor: Floor, point: complex, yaw: float, length: float, turn: f
     shortening = 2 * half_bend.imag / bend if abs(bend) > 1e-9 else 1.0
     chord = heading * half_bend * (stride * shortening)
     point = moved(point, yaw, stride / 2, bend / 2)
-    cells, crowding = 0, 0.0
+    cells, crowding, delay = 0, 0.0, 0.0
     for _ in range(samples):
         if not is_on_map(floor.costs.shape, point):
             return math.inf
@@ -76,6 +79,9 @@ def motion_cost(floor: Floor, point: complex, yaw: float, length: float, turn: f
         if cost > MOST_COSTLY and floor.moves[cell] == 0:
             return math.inf
         cells += min(cost, MOST_COSTLY)
+        if floor.zones.has_costly:
+            slowness = floor.zones.rules[floor.zones.indices[cell]]["slowness"]
+            delay += (slowness - 1) * (1 + floor.cost_penalty / MOST_COSTLY * min(cost, MOST_COSTLY))
         room = floor.comfort
         for index in range(len(floor.corners)):
             corner = point + heading * floor.corners[index]
@@ -86,7 +92,7 @@ def motion_cost(floor: Floor, point: complex, yaw: float, length: float, turn: f
         crowding += floor.comfort - room
         point, chord, heading = point + chord, chord * whole_bend, heading * whole_bend
     share = (cells / MOST_COSTLY + _CORNER_WEIGHT * crowding / floor.comfort) / samples
-    return effort(floor.steering, length, turn) * (1 + floor.cost_penalty * share)
+    return effort(floor.steering, length, turn) * (1 + floor.cost_penalty * share + delay / samples)
 
 
 @kernel

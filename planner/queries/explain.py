@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 
 from planner.base.errors import Diagnosis, Reason
@@ -11,6 +12,8 @@ from planner.costmap.costs import LETHAL
 from planner.maps.occupancy import UNKNOWN, OccupancyMap
 from planner.planners.protocol import Stop
 from planner.planners.scene import Scene
+from planner.planners.stops import has_room
+from planner.queries.blame import is_one_way, listed, to_blame, to_blame_for_trip
 from planner.queries.bottleneck import widest_way
 from planner.queries.offers import DECIMALS, reversing_helps, working_pose
 
@@ -24,7 +27,7 @@ def diagnose(scene: Scene, reason: Reason, start: Stop, goal: Stop, goal_name: s
     if reason.endswith("blocked"):
         return _blocked(scene, name, start, goal)
     if reason == "unreachable":
-        return _unreachable(scene, start, goal, name)
+        return _by_rule(scene, start, goal, name) or _unreachable(scene, start, goal, name)
     return Diagnosis(f"the search ended early: {reason}")
 
 
@@ -48,7 +51,12 @@ def _outside(grid: OccupancyMap, name: str, point: complex) -> Diagnosis:
 
 def _blocked(scene: Scene, name: str, start: Stop, goal: Stop) -> Diagnosis:
     grid, (point, yaw) = scene.map, start if name == "start" else goal
-    message = f"the {name} {_written(*_place(grid, point))} {_what_blocks(scene, point)}; "
+    message = f"the {name} {_written(*_place(grid, point))} {_what_blocks(scene, point)}"
+    if name == "start":
+        blamed = to_blame_for_trip(scene, start, goal)
+    else:
+        blamed = to_blame(scene, lambda trial: has_room(trial.world, point, yaw))
+    message += f", because of {listed(blamed)}; " if blamed else "; "
     if name == "start" and reversing_helps(scene, start, goal):
         message += f"{_REVERSING_HINT}; "
     if nearest := working_pose(scene, start, goal, moves_start=name == "start"):
@@ -71,6 +79,17 @@ def _what_blocks(scene: Scene, point: complex) -> str:
         needed_m = scene.config.costmap_radius
         return f"is {room * grid.resolution:.3f} m from an obstacle, and the robot needs {needed_m:.3f} m"
     return "is too near an obstacle for the robot's body"
+
+
+def _by_rule(scene: Scene, start: Stop, goal: Stop, name: str) -> Diagnosis | None:
+    """For a trip that only the site's rules prevent."""
+    if not (blamed := to_blame_for_trip(scene, start, goal)):
+        return None
+    message = f"the way to the {name} {_written(*_place(scene.map, goal[0]))} is closed by {listed(blamed)}"
+    if any(map(is_one_way, blamed)):
+        return Diagnosis(message, "one_way")
+    physical = _unreachable(scene, start, goal, name)
+    return dataclasses.replace(physical, message=f"{message}; {physical.message}" if physical.bottleneck else message)
 
 
 def _unreachable(scene: Scene, start: Stop, goal: Stop, name: str) -> Diagnosis:

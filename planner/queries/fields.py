@@ -14,7 +14,7 @@ from planner.base.deadline import Deadline
 from planner.base.values import Pose, PoseLike
 from planner.collision.body import disc_fits
 from planner.planners.grid.ends import Link, link_along, links_from, squeeze
-from planner.planners.grid.legs import through_centres
+from planner.planners.grid.legs import GridLeg, straight_leg, through_centres
 from planner.planners.grid.router import GridPlanner
 from planner.planners.protocol import Blocked
 from planner.planners.scene import Scene
@@ -34,7 +34,7 @@ class CostField:
         self._goals: dict[int, tuple[Link, Pose]] = {}
         for goal in goals:
             stop = scene.map.pose_to_cells(goal)
-            if not (links := _links(scene, stop[0])):
+            if not (links := _links(scene, stop[0], arriving=True)):
                 blocked = Blocked("goal_blocked" if scene.map.contains(stop[0]) else "goal_outside_map", stop, stop)
                 raise failure(snapshots.version_of(scene), blocked)
             self._goals |= {link.cell: (link, goal) for link in links if link.cell not in self._goals}
@@ -69,42 +69,61 @@ class CostField:
         deadline = Deadline(settings.timeout)
         planner = GridPlanner(scene, self._search, deadline)
         route, here = planner.leave(stops_of(scene, [start, first_goal]))
-        links = [link for link in _links(scene, here) if self._search.cost(link.cell) < math.inf]
-        if not links:
+        leg, goal = self._leg_from(here)
+        if leg is None:
             raise Blocked("unreachable", (here, route.stops[0][1]), route.stops[1])
-        link = min(links, key=lambda link: self._search.cost(link.cell) + link.length)
-        centres, route.cost = self._search.way_from(link.cell)
-        goal_link, goal = self._goals[scene.graph.cell_at(centres[-1])]
-        route.stops[1] = scene.map.pose_to_cells(goal)
-        is_there = here == goal_link.points[0]
-        route.legs.append(np.array([here]) if is_there else through_centres(scene, link, centres, goal_link))
+        route.stops[1], route.cost = scene.map.pose_to_cells(goal), leg.cost
+        route.legs.append(leg.points)
         plan = plan_with(scene, planner, lambda *_: route, [start, goal], settings.goal_tolerance, deadline)
         return dataclasses.replace(plan, bound=1.0)
+
+    def _leg_from(self, here: complex) -> tuple[GridLeg | None, Pose]:
+        """The way to the nearest goal, and that goal."""
+        scene, search, links = self._scene, self._search, _links(self._scene, here)
+        leg, goal = None, next(iter(self._goals.values()))[1]
+        if joined := [link for link in links if search.cost(link.cell) < math.inf]:
+            link = min(joined, key=lambda link: search.cost(link.cell) + link.length)
+            centres, cost = search.way_from(link.cell)
+            goal_link, goal = self._goals[scene.graph.cell_at(centres[-1])]
+            is_there = here == goal_link.points[0]
+            leg = GridLeg(np.array([here]) if is_there else through_centres(scene, link, centres, goal_link), cost)
+        for goal_link, other in self._goals.values() if scene.graph.is_directed else ():
+            if straight := straight_leg(scene, links, [goal_link], leg.cost if leg else math.inf):
+                leg, goal = straight, other
+        return leg, goal
 
 
 def cost_matrix(scene: Scene, stations: list[Pose]) -> Floats:
     """`[from, to]`. A station that is off the map, or where the body does not fit, has no way to any other."""
-    links = [_links(scene, scene.map.pose_to_cells(station)[0]) for station in stations]
+    points, is_directed = [scene.map.pose_to_cells(station)[0] for station in stations], scene.graph.is_directed
+    links = [_links(scene, point) for point in points]
+    arrivals = [_links(scene, point, arriving=True) for point in points] if is_directed else links
     cells = np.array([link.cell for own in links for link in own], np.int64)
     owners = np.repeat(np.arange(len(links)), [len(own) for own in links])
     matrix = np.full((len(stations), len(stations)), math.inf)
     np.fill_diagonal(matrix, 0.0)
 
-    def fill_row(search: GridSearch, station: int) -> None:
-        later = owners > station  # costs are the same both ways
-        if links[station] and later.any():
-            search.flood(scene.graph, [link.cell for link in links[station]], Deadline(), until=cells[later].tolist())
-            np.minimum.at(matrix[station], owners[later], search.costs_at(cells[later]) * scene.map.resolution)
-            matrix[station + 1 :, station] = matrix[station, station + 1 :]
+    def fill_column(search: GridSearch, goal: int) -> None:
+        wanted = owners != goal if is_directed else owners > goal
+        if not (arrivals[goal] and wanted.any()):
+            return
+        search.flood(scene.graph, [link.cell for link in arrivals[goal]], Deadline(), until=cells[wanted].tolist())
+        np.minimum.at(matrix[:, goal], owners[wanted], search.costs_at(cells[wanted]))
+        if not is_directed:
+            matrix[goal, goal + 1 :] = matrix[goal + 1 :, goal]
+        for start in range(len(stations) if is_directed else 0):
+            if leg := straight_leg(scene, links[start], arrivals[goal], matrix[start, goal]):
+                matrix[start, goal] = leg.cost
 
-    each_with_a_search(scene.graph, fill_row, range(len(stations)))
+    each_with_a_search(scene.graph, fill_column, range(len(stations)))
+    matrix *= scene.map.resolution
     return matrix
 
 
-def _links(scene: Scene, point: complex) -> list[Link]:
+def _links(scene: Scene, point: complex, *, arriving: bool = False) -> list[Link]:
     if not disc_fits(scene.world, point):
         return []
-    if links := links_from(scene, point):
+    if links := links_from(scene, point, arriving=arriving):
         return links
-    way = squeeze(scene, point, complex(math.inf), lambda _: True, Deadline())
+    way = squeeze(scene, point, complex(math.inf), lambda _: True, Deadline(), arriving=arriving)
     return [link_along(scene, way)] if way else []

@@ -38,7 +38,7 @@ def working_pose(scene: Scene, start: Stop, goal: Stop, *, moves_start: bool) ->
             stop = grid.pose_to_cells(pose)
             if not has_room(world, *stop):
                 continue
-            if not is_checkable or _has_route(scene, search, [stop, goal] if moves_start else [start, stop], deadline):
+            if not is_checkable or has_route(scene, search, [stop, goal] if moves_start else [start, stop], deadline):
                 return tuple(as_given(pose))
             misses.add(near)
     return None
@@ -51,7 +51,7 @@ def reversing_helps(scene: Scene, start: Stop, goal: Stop) -> bool:
     reversing = copy.copy(scene)
     reversing.config = scene.config.updated({"robot.reverse": True})
     with suppress(PlanningError):
-        return _has_route(reversing, GridSearch(scene.graph.moves.size), [start, goal], _deadline(scene))
+        return has_route(reversing, GridSearch(scene.graph.moves.size), [start, goal], _deadline(scene))
     return False
 
 
@@ -65,7 +65,7 @@ def _as_printed(scene: Scene, point: complex, yaw: float) -> Pose:
     return round(place.real, DECIMALS), round(place.imag, DECIMALS), round(map_yaw, DECIMALS)
 
 
-def _has_route(scene: Scene, search: GridSearch, stops: list[Stop], deadline: Deadline) -> bool:
+def has_route(scene: Scene, search: GridSearch, stops: list[Stop], deadline: Deadline) -> bool:
     try:
         planner_class(scene.config.planner)(scene, search, deadline).search(stops, 0.0)
     except Blocked:

@@ -13,6 +13,7 @@ from planner.collision.validity import check_plan
 from planner.config.settings import Config
 from planner.keepout import with_keepout
 from planner.maps.occupancy import OccupancyMap
+from planner.maps.site import Site
 from planner.planners.protocol import Blocked
 from planner.planners.scene import Scene
 from planner.queries.explain import diagnose
@@ -47,3 +48,9 @@ def warm_up(config: Config) -> None:
         plan_through(scene, search, list(headed), 0.0, Deadline(), approach_m=cell_m)
     if not config.planner.searches_headings:
         cost_matrix(scene, [start, goal])
+    # Speed and one-way zones widen the grid search's arrays, for which it is compiled again.
+    lane = cell_m * np.array([[30, 0], [50, 0], [50, 60], [30, 60]])
+    scene.set_site(Site.from_dict({"zones": [{"polygon": lane, "direction": 0, "max_speed": 0.01}]}))
+    scene.graph.landmarks = build_landmarks(scene.graph)
+    in_lane = 34.9 * cell_m, 50 * cell_m, math.nan
+    check_plan(scene.costmap, plan_through(scene, search, [in_lane, goal], 0.0, Deadline()))

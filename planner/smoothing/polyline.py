@@ -20,6 +20,7 @@ from planner.collision.segments import long_segment_distance
 from planner.collision.world import World, cell_under, mean_cost
 from planner.costmap.clearance import SIXTEENTHS
 from planner.costmap.costs import INSCRIBED, MOST_COSTLY, Costmap
+from planner.smoothing.zones import line_respects_zones
 
 _LINE_GIVE = 0.4  # cells of clearance that a line may give up
 _CURVE_GIVE = 0.8  # and a rounded corner, in all
@@ -127,6 +128,8 @@ def _keeps_room(world: World, style: Style, points: Points, wanted: Floats, firs
 @routine
 def is_safe(world: World, style: Style, a: complex, b: complex, replaced: Points, weighs_cost: bool) -> bool:
     """Whether a line keeps the guarantee, and crosses no worse terrain than the points that it replaces."""
+    if not line_respects_zones(world, a, b, replaced, style.cost_penalty, weighs_cost):
+        return False
     ground = track_ground(world, a, b, world.safety)
     needed = world.margin + world.safety
     if ground >= INSCRIBED or long_segment_distance(world, a, b, needed, needed) < needed:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from planner.base.arrays import Points
 from planner.base.jit import kernel, routine, signed
 from planner.collision.ground import track_ground
 from planner.collision.primitives import direction, moved
@@ -17,12 +18,14 @@ from planner.smoothing.aims import Aims
 from planner.smoothing.band import Band, Nodes, pose_at
 from planner.smoothing.biarc import biarc_length, biarc_turns, chord_between
 from planner.smoothing.objective import free_change
+from planner.smoothing.zones import enters_no_new_zone
 
 SOUND, TOO_TIGHT, TOO_NEAR = range(3)
 
 _ROUNDING = 1e-9
 _WIDEST_TURN = 2.0  # of one arc; beyond it, a biarc is on its way to being a loop
 _GROUND_GIVE = 64  # a span may cross terrain that costs this much more than the searched path's
+_SAMPLES = 64  # of the searched path beside a span
 _MERGE_CELLS = 0.2  # how far aside a long biarc may pass a node that it stands for
 _MERGE_YAW = 0.004  # and how far its heading may differ there, in radians
 _MERGE_SHARE = 0.025  # for slow steering it is less: this share of the turn that the free change adds over a span
@@ -37,10 +40,13 @@ class Inspector(NamedTuple):
     aims: Aims
     searched: Steps
     trial: Steps
+    samples: Points
 
 
 def inspector_of(world: World, roomy: World, aims: Aims, band: Band) -> Inspector:
-    return Inspector(world, roomy, aims, band.searched, np.empty(len(band.searched) + 2, STEP))
+    return Inspector(
+        world, roomy, aims, band.searched, np.empty(len(band.searched) + 2, STEP), np.empty(_SAMPLES, np.complex128)
+    )
 
 
 @routine
@@ -80,6 +86,16 @@ def _worst_ground(world: World, steps: Steps) -> int:
 
 
 @routine
+def _keeps_out_of_zones(inspector: Inspector, nodes: Nodes, first: int, last: int, steps: Steps) -> bool:
+    """Whether a span enters only the costly zones that the searched path does thereabouts."""
+    low, high = nodes[max(first - 1, 0)]["place"], nodes[min(last + 1, len(nodes) - 1)]["place"]
+    samples = inspector.samples
+    for index in range(len(samples)):
+        samples[index] = pose_at(inspector.searched, low + (high - low) * index / (len(samples) - 1))[0]
+    return enters_no_new_zone(inspector.world.zones, steps, samples)
+
+
+@routine
 def _verdict(inspector: Inspector, nodes: Nodes, first: int, last: int) -> int:
     trial = inspector.trial
     steps = trial[: _write_span(nodes, first, last, trial)]
@@ -87,6 +103,8 @@ def _verdict(inspector: Inspector, nodes: Nodes, first: int, last: int) -> int:
         length, turn = abs(step["length"]), abs(step["turn"])
         if not (turn * inspector.aims.radius <= length * (1 + _ROUNDING) and (length == 0 or turn < _WIDEST_TURN)):
             return TOO_TIGHT
+    if inspector.world.zones.has_costly and not _keeps_out_of_zones(inspector, nodes, first, last, steps):
+        return TOO_NEAR
     is_roomy, ground = path_is_clear(inspector.roomy, steps), _worst_ground(inspector.world, steps)
     if is_roomy and ground <= _GROUND_GIVE:
         return SOUND

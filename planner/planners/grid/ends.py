@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import operator
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from planner.base.deadline import Deadline
 from planner.collision.body import line_is_clear
 from planner.collision.contact import without_contact
 from planner.collision.ground import track_ground
+from planner.collision.one_way import line_keeps_direction
 from planner.collision.segments import segment_distance
 from planner.collision.validity import is_safe
 from planner.collision.world import while_escaping
@@ -43,37 +46,52 @@ def path_length(points: list[complex]) -> float:
     return math.fsum(map(abs, map(operator.sub, points[1:], points)))
 
 
-def links_from(scene: Scene, point: complex) -> list[Link]:
+def _clear_test(scene: Scene, arriving: bool) -> Callable[[complex, complex], bool]:
+    """Tests a line that is listed from an exact point outwards. A robot that is `arriving` drives it the other way."""
+    world = scene.world
+    if arriving and world.zones.has_one_way:
+        return lambda a, b: line_is_clear(world, b, a)
+    return partial(line_is_clear, world)
+
+
+def links_from(scene: Scene, point: complex, *, arriving: bool = False) -> list[Link]:
     """From a point where the body fits: to its own cell's centre if possible, or else to every open one in sight."""
-    centre = scene.graph.centre_of(cell := scene.graph.cell_at(point))
-    if scene.graph.is_open(cell):
-        if (length := abs(point - centre)) < 1e-9 or line_is_clear(scene.world, point, centre):
+    centre, is_clear = scene.graph.centre_of(cell := scene.graph.cell_at(point)), _clear_test(scene, arriving)
+    if is_open := scene.graph.is_open(cell):
+        if (length := abs(point - centre)) < 1e-9 or is_clear(point, centre):
             return [Link([point, centre], cell, length)]
         for elbow in complex(point.real, centre.imag), complex(centre.real, point.imag):
-            if line_is_clear(scene.world, point, elbow) and line_is_clear(scene.world, elbow, centre):
+            if is_clear(point, elbow) and is_clear(elbow, centre):
                 return [link_along(scene, [point, elbow, centre])]
     centres = (centre + offset for offset in _NEARBY)
-    return [
-        link_along(scene, [point, to])
-        for to in centres
-        if _is_open(scene, to) and line_is_clear(scene.world, point, to)
-    ]
+    links = (link_along(scene, [point, to]) for to in centres if _is_open(scene, to) and is_clear(point, to))
+    if is_open and not line_keeps_direction(
+        scene.world.zones, *((centre, point) if arriving else (point, centre)), 0.0
+    ):
+        return list(itertools.islice(links, 1))  # the next centre along a one-way zone stands in for its own
+    return list(links)
 
 
 def squeeze(
-    scene: Scene, point: complex, other_end: complex, is_wanted: Callable[[int], bool], deadline: Deadline
+    scene: Scene,
+    point: complex,
+    other_end: complex,
+    is_wanted: Callable[[int], bool],
+    deadline: Deadline,
+    *,
+    arriving: bool = False,
 ) -> list[complex]:
     """A way along a gap that the body fits but in which no cell's centre is open, by half cells.
 
     It ends at a wanted cell's centre or at `other_end`, and is empty if it reaches neither.
     """
-    world = scene.world
+    is_clear = _clear_test(scene, arriving)
 
     def neighbours(place: complex) -> Iterator[tuple[complex, float]]:
         deadline.check()
         if place == other_end:
             yield _ARRIVED, 0.0
-        if abs(other_end - place) <= 1 and line_is_clear(world, place, other_end):
+        if abs(other_end - place) <= 1 and is_clear(place, other_end):
             yield other_end, abs(other_end - place)
         snapped = complex(round(2 * place.real), round(2 * place.imag)) / 2
         steps = [snapped + offset / 2 for offset in (_NEARBY if place == point else _AROUND)]
@@ -82,7 +100,7 @@ def squeeze(
             yield _ARRIVED, 0.0
         # Beside open cells the gap has ended; going on would follow every wall of the room.
         for to in open_centres if open_centres and place != point else steps:
-            if (to not in open_centres or is_wanted(scene.graph.cell_at(to))) and line_is_clear(world, place, to):
+            if (to not in open_centres or is_wanted(scene.graph.cell_at(to))) and is_clear(place, to):
                 yield to, abs(to - place)
 
     return astar(point, _ARRIVED, neighbours).path[:-1]

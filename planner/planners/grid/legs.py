@@ -11,6 +11,7 @@ import numpy as np
 from planner.base.arrays import Points
 from planner.base.deadline import Deadline
 from planner.collision.body import line_is_clear
+from planner.collision.ground import line_cost
 from planner.planners.grid.ends import Link, link_along, links_from, path_length, squeeze
 from planner.planners.scene import Scene
 from planner.search.grid import expansion
@@ -18,6 +19,7 @@ from planner.search.grid.moves import UNIT
 from planner.search.grid.search import GridSearch
 
 _FIRST_SLICE, _LONGEST_SLICE = 64, 50_000
+_OCTILE_STRETCH = 1.09
 
 
 class GridLeg(NamedTuple):
@@ -43,8 +45,11 @@ def find_leg(
             return GridLeg(np.array([start, goal]), abs(goal - start))
         if cells[0] == cells[1]:
             return GridLeg(np.array([start, goal]), 0.0)
-    starts, goals = links_from(scene, start), links_from(scene, goal)
-    if leg := _cheapest(scene, search, starts, goals, deadline):
+    starts, goals = links_from(scene, start), links_from(scene, goal, arriving=True)
+    leg = _cheapest(scene, search, starts, goals, deadline)
+    if scene.graph.is_directed:
+        leg = straight_leg(scene, starts, goals, leg.cost if leg else math.inf) or leg
+    if leg:
         return leg
     if not squeezing:
         return None
@@ -52,6 +57,22 @@ def find_leg(
     # the start's new links may tell which region is wanted.
     squeezed = partial(_squeezed, scene, search, _End(start, starts), _End(goal, goals), deadline)
     return squeezed(at_goal=True) or squeezed(at_goal=False) or squeezed(at_goal=True)
+
+
+def straight_leg(scene: Scene, starts: list[Link], goals: list[Link], grid_cost: float) -> GridLeg | None:
+    """The line between two ends, where a one-way zone has moved one off its own centre and the line is cheaper.
+
+    Straight across such a zone, the start's link may end beyond the goal's, from where the grid has to go round.
+    """
+    if not (starts and goals):
+        return None
+    (start, goal), ends = (starts[0].points[0], goals[0].points[0]), (starts[0], goals[0])
+    if all(link.cell == scene.graph.cell_at(link.points[0]) for link in ends):
+        return None
+    # A line is up to 8% shorter than the grid's way along it, which is no reason to leave the grid's costs.
+    cost = line_cost(scene.world, start, goal, scene.config.search.cost_penalty)
+    is_better = _OCTILE_STRETCH * cost < grid_cost and line_is_clear(scene.world, start, goal)
+    return GridLeg(np.array([start, goal]), cost) if is_better else None
 
 
 def _squeezed(
@@ -65,7 +86,7 @@ def _squeezed(
     def is_wanted(cell: int) -> bool:
         return not other.links or not all(graph.separate(cell, link.cell) for link in other.links)
 
-    while way := squeeze(scene, end.point, other.point, is_wanted, deadline):
+    while way := squeeze(scene, end.point, other.point, is_wanted, deadline, arriving=at_goal):
         if way[-1] == other.point:
             return GridLeg(np.array(way[::-1] if at_goal else way), path_length(way))
         end.links.append(link_along(scene, way))
@@ -90,7 +111,7 @@ def _cheapest(
 ) -> GridLeg | None:
     if len(goals) > 1:
         # Which side of a blocked centre to come from shows only in a search from the other end.
-        nearest = (_nearest(scene, search, start, goals, deadline) for start in starts)
+        nearest = (_nearest(scene, search, start, goals, deadline, outward=True) for start in starts)
         goals = next(([link] for link in nearest if link), [])
     if not starts or not goals:
         return None
@@ -98,7 +119,7 @@ def _cheapest(
     if scene.config.search.strategy == "bidirectional" and len(starts) == 1:
         way = (
             None
-            if scene.graph.separate(start.cell, goal.cell)
+            if search.rules_out(scene.graph, start.cell, goal.cell)
             else _meet(scene, search, start.cell, goal.cell, deadline)
         )
     elif link := _nearest(scene, search, goal, starts, deadline):
@@ -108,19 +129,21 @@ def _cheapest(
     return GridLeg(through_centres(scene, start, way[0], goal), way[1]) if way else None
 
 
-def _nearest(scene: Scene, search: GridSearch, root: Link, links: list[Link], deadline: Deadline) -> Link | None:
-    """The link that is cheapest to reach from the root, which the search is left holding the way to."""
+def _nearest(
+    scene: Scene, search: GridSearch, root: Link, links: list[Link], deadline: Deadline, *, outward: bool = False
+) -> Link | None:
+    """The link with the cheapest way to the root or, if `outward`, from it. The search is left holding that way."""
     least, nearest, is_aimed = math.inf, None, False
     for link in links:
-        if scene.graph.separate(root.cell, link.cell):
+        if search.rules_out(scene.graph, *((root.cell, link.cell) if outward else (link.cell, root.cell))):
             continue
         if not is_aimed:
-            search.aim(scene.graph, root.cell, link.cell)
+            search.aim(scene.graph, root.cell, link.cell, outward=outward)
             is_aimed = True
         cost = search.settle(link.cell, deadline, limit_cells=least)
         if len(links) > 1:
             cost += (
-                link.length * 2 * scene.graph.half_steps.item(-1, 0) / UNIT
+                link.length * 2 * scene.graph.half_steps.item(scene.graph.costliest, 0) / UNIT
             )  # a blocked cell costs the most there is
         if cost < least:
             least, nearest = cost, link
@@ -132,7 +155,7 @@ def _meet(scene: Scene, search: GridSearch, start: int, goal: int, deadline: Dea
     backward, forward = search, search.partner()
     search.forget()
     backward.aim(scene.graph, goal, start)
-    forward.aim(scene.graph, start, goal)
+    forward.aim(scene.graph, start, goal, outward=True)
     budget = _FIRST_SLICE
     while True:
         for side, far_end in (backward, start), (forward, goal):

@@ -10,7 +10,7 @@ import math
 from typing import NamedTuple
 
 from planner.base.jit import inlined, kernel, routine, signed
-from planner.collision.body import motion_is_clear
+from planner.collision.body import traced_motion_is_clear
 from planner.collision.primitives import Motion, moved, norm
 from planner.collision.world import World, cell_under, is_on_map
 from planner.motion.curves import cheapest_curve
@@ -191,7 +191,7 @@ def _try_move(world: World, floor: Floor, lattice: Lattice, forest: Forest, side
     if cost == _UNPRICED:
         cost = _cost_by(floor, forest, parent, length, turn, point, yaw)
     sense, origin = 1.0 if side == FORWARD else -1.0, forest.nodes[parent]
-    if cost == math.inf or not motion_is_clear(world, origin["point"], origin["yaw"], sense * length, sense * turn):
+    if cost == math.inf or not traced_motion_is_clear(world, origin["point"], origin["yaw"], length, turn, sense):
         _retry_finer(lattice, forest, parent, move, level)
         return
     node = forest.state[0]["nodes"]

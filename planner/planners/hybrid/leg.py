@@ -106,9 +106,15 @@ class LegSearch:
         while not (leg := self._by_retraction(slimmings, barriers)):
             if barriers.graph is self._graph:
                 return self._in_finer_bins(effort)
-            self._graph = barriers.graph
+            self._graph, starts = barriers.graph, self._starts
             self._graph.regions.label(self._graph.cell_at(self._goal[0]), self._deadline)
             if not self._aim():
+                root = self._graph.cell_at(self._goal[0])
+                if not all(self._graph.separate(self._graph.cell_at(start.point), root) for start in starts):
+                    # The proof takes a way along a window's rim for granted, which a one-way zone may forbid.
+                    self._graph, self._starts = self._scene.graph, starts
+                    self._aim()
+                    return self._in_finer_bins(effort)
                 cut_graph = None if barriers.depend_on_ends else self._graph
                 return NoLeg(is_proven=True, cut_graph=cut_graph, barrier=barriers.first_place)
         return leg
@@ -188,7 +194,7 @@ class LegSearch:
         """Keeps the starts from which the grid has a way within a cost, and says whether there is one."""
         graph, search, root = self._graph, self._search, self._graph.cell_at(self._goal[0])
         cells = {start: graph.cell_at(start.point) for start in self._starts}
-        joined = [start for start, cell in cells.items() if not graph.separate(cell, root)]
+        joined = [start for start, cell in cells.items() if not search.rules_out(graph, cell, root)]
         if joined:
             search.aim(graph, root, cells[joined[0]])
         self._starts = [s for s in joined if search.settle(cells[s], self._deadline, limit_cells=limit) < math.inf]

@@ -161,7 +161,9 @@ class Trees:
         anchor = ancestor(forest.nodes, int(forward["closest"]), _ANCHOR_SCALES * self._floor.steering.scale)
         backward["target"] = anchor
         partner = self._search.partner()
-        partner.aim(self._graph, self._graph.cell_at(forest.nodes[anchor]["point"]), self._graph.cell_at(goal))
+        partner.aim(
+            self._graph, self._graph.cell_at(forest.nodes[anchor]["point"]), self._graph.cell_at(goal), outward=True
+        )
         return partner
 
     def _read(self, forest: Forest, roots: list[Start]) -> DrivenLeg:

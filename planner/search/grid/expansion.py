@@ -28,7 +28,8 @@ from planner.search.grid.frontier import (
     unpack,
 )
 from planner.search.grid.guide import Guide, priority, settled_below
-from planner.search.grid.moves import ALONE, GENTLE, UNIFORM, GridArrays
+from planner.search.grid.moves import GridArrays
+from planner.search.grid.steps import ALONE, GENTLE, UNIFORM, UNPRUNED
 
 SETTLED, EXHAUSTED, PAUSED, QUEUE_FULL, BUCKETS_FULL = range(5)
 
@@ -47,10 +48,17 @@ def _successor_table() -> Bytes:
     table[UNIFORM] = [*(fan(heading, heading % 2) for heading in range(8)), *[255] * 8]
     table[GENTLE] = [*(fan(heading, 1) for heading in range(8)), *[255] * 8]
     table[ALONE] = 0
+    table[UNPRUNED] = 255
     return table.astype(np.uint8)
 
 
 SUCCESSORS = _successor_table()
+
+
+@inlined
+def successors(moves: int, entered: int) -> int:
+    """A bit for each direction to try. What `moves` has above its low byte are the steps that one-way zones bar."""
+    return signed(SUCCESSORS[np.uint8(moves), unsigned(entered)]) & ~(signed(moves) >> 8)
 
 
 @kernel
@@ -124,7 +132,7 @@ def _relax_bucket(grid: GridArrays, frontier: Frontier, closed: int) -> int:
         labels[unsigned(cell)] += closed
         expansions += 1
         entered = FROM_ROOT if closed else entered
-        ways, own = signed(SUCCESSORS[moves[unsigned(cell)], unsigned(entered)]), costs[unsigned(cell)]
+        ways, own = successors(moves[unsigned(cell)], entered), costs[unsigned(cell)]
         while ways:
             heading = trailing_zeros(ways)
             ways &= ways - 1
@@ -154,7 +162,7 @@ def _queue_improved(grid: GridArrays, guide: Guide, frontier: Frontier, improved
         cost, (cell, heading, _) = listed["cost"], unpack(listed["packed"])
         if labels[unsigned(cell)] != base + cost:
             continue
-        if (grid.moves[unsigned(cell)] == UNIFORM) & (heading & 1 == 0) & (not guide.order.closes):
+        if (np.uint8(grid.moves[unsigned(cell)]) == UNIFORM) & (heading & 1 == 0) & (not guide.order.closes):
             cell, cost = _cast_ray(grid, guide, frontier, cell, heading)
         highest = max(highest, cost)
         if cell < 0:
@@ -188,7 +196,7 @@ def _cast_ray(grid: GridArrays, guide: Guide, frontier: Frontier, cell: int, hea
         2 * grid.half_steps[unsigned(2 * grid.costs[unsigned(cell)])],
     )
     cost, steps = labels[unsigned(cell)] - base, 0
-    while steps < longest and grid.moves[unsigned(cell)] == UNIFORM:
+    while steps < longest and np.uint8(grid.moves[unsigned(cell)]) == UNIFORM:
         cell, cost, steps = cell + offset, cost + step, steps + 1
         if unsigned(labels[unsigned(cell)] - base) <= unsigned(cost):
             cell = -1

@@ -120,7 +120,7 @@ def _landmarks_for(graph: GridGraph, root: int, target: int) -> Landmarks | None
 def _order_on(graph: GridGraph, settings: SearchConfig, quantum: int) -> Order:
     half_steps, cheapest = graph.half_steps, graph.cheapest
     straight, diagonal = 2 * half_steps.item(cheapest, 0), 2 * half_steps.item(cheapest, 1)
-    return _order(settings, straight, diagonal, 2 * half_steps.item(-1, 0), quantum)
+    return _order(settings, straight, diagonal, 2 * half_steps.item(graph.costliest, 0), quantum)
 
 
 @lru_cache(maxsize=64)

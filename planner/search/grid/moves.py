@@ -5,9 +5,10 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from planner.base.arrays import Bools, Bytes, Longs, Window, area_of, read_only
 from planner.base.jit import inlined, kernel, routine, unsigned
@@ -18,27 +19,18 @@ from planner.costmap.costs import INSCRIBED, LETHAL, MOST_COSTLY, NO_INFORMATION
 from planner.maps.frame import cell_of
 from planner.search.grid.landmarks import Landmarks
 from planner.search.grid.regions import Regions
+from planner.search.grid.steps import ALONE, COLUMN_STEPS, GENTLE, ROW_STEPS, UNIFORM
+from planner.search.grid.zone_moves import ZoneMoves
 
 UNIT = 1 << 30
 """The cost of one cell of free floor. Whole numbers make equal paths tie exactly."""
 
-# Directions count anticlockwise from east, so the odd ones are diagonal. Bit k of a cell's moves allows direction k.
-COLUMN_STEPS = (1, 1, 0, -1, -1, -1, 0, 1)
-ROW_STEPS = (0, 1, 1, 1, 0, -1, -1, -1)
-# No diagonal is allowed without the two steps beside it, which leaves these patterns free to mean:
-UNIFORM = 0b10101010
-"""All eight neighbours are open and cost the same as this cell."""
-GENTLE = 0b10001000
-"""All eight are open and cost so nearly the same that no cheapest way turns by a right angle here."""
-ALONE = 0b00000010
-"""This cell is open, and none of its neighbours is. A blocked cell's moves are 0."""
-
 
 class GridArrays(NamedTuple):
-    """A GridGraph's arrays, flat."""
+    """A GridGraph's arrays, flat. Costs and moves are bytes, or wider as in ZoneMoves."""
 
-    costs: Bytes
-    moves: Bytes
+    costs: NDArray[Any]
+    moves: NDArray[Any]
     half_steps: Longs
     offsets: Longs
     columns: int
@@ -48,15 +40,22 @@ class GridGraph:
     """A costmap's cells and the steps between them.
 
     For a planner that searches headings it `is_relaxed`: being only a guide, it opens every cell that the inscribed
-    disc can be anywhere in.
+    disc can be anywhere in. One-way zones make it `is_directed`; `moves`, `regions` and `landmarks` ignore them.
     """
 
-    def __init__(self, costmap: Costmap, world: World) -> None:
+    def __init__(self, costmap: Costmap, world: World, *, obeys_one_way: bool = True) -> None:
         self._costmap, self._world = costmap, world
+        zones = costmap.zones
+        self.has_slow_zones = bool((zones.rules["slowness"] > 1).any())
+        is_zoned = self.has_slow_zones or (zones.has_one_way and obeys_one_way)
+        self._zoned = ZoneMoves(zones, obeys_one_way=obeys_one_way) if is_zoned else None
+        self.is_directed: bool = zones.has_one_way and obeys_one_way
         self.settings: SearchConfig = costmap.config.search
         self.columns: int = costmap.costs.shape[1]
         self.moves: Bytes = np.empty(costmap.costs.shape, np.uint8)
         factors = 1 + self.settings.cost_penalty * np.minimum(np.arange(256), MOST_COSTLY) / MOST_COSTLY
+        if self._zoned:
+            factors = np.outer(self._zoned.slownesses, factors).ravel()
         self.half_steps: Longs = 2 * np.rint(np.outer(factors, [1, math.sqrt(2)]) * (UNIT / 4)).astype(np.int64)
         """A step costs the sum of `half_steps[cost, is_diagonal]` over its two cells."""
         self.is_relaxed: bool = costmap.config.planner.searches_headings
@@ -66,8 +65,10 @@ class GridGraph:
         self.regions = Regions(self.moves)
         self.version = object()
         """Replaced by every update, so that a search knows when its labels are out of date."""
-        self.arrays = self._flattened()
+        self._flatten()
         in_bands(self._fill, costmap.whole)
+        if self._zoned:
+            self.cheapest |= int(self._zoned.levels.min()) & ~255
 
     @property
     def costs(self) -> Bytes:
@@ -77,7 +78,8 @@ class GridGraph:
         """The same graph, on a copy of its costmap."""
         twin = copy.copy(self)
         twin._costmap, twin._world, twin.moves = costmap, world, self.moves.copy()
-        twin.arrays = twin._flattened()
+        twin._zoned = self._zoned.copy() if self._zoned else None
+        twin._flatten()
         return twin
 
     def without(self, cells: Mapping[Window, Bools]) -> GridGraph:
@@ -90,13 +92,27 @@ class GridGraph:
             twin.refresh(window)
         return twin
 
+    def two_way(self) -> GridGraph:
+        """The graph without one-way zones, whose costs are the same both ways and never above this one's."""
+        return GridGraph(self._costmap, self._world, obeys_one_way=False) if self.is_directed else self
+
+    def inherit_landmarks(self, old: GridGraph) -> None:
+        """Takes over those of the same map under another site, as far as they still hold."""
+        if old.landmarks and not old.has_slow_zones:
+            self.landmarks = old.landmarks.after_update(self.costs, self.moves, area_of(self._costmap.whole))
+
+    @property
+    def costliest(self) -> int:
+        """The row of `half_steps` for the highest cost, at the highest speed that the map allows."""
+        return self.cheapest | 255
+
     def refresh(self, changed: Window) -> None:
         """Follows a change to the costs in a window, and forgets whatever that may have made untrue."""
         window = self._costmap.grown(changed, 1)
         in_bands(self._fill, window)
         area = area_of(window)
         if self.cheapest:
-            self.cheapest = min(self.cheapest, int(self.costs[area].min()))
+            self.cheapest = min(self.cheapest, self.cheapest & ~255 | int(self.costs[area].min()))
         if self.landmarks:
             self.landmarks = self.landmarks.after_update(self.costs, self.moves, area)
         self.regions = Regions(self.moves)
@@ -117,10 +133,14 @@ class GridGraph:
         """Whether an earlier search has shown that no way joins the two."""
         return self.regions.separate(cell, other)
 
-    def _flattened(self) -> GridArrays:
-        costs, moves, half_steps = self.costs.ravel(), self.moves.ravel(), self.half_steps.ravel()
+    def _flatten(self) -> None:
+        """`arrays` lead from a cell to those that a robot may come from, and `outward` to those it may drive to."""
         offsets = np.array(ROW_STEPS, np.int64) * self.columns + COLUMN_STEPS
-        return GridArrays(costs, moves, half_steps, offsets, self.columns)
+        arrays = GridArrays(self.costs.ravel(), self.moves.ravel(), self.half_steps.ravel(), offsets, self.columns)
+        self.arrays = self.outward = arrays
+        if zoned := self._zoned:
+            self.arrays = arrays._replace(costs=zoned.levels.ravel(), moves=zoned.inward.ravel())
+            self.outward = self.arrays._replace(moves=zoned.outward.ravel())
 
     def _fill(self, window: Window) -> None:
         least_clearance = -1
@@ -133,6 +153,8 @@ class GridGraph:
         # A right angle loses to the short cut beside it while no cell costs (2 * sqrt(2) - 1) times another.
         gentle = int(min(0.8 * MOST_COSTLY / (self.settings.cost_penalty or 1e-9), MOST_COSTLY))
         _fill_moves(self._world, least_clearance, allowed, gentle, window, levels, self.moves)
+        if self._zoned:
+            self._zoned.fill(self.costs, self.moves, window)
 
 
 @kernel

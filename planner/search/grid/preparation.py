@@ -23,6 +23,7 @@ def build_landmarks(graph: GridGraph) -> Landmarks | None:
     roots = _choose(graph.regions.label_all())
     if not len(roots):
         return None
+    graph = graph.two_way()  # the bounds use each cost in both senses
     table = np.zeros((graph.moves.size, LANDMARKS), np.uint16)
     first = GridSearch(graph.moves.size)
     first.flood(graph, roots[:, 0].tolist(), Deadline())

@@ -8,9 +8,10 @@ import numpy as np
 
 from planner.base.arrays import Floats, Longs, Points, Shorts
 from planner.base.jit import kernel, signed, unsigned
-from planner.search.grid.expansion import SUCCESSORS
+from planner.search.grid.expansion import successors
 from planner.search.grid.frontier import CLOSED, CURSOR, FROM_ROOT, LAST_BUCKET, UNLABELLED, Frontier, cost_of, unpack
-from planner.search.grid.moves import COLUMN_STEPS, ROW_STEPS, UNIT, GridArrays
+from planner.search.grid.moves import UNIT, GridArrays
+from planner.search.grid.steps import COLUMN_STEPS, ROW_STEPS
 
 _COLUMN_STEPS, _ROW_STEPS = np.array(COLUMN_STEPS), np.array(ROW_STEPS)
 
@@ -20,7 +21,7 @@ def descend(grid: GridArrays, labels: Longs, base: int, cell: int, root: int, ce
     """Writes the centres of a cheapest way from a labelled cell to a root, and returns their count and its cost.
 
     Of equal ways it takes the one nearest the straight line to `root`, so the result depends on the map alone. The
-    count is 0 if `centres` is too short.
+    count is 0 if `centres` is too short. `grid` holds the search's steps in the opposite sense.
     """
     costs, moves, half_steps, offsets, columns = grid
     row, column = divmod(cell, columns)
@@ -31,7 +32,7 @@ def descend(grid: GridArrays, labels: Longs, base: int, cell: int, root: int, ce
         here = cost_of(labels, base, cell)
         if here <= CLOSED:
             return count + 1, total
-        ways = SUCCESSORS[moves[unsigned(cell)], FROM_ROOT]
+        ways = successors(moves[unsigned(cell)], FROM_ROOT)
         least, chosen, chosen_aside, chosen_step = UNLABELLED, 0, 0, 0
         for heading in range(8):
             if ways >> heading & 1:

@@ -57,6 +57,8 @@ class GridSearch:
         self._frontier = new_frontier(cells)
         self._partner: GridSearch | None = None
         self._version: object = None
+        self._exhausted_version: object = None
+        self._is_outward = False
         self.root = -1
 
     def partner(self) -> GridSearch:
@@ -65,18 +67,32 @@ class GridSearch:
         return self._partner
 
     def forget(self) -> None:
-        self._version = None
+        self._version = self._exhausted_version = None
         if self._partner:
             self._partner.forget()
 
-    def aim(self, graph: GridGraph, root: int, target: int) -> None:
-        """Readies a search from `root` towards `target`, keeping what is known if that serves."""
-        if not (self._version is graph.version and root == self.root and self._serves(target)):
-            self._start(graph, [root], guide_between(graph, root, target))
+    def aim(self, graph: GridGraph, root: int, target: int, *, outward: bool = False) -> None:
+        """Readies a search from `root` towards `target`, keeping what is known if that serves.
+
+        Its costs are those of driving to the root or, if it is `outward`, from it.
+        """
+        outward &= graph.is_directed
+        is_same = self._version is graph.version and root == self.root and outward == self._is_outward
+        if not (is_same and self._serves(target)):
+            self._start(graph, [root], guide_between(graph, root, target), outward)
             self._version = graph.version if cost_bound(graph) == 1 else None
 
+    def rules_out(self, graph: GridGraph, start: int, goal: int) -> bool:
+        """Whether an earlier search has shown that no way leads from `start` to `goal`."""
+        if self._exhausted_version is graph.version:
+            # A way between the two would join the unlabelled one to the root.
+            joined, apart = (start, goal) if self._is_outward else (goal, start)
+            if self.cost(joined) < math.inf and self.cost(apart) == math.inf:
+                return True
+        return graph.separate(start, goal)
+
     def flood(self, graph: GridGraph, roots: Sequence[int], deadline: Deadline, until: Sequence[int] = (-1,)) -> None:
-        """Dijkstra from the nearest of several roots, until the given cells, or else all, are settled."""
+        """Dijkstra to the nearest of several roots, until the given cells, or else all, are settled."""
         self._start(graph, roots, flood_guide(graph))
         for cell in until:
             self.settle(cell, deadline)
@@ -90,11 +106,12 @@ class GridSearch:
         cost = self.cost(cell) if cell >= 0 else 0.0
         if outcome == expansion.EXHAUSTED and cost == math.inf and self._graph.is_open(self.root):
             self._graph.regions.label(self.root, deadline)
+            self._exhausted_version = self._graph.version if self._graph.is_directed else None
         return cost if cost <= limit_cells else math.inf
 
     def advance(self, watched: int, budget: int, slack: int = 0, limit: int = UNLABELLED) -> int:
         while True:
-            outcome = expansion.expand(self._graph.arrays, self._guide, self._frontier, watched, slack, limit, budget)
+            outcome = expansion.expand(self._steps, self._guide, self._frontier, watched, slack, limit, budget)
             if outcome == expansion.QUEUE_FULL:
                 self._grow(entries=2 * len(self._frontier.entries))
             elif outcome == expansion.BUCKETS_FULL:
@@ -133,7 +150,7 @@ class GridSearch:
     def way_from(self, cell: int) -> tuple[Points, float]:
         """The centres from a labelled cell to its root, and that way's cost in cells. Threads may share this call."""
         centres = np.empty(int(self.cost(cell)) + 2, np.complex128)
-        count, cost = readout.descend(self._graph.arrays, self._frontier.labels, self._base, cell, self.root, centres)
+        count, cost = readout.descend(self._steps_back, self._frontier.labels, self._base, cell, self.root, centres)
         return centres[:count], cost / UNIT
 
     def meeting(self, other: GridSearch) -> tuple[float, int]:
@@ -162,7 +179,9 @@ class GridSearch:
         is_near = max(abs(row - self._guide.row), abs(column - self._guide.column)) <= _RESUME_CELLS
         return is_near or self.cost(target) < math.inf
 
-    def _start(self, graph: GridGraph, roots: Sequence[int], guide: Guide) -> None:
+    def _start(self, graph: GridGraph, roots: Sequence[int], guide: Guide, outward: bool = False) -> None:
+        self._exhausted_version, self._is_outward = None, outward
+        self._steps, self._steps_back = (graph.outward, graph.arrays) if outward else (graph.arrays, graph.outward)
         self._version, self._graph, self._guide, self.root = None, graph, guide, roots[0]
         state = self._frontier.state
         if state.item(BASE) + state.item(HIGHEST_COST) > UNLABELLED // 4:

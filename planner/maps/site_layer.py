@@ -1,0 +1,56 @@
+"""A site on one map's cells. Each cell holds the index of a rule, which sums up all the zones and masks over it."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.base.arrays import Area, Shorts, read_only
+from planner.maps.keepout_layer import Keepout
+from planner.maps.occupancy import OccupancyMap
+from planner.maps.site import Site
+
+
+class OneWay(NamedTuple):
+    zone: str
+    cell_yaw: float
+
+
+class Rule(NamedTuple):
+    """Rule 0 is this default, which restricts nothing."""
+
+    cost: int = 0
+    """From 0 to 99, as a terrain's occupancy."""
+    max_speed: float = math.inf
+    speed_share: float = math.inf
+    """The limit as a share of the robot's top speed."""
+    one_ways: tuple[OneWay, ...] = ()
+    costly_zones: tuple[str, ...] = ()
+    """The names of the cost and speed zones."""
+
+
+@dataclass(frozen=True, eq=False)
+class SiteLayer(Keepout):
+    """Only its keepout `cells` show in the occupancy, so no threshold can turn a zone's cost into a wall."""
+
+    site: Site
+    reach: tuple[int, int] | None
+    """That of the body for which keepouts beyond the map's edge were brought in; None for a part of a map."""
+    rule_indices: Shorts
+    rules: tuple[Rule, ...]
+
+    def one_ways_within(self, area: Area) -> SiteLayer:
+        """For a map that is cut out of this one: its one-way zones, and nothing else."""
+        indices = read_only(self.rule_indices[area].copy())
+        rules = tuple(Rule(one_ways=rule.one_ways) for rule in self.rules)
+        return dataclasses.replace(
+            self, cells=np.zeros(indices.shape, np.bool_), reach=None, rule_indices=indices, rules=rules
+        )
+
+
+def site_layer(occupancy: OccupancyMap) -> SiteLayer | None:
+    return next((layer for layer in occupancy.layers if isinstance(layer, SiteLayer)), None)

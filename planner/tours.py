@@ -1,0 +1,139 @@
+"""The cheapest order in which to visit stops, on costs that may differ by direction."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from planner.base import values
+from planner.base.arrays import Floats
+from planner.base.errors import Diagnosis, InputError, PlanningError, shown
+from planner.base.values import PoseLike
+from planner.core import Planner
+from planner.maps.site_parts import Station
+
+MOST_EXACT_STOPS = 12
+_SOLVER_ITERATIONS = 1200  # a count, since a time limit would give another order on another machine
+_SOLVER_UNITS = 1_000_000  # it takes whole numbers, and the dearest leg gets this many
+
+
+def best_order(planner: Planner, start: PoseLike, stops: Iterable[PoseLike], goal: PoseLike | None = None) -> list[int]:
+    """Orders stops by the costs of `planner.cost_matrix`: exactly up to 12 of them, and with PyVRP beyond.
+
+    The same question always gets the same order.
+
+    Args:
+        planner: The robot on its map and site.
+        start: Where the tour starts.
+        stops: Poses, or a site's stations.
+        goal: Where it ends; by default at whichever stop is cheapest.
+
+    Returns:
+        The indices of `stops`, in the order in which to visit them.
+
+    Raises:
+        InputError: A pose is malformed, or there are more than 12 stops and the extra `tours` is not installed.
+        PlanningError: No tour visits every stop. The message names the stop.
+
+    >>> best_order(office, (2, 2), [(18, 10), (4, 6), (10, 6)])
+    [1, 2, 0]
+    """
+    if not isinstance(stops, Iterable):
+        raise InputError(f"'stops' must be a list of poses, not {shown(stops)}")
+    places = [start, *stops, *([] if goal is None else [goal])]
+    count = len(places) - 1 - (goal is not None)
+    roles = ["start", *(f"stop {index}" for index in range(count)), "goal"]
+    names = [_named(role, place) for role, place in zip(roles, places)]
+    solve = _exact_order if count <= MOST_EXACT_STOPS else _Solver().order
+    costs = planner.cost_matrix(places)
+    if missing := _missing_leg(costs, count):
+        raise _no_tour(planner, places, names, *missing)
+    # The start and the end become one place: legs from it leave the start, and legs to it reach the end.
+    circuit = costs[: count + 1, : count + 1].copy()
+    circuit[1:, 0] = 0.0 if goal is None else costs[1:-1, -1]
+    order = solve(circuit) if count else []
+    # A robot with a heading may lack a leg although a chain of others joins its ends.
+    for leg in zip([0, *order], [*order, *([] if goal is None else [count + 1])]):
+        if costs[leg] == math.inf:
+            raise _no_tour(planner, places, names, *leg)
+    return [stop - 1 for stop in order]
+
+
+def _named(role: str, place: PoseLike) -> str:
+    x, y, _ = values.pose(role, place)
+    if isinstance(place, Station):
+        return f"station {shown(place.name)}"
+    return f"{'' if role.startswith('stop') else 'the '}{role} ({x:.2f}, {y:.2f})"
+
+
+def _missing_leg(costs: Floats, count: int) -> tuple[int, int] | None:
+    """Two places between which every tour needs a way, and there is none."""
+    no_way = np.isinf(costs)
+    needed = no_way & no_way.T  # one of any two stops comes before the other
+    needed[0], needed[:, count + 1 :] = no_way[0], no_way[:, count + 1 :]
+    legs = np.argwhere(needed)
+    return (int(legs[0, 0]), int(legs[0, 1])) if len(legs) else None
+
+
+def _no_tour(planner: Planner, places: list[PoseLike], names: list[str], origin: int, target: int) -> PlanningError:
+    message = f"{names[target]} cannot be reached from {names[origin]}"
+    try:
+        planner.plan(places[origin], places[target], goal_tolerance=0)
+    except PlanningError as error:
+        return PlanningError(error.reason, dataclasses.replace(error.diagnosis, message=f"{message}: {error}"))
+    return PlanningError("start_blocked", Diagnosis(f"{message}, where the robot does not fit"))
+
+
+def _scaled(circuit: Floats) -> Any:
+    """The costs in the solver's units, in which a missing leg costs more than any tour without one."""
+    has_way = np.isfinite(circuit)
+    scaled = circuit * (_SOLVER_UNITS / (circuit[has_way].max() or 1))
+    return np.where(has_way, scaled, _SOLVER_UNITS * (len(circuit) + 1))
+
+
+def _exact_order(circuit: Floats) -> list[int]:
+    """Held and Karp's method: `least[visited, last]` is the cheapest way through a set of stops to one of them."""
+    costs, count = _scaled(circuit), len(circuit) - 1
+    bits = 1 << np.arange(count)
+    least = np.full((1 << count, count), math.inf)
+    least[bits, np.arange(count)] = costs[0, 1:]
+    for visited in range(1, 1 << count):
+        onward = np.flatnonzero(visited & bits == 0)
+        least[visited | bits[onward], onward] = (least[visited, :, None] + costs[1:, onward + 1]).min(axis=0)
+    order, visited = [0], (1 << count) - 1
+    while visited:
+        last = int(np.argmin(least[visited] + costs[1:, order[-1]]))
+        order.append(last + 1)
+        visited ^= 1 << last
+    return order[:0:-1]
+
+
+class _Solver:
+    """PyVRP. It is imported before the matrix is made, so that a missing extra is reported at once."""
+
+    def __init__(self) -> None:
+        try:
+            import pyvrp
+        except ImportError:
+            raise InputError(
+                f"ordering more than {MOST_EXACT_STOPS} stops needs PyVRP: pip install 'octile-planner[tours]'"
+            ) from None
+        self._pyvrp: Any = pyvrp
+
+    def order(self, circuit: Floats, stop: Any = None) -> list[int]:
+        """`stop` is one of PyVRP's stopping criteria."""
+        pyvrp, costs, stops = self._pyvrp, np.rint(_scaled(circuit)).astype(np.int64), range(1, len(circuit))
+        # Python 3.10 gets PyVRP 0.11, in which a client holds its own coordinates. The matrix overrides them.
+        has_locations = hasattr(pyvrp, "Location")
+        if has_locations:
+            places = [[pyvrp.Location(0, 0)] * len(costs), [pyvrp.Client(index) for index in stops], [pyvrp.Depot(0)]]
+        else:
+            places = [[pyvrp.Client(0, 0) for _ in stops], [pyvrp.Depot(0, 0)]]
+        problem = pyvrp.ProblemData(*places, [pyvrp.VehicleType()], [costs], [np.zeros_like(costs)])
+        stop = stop or pyvrp.stop.MaxIterations(_SOLVER_ITERATIONS)
+        (route,) = pyvrp.solve(problem, stop, seed=0, collect_stats=False).best.routes()
+        return [visit.idx + 1 for visit in route if visit.is_client()] if has_locations else list(route.visits())

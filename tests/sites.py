@@ -1,0 +1,138 @@
+"""Sites for tests, and judges of their rules that have no code in common with the planner."""
+
+import itertools
+import math
+
+import numpy as np
+import shapely
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from planner import Planner
+from planner.maps.site import Site
+from planner.site_layers import with_site
+from tests.judge import along_arc, pairs, wrapped
+
+AGAINST = -0.006
+"""The cosine below which a motion counts as against a direction that was typed with two decimals."""
+
+
+def sited(occupancy, config, site):
+    return Planner(with_site(occupancy, site, config), config)
+
+
+def set_site(planner, site):
+    planner._snapshots.change(lambda scene: scene.set_site(site))
+
+
+def rectangle(left, bottom, right, top):
+    return [[left, bottom], [right, bottom], [right, top], [left, top]]
+
+
+def zone(name, *sides, **rules):
+    return {"name": name, "polygon": rectangle(*sides), **rules}
+
+
+def site_of(*zones):
+    return Site.from_dict({"zones": list(zones)})
+
+
+def random_site(rng, bounds, count, size, kinds=("keepout", "cost", "max_speed", "direction", "direction")):
+    """Star-shaped polygons and upright rectangles of about this size in metres, some with two rules."""
+    zones = []
+    for number in range(count):
+        x, y = rng.uniform(bounds[:2], bounds[2:])
+        sides = rng.integers(4, 8)
+        corners = rng.uniform(0.3, 1, sides) * np.exp(1j * math.tau * (np.arange(sides) + rng.random(sides)) / sides)
+        width, height = rng.uniform(0.2, 0.8, 2) * size
+        upright = rectangle(x - width, y - height, x + width, y + height)
+        rules = {
+            "keepout": True,
+            "cost": int(rng.integers(1, 100)),
+            "max_speed": float(rng.choice([0.05, 0.3, 0.5, 0.8, 2])),
+            "direction": rng.integers(8) * math.pi / 4 + rng.choice([0, 0, rng.uniform(0.02, 0.76)]),
+        }
+        chosen = {str(kind): rules[kind] for kind in rng.choice(kinds, rng.choice([1, 1, 1, 2]))}
+        polygon = pairs(complex(x, y) + size * corners).tolist() if rng.random() < 0.5 else upright
+        zones.append({"name": f"z{number}", "polygon": polygon, **chosen})
+    return site_of(*zones)
+
+
+def cell_points(occupancy, offset=0.5 + 0.5j):
+    rows, columns = np.indices(occupancy.data.shape)
+    x, y, yaw = occupancy.origin
+    return complex(x, y) + (columns + 1j * rows + offset) * occupancy.resolution * np.exp(1j * yaw)
+
+
+def held(polygon, points):
+    return shapely.contains_xy(shapely.Polygon(polygon), points.real, points.imag)
+
+
+def overlapped(occupancy, site):
+    """The cells that keepout zones overlap by more than rounding."""
+    corners = [cell_points(occupancy, 0.5 + 0.5j + 0.4999 * corner) for corner in (1 + 1j, 1j - 1, -1 - 1j, 1 - 1j)]
+    squares = shapely.polygons(pairs(np.stack(corners, axis=-1)))
+    return shapely.intersects(shapely.union_all([shapely.Polygon(z.polygon) for z in site.zones if z.keepout]), squares)
+
+
+def directed_costs(occupancy, bare_costs, config, site, cells):
+    """`[from, row, column]` by SciPy, given the costs of the map with its keepouts and no other zone."""
+    centres, costs, slowness = cell_points(occupancy), bare_costs.astype(float), np.ones(bare_costs.shape)
+    insides = [(one, held(one.polygon, centres)) for one in site.zones]
+    for one, inside in insides:
+        costs[inside] = np.maximum(costs[inside], 252 * (one.cost or 0) // 100)
+        slowness[inside] = np.maximum(slowness[inside], 1 / (one.max_speed or 1))
+    rate = (slowness * (1 + config.search.cost_penalty * np.minimum(costs, 252) / 252)).ravel()
+    rows, columns = costs.shape
+    padded, edges = np.pad((costs < 253) | ((costs == 255) & config.costmap.allow_unknown), 1), []
+    for up, right in itertools.product((-1, 0, 1), repeat=2):
+        if not 0 < abs(up) + abs(right) <= config.search.connectivity // 4:
+            continue
+        needed = [(0, 0), (up, right), (up, 0), (0, right)]
+        a = np.flatnonzero(np.all([padded[1 + r :, 1 + c :][:rows, :columns] for r, c in needed], axis=0))
+        step, heading = up * columns + right, math.atan2(up, right) + occupancy.origin[2]
+        for one, inside in insides:
+            if one.direction is not None and math.cos(heading - one.direction) < AGAINST:
+                a = a[~(inside.ravel()[a] | inside.ravel()[a + step])]
+        edges.append((math.hypot(up, right) * occupancy.resolution * (rate[a] + rate[a + step]) / 2, a, a + step))
+    weights, a, b = map(np.concatenate, zip(*edges))
+    graph = sparse.csr_matrix((weights, (a, b)), shape=(costs.size,) * 2)
+    return csgraph.dijkstra(graph, indices=[row * columns + column for row, column in cells]).reshape(-1, rows, columns)
+
+
+def samples(plan):
+    """Points at most 5 mm apart along a plan, and the direction of travel at each."""
+    points, yaws = plan.poses[:, 0] + 1j * plan.poses[:, 1], plan.poses[:, 2]
+    found = [(np.empty(0, complex), np.empty(0))]
+    for index, chord in enumerate(np.diff(points)):
+        if abs(chord) > 1e-4:
+            turn = 0.0 if plan.algorithm == "astar" else wrapped(yaws[index + 1] - yaws[index])
+            length, count = abs(chord) / np.sinc(turn / math.tau), int(abs(chord) / 0.005) + 2
+            shares = (np.arange(count) + 0.37) / count
+            found.append(along_arc(points[index], np.angle(chord) - turn / 2, length, turn, shares))
+    return map(np.concatenate, zip(*found))
+
+
+def wrong_way_depth(plan, site):
+    """How far inside a one-way zone's polygon the plan goes against it, in metres."""
+    (points, travel), depth = samples(plan), 0.0
+    for one in site.zones:
+        if one.direction is not None:
+            wrong = points[held(one.polygon, points) & (np.cos(travel - one.direction) < AGAINST)]
+            depths = shapely.distance(shapely.LinearRing(one.polygon), shapely.points(pairs(wrong)))
+            depth = max(depth, depths.max(initial=0))
+    return depth
+
+
+def goes_against_a_cell(plan, occupancy, site):
+    """The same by the contract's rule: on the cells whose centres a zone holds. For a map that is not turned."""
+    points, travel = samples(plan)
+    corner, side = complex(*occupancy.origin[:2]), occupancy.resolution
+    cells = (points - corner) / side
+    centres = corner + (np.floor(cells.real) + 1j * np.floor(cells.imag) + 0.5 + 0.5j) * side
+    one_ways = [one for one in site.zones if one.direction is not None]
+    return any((held(one.polygon, centres) & (np.cos(travel - one.direction) < AGAINST)).any() for one in one_ways)
+
+
+def enters(plan, polygon):
+    return bool(held(polygon, next(samples(plan))).any())

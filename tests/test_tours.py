@@ -1,0 +1,51 @@
+import itertools
+import sys
+
+import numpy as np
+import pytest
+
+from planner import InputError, PlanningError
+from planner.maps.site import Site
+from planner.tours import best_order
+from tests.scenes import floor
+from tests.sites import site_of, sited, zone
+from tests.support import configured
+
+
+@pytest.fixture(scope="module")
+def lanes():
+    site = site_of(zone("east", 2, 0, 8, 3, direction=0), zone("west", 2, 3, 8, 6, direction=3.14))
+    return sited(floor(10, 6), configured(), site)
+
+
+@pytest.mark.parametrize("has_goal", [False, True])
+@pytest.mark.parametrize("count", [0, 1, 2, 5, 9])
+def test_the_order_is_as_cheap_as_brute_force_finds(lanes, count, has_goal):
+    start, *stops, goal = places = np.random.default_rng(count).uniform(0.5, (9.5, 5.5), (count + 2, 2))
+    costs, end = lanes.cost_matrix(places), [count + 1] * has_goal
+    order = best_order(lanes, start, stops, goal if has_goal else None)
+    tours = np.array(
+        [[0, *visits, *end] for visits in [np.add(order, 1), *itertools.permutations(range(1, count + 1))]]
+    )
+    totals = costs[tours[:, :-1], tours[:, 1:]].sum(axis=1)
+    assert sorted(order) == list(range(count)) and totals[0] == pytest.approx(totals.min())
+
+
+def test_the_solver_follows_a_one_way_corridor():
+    pytest.importorskip("pyvrp")
+    planner = sited(floor(22, 1), configured(), site_of(zone("lane", 0, 0, 22, 1, direction=0)))
+    xs = np.random.default_rng(0).permutation(20) + 1.0
+    assert best_order(planner, (0.5, 0.5), [(x, 0.5) for x in xs]) == np.argsort(xs).tolist()
+
+
+def test_an_unreachable_station_is_named_with_the_zone_that_cuts_it_off():
+    stations = {"near": {"x": 2, "y": 1}, "far": {"x": 8, "y": 1}}
+    site = Site.from_dict({"stations": stations, "zones": [zone("gate", 5, 0, 6, 2, direction=3.14)]})
+    with pytest.raises(PlanningError, match=r"station 'far' cannot be reached from the start .*zone 'gate'"):
+        best_order(sited(floor(10, 2), configured(), site), (1, 1), site.stations.values())
+
+
+def test_a_missing_extra_is_named(lanes, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyvrp", None)
+    with pytest.raises(InputError, match=r"octile-planner\[tours\]"):
+        best_order(lanes, (1, 1), [(1, 2)] * 13)
