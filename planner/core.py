@@ -29,6 +29,7 @@ from planner.plans.plan import Plan
 from planner.queries import fields
 from planner.queries.approach import checked_approach
 from planner.queries.failures import answer, raised
+from planner.queries.matrix import cost_matrix
 from planner.queries.pipeline import plan_through
 from planner.queries.snapshots import Snapshots
 from planner.queries.tightest import tightest_spot
@@ -227,20 +228,21 @@ class Planner:
         given = list(goal) if isinstance(goal, Iterable) else []
         is_single = not given or isinstance(given[0], numbers.Real)
         goals = [values.pose("goal", given or goal)] if is_single else _poses("goal", given)
-        self._require_grid("a cost field")
+        if self._config.planner.searches_headings:
+            raise InputError("a cost field is of grid costs, which know no headings; set 'search.algorithm' to astar")
         return fields.CostField(self._snapshots, goals)
 
     def cost_matrix(self, stations: Iterable[PoseLike]) -> Floats:
-        """Finds the optimal cost between every two stations, on all cores.
+        """Finds the cost of the plan between every two stations, on all cores.
 
         Args:
-            stations: Poses.
+            stations: Poses. For a robot with a heading, their yaws count.
 
         Returns:
             Costs `[from, to]`; inf where there is no way, or a station is blocked.
 
         Raises:
-            InputError: There are too many stations, or the algorithm is not `astar`.
+            InputError: There are too many stations.
 
         >>> office.cost_matrix([(2, 2), (4, 6), (18, 10)]).shape
         (3, 3)
@@ -248,9 +250,8 @@ class Planner:
         poses = _poses("station", stations)
         if len(poses) > limits.STATIONS:
             raise InputError(f"there are {len(poses):,} stations; the limit is {limits.STATIONS:,}")
-        self._require_grid("a cost matrix")
         with self._snapshots.lease() as scene:
-            return fields.cost_matrix(scene, poses)
+            return cost_matrix(scene, poses)
 
     def regions(self) -> Ints:
         """Labels the parts of the map that the robot can move about in.
@@ -310,10 +311,6 @@ class Planner:
             outcome = answer(self._snapshots, scene, poses[-1], find)
         self._idle_searches.append(search)  # one that Ctrl-C left half changed is not used again
         return outcome
-
-    def _require_grid(self, wanted: str) -> None:
-        if self.config.planner.searches_headings:
-            raise InputError(f"{wanted} is of grid costs, which know no headings; set 'search.algorithm' to astar")
 
 
 def _poses(key: str, given: Any) -> list[Pose]:

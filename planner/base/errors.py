@@ -36,6 +36,7 @@ class Diagnosis:
     needed_width: float | None = None
     nearest: tuple[float, ...] | None = None
     bounds: tuple[float, float, float, float] | None = None
+    is_proven: bool = False
 
 
 class PlanningError(Exception):
@@ -57,6 +58,11 @@ class PlanningError(Exception):
     def cause(self) -> Cause | None:
         """What makes a goal unreachable."""
         return self.diagnosis.cause
+
+    @property
+    def is_proven(self) -> bool:
+        """For an unreachable goal: whether there is certainly no way. If not, none was found."""
+        return self.diagnosis.is_proven
 
     @property
     def bottleneck(self) -> tuple[float, float] | None:

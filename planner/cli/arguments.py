@@ -74,7 +74,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     check.add_argument("--png", metavar="PICTURE.png", help="draw the plan, and where it first collides")
 
     matrix = command("matrix", "tabulate the travel costs between all pairs of stations")
-    matrix.add_argument("stations", metavar="STATIONS.csv", help="x, y; optional name")
+    matrix.add_argument("stations", metavar="STATIONS.csv", help="x, y; optional name, yaw")
     matrix.add_argument("-o", "--output", metavar="COSTS.csv", help="where to save it (default: standard output)")
 
     _add_ends(command("compare", "show what each heuristic and weight buys on one query"))

@@ -8,18 +8,14 @@ import numpy as np
 
 from planner.base.files import write_text
 from planner.cli.console import DONE, counted, say, show
-from planner.cli.inputs import check_outputs, make_planner, read_config
+from planner.cli.inputs import check_outputs, make_planner
 from planner.cli.sheets import read_stations, text_cell
 
 
 def run(args: Namespace) -> int:
     check_outputs(args, [args.output])
     stations = read_stations(args.stations)
-    config = read_config(args)
-    if config.planner.searches_headings and config.search.algorithm == "auto":
-        say("these are grid costs, for the circle round the robot and without its turning radius")
-        config = config.updated({"search.algorithm": "astar"})
-    costs = make_planner(args, config).cost_matrix([station.place for station in stations])
+    costs = make_planner(args).cost_matrix([station.place for station in stations])
     names = [text_cell(station.name) for station in stations]
     numbers = ",%.6f" * len(names) + "\n"
     text = f"name,{','.join(names)}\n" + "".join(name + numbers % tuple(row) for name, row in zip(names, costs))
@@ -28,8 +24,8 @@ def run(args: Namespace) -> int:
     else:
         write_text(args.output, text)
     summary = f"costs between {counted(len(names), 'station')}"
-    if apart := int(np.count_nonzero(np.triu(np.isinf(costs), 1))):
-        most_apart = stations[np.isinf(costs).sum(axis=1).argmax()]
+    if apart := int(np.count_nonzero(np.triu(np.isinf(costs + costs.T), 1))):
+        most_apart = stations[np.isinf(costs + costs.T).sum(axis=1).argmax()]
         summary += f"; no way joins {counted(apart, 'pair')} (inf), and {most_apart.name!r} is in the most"
     say(summary)
     return DONE

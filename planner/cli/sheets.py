@@ -41,9 +41,9 @@ def read_queries(path: StrPath) -> list[Query]:
 
 
 def read_stations(path: StrPath) -> list[Station]:
-    """Columns x and y; name is optional."""
+    """Columns x and y; name and yaw are optional."""
     with naming(path):
-        sheet = _Sheet(path, ("x", "y"), ("name",))
+        sheet = _Sheet(path, ("x", "y"), ("name", "yaw"))
         rows = itertools.islice(sheet.rows(), limits.STATIONS + 1)
         stations = [Station(row["name"] or str(number), sheet.pose(row, "")) for number, row in enumerate(rows, 1)]
         if len(stations) > limits.STATIONS:

@@ -33,6 +33,8 @@ class Route(Generic[Path]):
     """The way to where the first leg starts, if the start touches an obstacle."""
     escape_length: float = 0.0
     goal_moved: bool = False
+    bound: float | None = None
+    """The most by which `cost` can exceed the optimum, as a factor; None promises nothing."""
     goes_on_straight: bool = False
     """A straight line follows the goal, so the robot should arrive with its wheels straight."""
 
@@ -63,10 +65,6 @@ class RoutePlanner(Protocol[Path]):
     def __init__(self, scene: Scene, grid_search: GridSearch, deadline: Deadline) -> None:
         """`grid_search` is the planner's own for this query, and may still hold the last one's costs."""
 
-    @property
-    def bound(self) -> float | None:
-        """The most by which a route's cost can exceed the optimum, as a factor; None promises nothing."""
-
     def search(self, stops: list[Stop], tolerance: float, *, persists: bool = True) -> Route[Path]:
         """A safe route through stops on the map. Each but the first may move by `tolerance`. Raises Blocked.
 
@@ -81,6 +79,9 @@ class RoutePlanner(Protocol[Path]):
 
         Their `stops` are the ends of the escape, if there is one, and of each leg but the last.
         """
+
+    def warm_up(self) -> None:
+        """Calls the kernels that ordinary queries do not reach, so that they are compiled."""
 
     def open_floor_turns(self, start: Stop, goal: Stop) -> list[float]:
         """The changes of heading that the way between two poses would take if there were no obstacles."""

@@ -74,7 +74,7 @@ class Docking:
         except Blocked as blocked:
             blocked.goal_name = _ENTRY_NAME if blocked.goal[0] == entry[0] else ""
             raise
-        route.goes_on_straight = True
+        route.goes_on_straight, route.bound = True, None
         route, waypoints = shaped(self._scene, self._planner, route)
         if len(waypoints.points) > 1 or math.isnan(stops[0][1]):
             waypoints.yaws[-1] = entry[1]

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from collections.abc import Callable
+from functools import partial
 
 from planner.base.errors import Diagnosis, Reason
 from planner.collision.segments import segment_distance
 from planner.collision.world import World
 from planner.costmap.costs import LETHAL
 from planner.maps.occupancy import UNKNOWN, OccupancyMap
-from planner.planners.protocol import Stop
+from planner.planners.protocol import Evidence, Stop
 from planner.planners.scene import Scene
 from planner.planners.stops import has_room
 from planner.queries.blame import is_one_way, listed, to_blame, to_blame_for_trip
@@ -20,14 +22,21 @@ from planner.queries.offers import DECIMALS, reversing_helps, working_pose
 _REVERSING_HINT = "with 'robot.reverse: true' there is a plan"
 
 
-def diagnose(scene: Scene, reason: Reason, start: Stop, goal: Stop, goal_name: str = "goal") -> Diagnosis:
+def diagnose(
+    scene: Scene, reason: Reason, start: Stop, goal: Stop, goal_name: str = "goal", evidence: Evidence | None = None
+) -> Diagnosis:
     name, stop = ("start", start) if reason.startswith("start") else (goal_name, goal)
     if reason.endswith("outside_map"):
         return _outside(scene.map, name, stop[0])
     if reason.endswith("blocked"):
         return _blocked(scene, name, start, goal)
     if reason == "unreachable":
-        return _by_rule(scene, start, goal, name) or _unreachable(scene, start, goal, name)
+        evidence = evidence or Evidence()
+        physical = partial(_unreachable, scene, start, goal, name)
+        if evidence.barrier is not None:
+            physical = partial(_barrier, scene, evidence.barrier, name)
+        diagnosis = _by_rule(scene, start, goal, name, physical) or physical()
+        return dataclasses.replace(diagnosis, is_proven=evidence.is_proven)
     return Diagnosis(f"the search ended early: {reason}")
 
 
@@ -81,14 +90,16 @@ def _what_blocks(scene: Scene, point: complex) -> str:
     return "is too near an obstacle for the robot's body"
 
 
-def _by_rule(scene: Scene, start: Stop, goal: Stop, name: str) -> Diagnosis | None:
+def _by_rule(
+    scene: Scene, start: Stop, goal: Stop, name: str, physical_cause: Callable[[], Diagnosis]
+) -> Diagnosis | None:
     """For a trip that only the site's rules prevent."""
     if not (blamed := to_blame_for_trip(scene, start, goal)):
         return None
     message = f"the way to the {name} {_written(*_place(scene.map, goal[0]))} is closed by {listed(blamed)}"
     if any(map(is_one_way, blamed)):
         return Diagnosis(message, "one_way")
-    physical = _unreachable(scene, start, goal, name)
+    physical = physical_cause()
     return dataclasses.replace(physical, message=f"{message}; {physical.message}" if physical.bottleneck else message)
 
 
@@ -108,19 +119,38 @@ def _unreachable(scene: Scene, start: Stop, goal: Stop, name: str) -> Diagnosis:
     room, middle = _middle_of_gap(scene.world, scene.graph.centre_of(narrowest))
     place, width_m = _place(grid, middle), 2 * room * grid.resolution
     if room >= scene.costmap.horizon - 1 or (scene.config.planner.searches_headings and width_m >= needed_m):
-        message = f"there is room to the {name}, but no manoeuvre of this robot's shape and steering gets it there"
+        message = f"there is room to the {name}, but no manoeuvre of this robot's shape and steering was found"
         if reversing_helps(scene, start, goal):
-            return Diagnosis(f"{message} forwards; {_REVERSING_HINT}", "manoeuvre")
+            return Diagnosis(f"{message} that drives only forwards; {_REVERSING_HINT}", "manoeuvre")
         if room >= scene.world.reach + scene.world.margin:
             return Diagnosis(message + "; try another heading, or more room at either end", "manoeuvre")
         message += f"; the way narrows to {width_m:.2f} m at {_written(*place)}"
         return Diagnosis(message, "manoeuvre", place, width_m, needed_m)
-    message = (
-        f"the way to the {name} narrows to {width_m:.2f} m at {_written(*place)}; the robot needs {needed_m:.2f} m"
-    )
+    message = _narrows(name, width_m, place, needed_m)
     if width_m >= needed_m:
-        message += f", and up to a cell ({grid.resolution:g} m) more to pass from one cell's centre to the next"
+        message += f", and up to {grid.resolution / 5:.2g} m to spare"
     return Diagnosis(message, "narrow", place, width_m, needed_m)
+
+
+def _barrier(scene: Scene, point: complex, name: str) -> Diagnosis:
+    """For a place that the inscribed disc passes, and the body was proved not to."""
+    grid, robot = scene.map, scene.config.robot
+    room, middle = _middle_of_gap(scene.world, point)
+    place, width_m = _place(grid, middle), 2 * room * grid.resolution
+    needed_m = 2 * (robot.circumscribed_radius + robot.padding)
+    if robot.footprint:
+        message = (
+            f"the body cannot get past {_written(*place)} on the way to the {name}, at any heading: the way is "
+            f"{width_m:.2f} m wide there, and the body needs {needed_m:.2f} m to turn; it takes a wider way or a "
+            "smaller footprint or padding"
+        )
+    else:
+        message = _narrows(name, width_m, place, needed_m)
+    return Diagnosis(message, "narrow", place, width_m, needed_m)
+
+
+def _narrows(name: str, width_m: float, place: tuple[float, float], needed_m: float) -> str:
+    return f"the way to the {name} narrows to {width_m:.2f} m at {_written(*place)}; the robot needs {needed_m:.2f} m"
 
 
 def _middle_of_gap(world: World, centre: complex) -> tuple[float, complex]:

@@ -36,9 +36,10 @@ def raised(outcome: Plan | PlanningError) -> Plan:
 def failure(version: Version, blocked: Blocked, goal_name: str = "goal") -> PlanningError:
     """An error that, when it is read, explains the map that the search saw."""
     reason, start, goal = blocked.reason, blocked.start, blocked.goal
+    evidence = blocked.evidence
 
     def explain() -> Diagnosis:
         with version.lease() as scene:
-            return diagnose(scene, reason, start, goal, goal_name)
+            return diagnose(scene, reason, start, goal, goal_name, evidence)
 
     return PlanningError(reason, explain)

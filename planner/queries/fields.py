@@ -93,7 +93,7 @@ class CostField:
         return leg, goal
 
 
-def cost_matrix(scene: Scene, stations: list[Pose]) -> Floats:
+def grid_cost_matrix(scene: Scene, stations: list[Pose]) -> Floats:
     """`[from, to]`. A station that is off the map, or where the body does not fit, has no way to any other."""
     points, is_directed = [scene.map.pose_to_cells(station)[0] for station in stations], scene.graph.is_directed
     links = [_links(scene, point) for point in points]

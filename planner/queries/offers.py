@@ -67,7 +67,7 @@ def _as_printed(scene: Scene, point: complex, yaw: float) -> Pose:
 
 def has_route(scene: Scene, search: GridSearch, stops: list[Stop], deadline: Deadline) -> bool:
     try:
-        planner_class(scene.config.planner)(scene, search, deadline).search(stops, 0.0)
+        planner_class(scene.config.planner)(scene, search, deadline).search(stops, 0.0, persists=False)
     except Blocked:
         return False
     return True

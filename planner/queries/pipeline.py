@@ -31,7 +31,7 @@ def plan_through(
     """A plan from the first pose through the others. Raises Blocked, or a PlanningError that needs no explaining."""
     if approach_m:
         docking = Docking(scene, search, stops_of(scene, poses), tolerance_m, approach_m, deadline)
-        return _assembled(scene, *docking.way(), poses, None, deadline)
+        return _assembled(scene, *docking.way(), poses, deadline)
     planner = planner_class(scene.config.planner)(scene, search, deadline)
     return plan_with(scene, planner, planner.search, poses, tolerance_m, deadline)
 
@@ -57,10 +57,13 @@ def plan_with(
         route.goal_moved |= merged[-1] is not stops[-1]
     elif still := standstill(scene, stops[0], stops[1], tolerance):
         moving = _unless_arrived(Arrival(scene, planner, tolerance), find, stops)
-        route, waypoints = moving or (Route(stops, [], 0.0, goal_moved=True), still)
+        route, waypoints = moving or (
+            Route(stops, [], 0.0, goal_moved=True, bound=None if scene.config.planner.searches_headings else 1.0),
+            still,
+        )
     else:
         route, waypoints = find(stops)
-    return _assembled(scene, route, waypoints, poses, planner.bound, deadline)
+    return _assembled(scene, route, waypoints, poses, deadline)
 
 
 def stops_of(scene: Scene, poses: list[Pose]) -> list[Stop]:
@@ -86,9 +89,7 @@ def _unless_arrived(
     return None if arrival.stays_rather_than(start, goal, waypoints) else (route, waypoints)
 
 
-def _assembled(
-    scene: Scene, route: Route[Any], waypoints: Waypoints, asked: list[Pose], bound: float | None, deadline: Deadline
-) -> Plan:
+def _assembled(scene: Scene, route: Route[Any], waypoints: Waypoints, asked: list[Pose], deadline: Deadline) -> Plan:
     grid, config, start, goal = scene.map, scene.config, asked[0], asked[-1]
     if math.isnan(waypoints.yaws[0]):  # one waypoint, and no yaw given
         waypoints.yaws[0] = -grid.origin[2]
@@ -117,7 +118,7 @@ def _assembled(
         min_clearance=clearance * grid.resolution,
         escape_length=route.escape_length * grid.resolution,
         goal_offset=goal_offset,
-        bound=bound,
+        bound=route.bound,
         map_name=grid.name,
         allow_unknown=config.costmap.allow_unknown,
         inflate_unknown=config.costmap.inflate_unknown,

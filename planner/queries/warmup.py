@@ -14,10 +14,10 @@ from planner.config.settings import Config
 from planner.keepout import with_keepout
 from planner.maps.occupancy import OccupancyMap
 from planner.maps.site import Site
-from planner.planners.protocol import Blocked
+from planner.planners.protocol import Blocked, planner_class
 from planner.planners.scene import Scene
 from planner.queries.explain import diagnose
-from planner.queries.fields import cost_matrix
+from planner.queries.matrix import cost_matrix
 from planner.queries.pipeline import plan_through
 from planner.queries.tightest import tightest_spot
 from planner.search.grid.preparation import build_landmarks
@@ -42,6 +42,7 @@ def warm_up(config: Config) -> None:
             check_plan(scene.costmap, plan_through(scene, search, poses, 0.0, Deadline()))
         except Blocked as blocked:
             diagnose(scene, blocked.reason, blocked.start, blocked.goal)
+    planner_class(config.planner)(scene, search, Deadline()).warm_up()
     headed = (*start[:2], 2.0), (*goal[:2], 0.0)
     with suppress(Blocked, PlanningError):
         tightest_spot(scene.costmap, plan_through(scene, search, [start, near], 0.0, Deadline()))

@@ -14,8 +14,10 @@ from planner.collision.body import disc_fits
 from planner.motion.limits import limits_of
 from planner.motion.waypoints import Waypoints, along_lines, chained
 from planner.planners.grid.ends import escape, links_from, path_length
+from planner.planners.grid.gaps import leg_through_gaps
 from planner.planners.grid.legs import GridLeg, find_leg
 from planner.planners.grid.quickest import quickest_legs
+from planner.planners.grid.ridges import way_along
 from planner.planners.protocol import Blocked, Route, Stop
 from planner.planners.scene import Scene
 from planner.planners.stops import nearest_fits
@@ -32,18 +34,17 @@ class GridPlanner:
     def __init__(self, scene: Scene, grid_search: GridSearch, deadline: Deadline) -> None:
         self._scene, self._search, self._deadline = scene, grid_search, deadline
 
-    @property
-    def bound(self) -> float | None:
-        return cost_bound(self._scene.graph)
-
     def search(self, stops: list[Stop], tolerance: float, *, persists: bool = True) -> Route[Points]:
         scene, deadline = self._scene, self._deadline
         route, here = self.leave(stops)
+        route.bound = cost_bound(scene.graph)
         self._search.take_expansions()
         for previous, stop in itertools.pairwise(stops):
             deadline.check()
             goal_fits = disc_fits(scene.world, stop[0])
             leg = find_leg(scene, self._search, here, stop[0], deadline) if goal_fits else None
+            if leg is None and goal_fits and (leg := leg_through_gaps(scene, self._search, here, stop[0], deadline)):
+                route.bound = None
             route.goal_moved = leg is None
             if leg is None and tolerance > 0:
                 leg = self._leg_to_nearest(here, stop[0], tolerance)
@@ -91,6 +92,10 @@ class GridPlanner:
         headings = [start[1], cmath.phase(goal[0] - start[0]) if goal[0] != start[0] else math.nan, goal[1]]
         given = [heading for heading in headings if not math.isnan(heading)]
         return [math.remainder(after - before, math.tau) for before, after in itertools.pairwise(given)]
+
+    def warm_up(self) -> None:
+        centre = np.array([self._scene.graph.centre_of(0)])
+        way_along(self._scene.world, np.zeros(1, np.int64), centre, centre, self._deadline)
 
     def _leg_to_nearest(self, start: complex, goal: complex, tolerance: float) -> GridLeg | None:
         for point, _ in nearest_fits(self._scene.world, goal, 0.0, tolerance, self._deadline):

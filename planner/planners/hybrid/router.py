@@ -7,14 +7,18 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from planner.base.deadline import Deadline
 from planner.motion.curves import MOTIONS, cheapest_curve, new_curve
 from planner.motion.driving import floor_of
 from planner.motion.limits import limits_of
-from planner.motion.path import Steps, concatenated, end_of, length_of
+from planner.motion.path import Steps, concatenated, driven, end_of, length_of
 from planner.motion.waypoints import Waypoints, along_arcs
+from planner.planners.hybrid.barriers import Barriers
 from planner.planners.hybrid.chain import Chain
 from planner.planners.hybrid.escape import escapes
+from planner.planners.hybrid.retraction import retracted
 from planner.planners.hybrid.trees import DrivenLeg, Start
 from planner.planners.hybrid.zone_exit import zone_exits
 from planner.planners.protocol import Blocked, Route, Stop
@@ -40,8 +44,6 @@ class _Piece(NamedTuple):
 
 class HybridPlanner:
     """A `RoutePlanner` whose paths are arcs, lines and turns on the spot."""
-
-    bound = None
 
     def __init__(self, scene: Scene, grid_search: GridSearch, deadline: Deadline) -> None:
         self._scene, self._search, self._deadline = scene, grid_search, deadline
@@ -92,6 +94,14 @@ class HybridPlanner:
         curve = new_curve()
         cheapest_curve(self._floor.steering, *start, *goal, curve)
         return [turn for _, turn in curve[:MOTIONS].tolist()]
+
+    def warm_up(self) -> None:
+        """Retracts a line across the whole map, and looks for a barrier at its start."""
+        scene, length = self._scene, self._scene.map.data.shape[1] - 1
+        way = scene.graph.centre_of(scene.map.data.size // 4) + np.arange(length, dtype=np.complex128)
+        line = driven(way.item(0), 0.0, [(length - 1.0, 0.0)])
+        retracted(scene.world, self._floor.steering, line, self._deadline)
+        Barriers(scene, [(way.item(0), 0.0)], (way.item(-1), 0.0), self._deadline).examine(way, way.item(0))
 
     def _ways_out(self, start: Stop, goal: Stop) -> dict[Start, Steps]:
         """Each way out of a start that does not fit, by where it ends."""

@@ -36,9 +36,9 @@ class Regions:
         """Labels the region of an open cell, and returns the labels so far."""
         return self._fill(cell, cell + 1, deadline)
 
-    def label_all(self) -> Ints:
+    def label_all(self, deadline: Deadline | None = None) -> Ints:
         """Each open cell's region, counted from 1."""
-        return self._fill(0, self._moves.size, Deadline())
+        return self._fill(0, self._moves.size, deadline or Deadline())
 
     def by_size(self) -> Ints:
         """Each open cell's region, counted from 1 for the largest."""

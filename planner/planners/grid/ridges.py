@@ -1,0 +1,181 @@
+"""Where a disc may pass between obstacles though no cell's centre is open, and the ways along such places.
+
+A *ridge* is a group of blocked cells that the disc might fit somewhere in, and that lie between two obstacles. The
+band along a single wall is no ridge: there the clearance rises as fast as one leaves the wall.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from planner.base.arrays import Bools, Bytes, Longs, Points
+from planner.base.deadline import Deadline
+from planner.base.jit import inlined, kernel, routine, signed, unsigned
+from planner.collision.ground import track_ground
+from planner.collision.segments import segment_distance
+from planner.collision.world import World, is_on_map
+from planner.costmap.clearance import SIXTEENTHS
+from planner.costmap.costs import INSCRIBED
+from planner.search.grid.steps import COLUMN_STEPS, ROW_STEPS
+
+PARTS = 8
+"""A way along a ridge joins points this many to a cell. That finds any gap with a fifth of a cell to spare."""
+
+_WALL_SLOPE = (
+    0.85  # beside one wall, some neighbour is at least cos(22.5 degrees) farther off for each cell, less rounding
+)
+_DIP_CELLS = 0.002  # a step between two such points passes this much nearer to a corner than they are
+_SLICE_CELLS, _SLICE_POINTS = 2_000_000, 10_000
+_UNSEEN, _SOURCE, _TOO_NEAR = 0, 9, 10  # from 1 to 8, a point was reached by that direction less one
+_COLUMN_STEPS, _ROW_STEPS = np.array(COLUMN_STEPS), np.array(ROW_STEPS)
+
+
+def ridge_cells(world: World, moves: Bytes, deadline: Deadline) -> tuple[Longs, Longs]:
+    """The cells of all ridges, and the number of each one's ridge."""
+    is_ridge, rows = np.zeros(moves.shape, np.bool_), max(_SLICE_CELLS // moves.shape[1], 1)
+    count = 0
+    for first in range(0, len(moves), rows):
+        deadline.check()
+        count += _mark_ridges(world, moves, first, min(first + rows, len(moves)), is_ridge)
+    cells, numbers = np.empty(count, np.int64), np.empty(count, np.int64)
+    _group(is_ridge, np.flatnonzero(is_ridge), cells, numbers)
+    return cells, numbers
+
+
+def with_neighbours(cells: Longs, shape: tuple[int, ...]) -> Longs:
+    """`[cell, 9]`: each cell and those round it. The map's edge repeats."""
+    rows, columns = np.divmod(cells[:, None], shape[1])
+    rows = (rows + np.append(_ROW_STEPS, 0)).clip(0, shape[0] - 1)
+    return np.asarray(rows * shape[1] + (columns + np.append(_COLUMN_STEPS, 0)).clip(0, shape[1] - 1))
+
+
+def way_along(world: World, cells: Longs, sources: Points, targets: Points, deadline: Deadline) -> Points | None:
+    """The way of fewest steps within some sorted cells, from the point nearest a source to that nearest a target."""
+    came_by, is_target = np.zeros(len(cells) * PARTS * PARTS, np.uint8), np.zeros(len(cells) * PARTS * PARTS, np.bool_)
+    queue = np.empty(len(came_by), np.int64)
+    head, end, found = 0, _seed(world, cells, sources, targets, came_by, is_target, queue), -1
+    while head < end and found < 0:
+        deadline.check()
+        head, end, found = _spread(world, cells, came_by, is_target, queue, head, end)
+    if found < 0:
+        return None
+    way = np.empty(head + 1, np.complex128)
+    return way[: _trace(world, cells, came_by, found, way)][::-1]
+
+
+@kernel
+def _mark_ridges(world: World, moves: Bytes, first: int, end: int, is_ridge: Bools) -> int:
+    rows, columns = moves.shape
+    least, count = max(int((world.margin - math.sqrt(0.5)) * SIXTEENTHS), 1), 0
+    for row in range(first, end):
+        for column in range(columns):
+            own = world.clearance[unsigned(row), unsigned(column)]
+            if (moves[unsigned(row), unsigned(column)] != 0) | (own < least):
+                continue
+            is_between = world.ground[world.occupancy[row, column]] < INSCRIBED
+            for heading in range(8):
+                other_row, other_column = row + _ROW_STEPS[heading], column + _COLUMN_STEPS[heading]
+                if is_between and 0 <= other_row < rows and 0 <= other_column < columns:
+                    rise = signed(world.clearance[other_row, other_column]) - signed(own)
+                    is_between = rise < _WALL_SLOPE * SIXTEENTHS * (math.sqrt(2) if heading & 1 else 1.0)
+            is_ridge[row, column], count = is_between, count + is_between
+    return count
+
+
+@kernel
+def _group(is_ridge: Bools, seeds: Longs, cells: Longs, numbers: Longs) -> None:
+    """Lists the cells ridge by ridge, and clears them. Cells up to two apart are of one ridge."""
+    rows, columns = is_ridge.shape
+    head = end = number = 0
+    for seed in seeds:
+        if not is_ridge[seed // columns, seed % columns]:
+            continue
+        is_ridge[seed // columns, seed % columns], cells[end], end = False, seed, end + 1
+        while head < end:
+            row, column = divmod(cells[head], columns)
+            numbers[head], head = number, head + 1
+            for other_row in range(max(row - 2, 0), min(row + 3, rows)):
+                for other_column in range(max(column - 2, 0), min(column + 3, columns)):
+                    if is_ridge[other_row, other_column]:
+                        is_ridge[other_row, other_column] = False
+                        cells[end], end = other_row * columns + other_column, end + 1
+        number += 1
+
+
+@routine
+def _node_at(world: World, cells: Longs, point: complex) -> int:
+    """The number of the nearest point of the fine lattice, or -1 if that is outside the cells."""
+    x, y = math.floor(point.real * PARTS + 0.5), math.floor(point.imag * PARTS + 0.5)
+    if not is_on_map(world.costs.shape, complex(x / PARTS, y / PARTS)):
+        return -1
+    cell = y // PARTS * world.costs.shape[1] + x // PARTS
+    low, high = 0, len(cells) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if cells[middle] < cell else (low, middle)
+    return (low * PARTS + y % PARTS) * PARTS + x % PARTS if cells[low] == cell else -1
+
+
+@inlined
+def _point_of(world: World, cells: Longs, node: int) -> complex:
+    row, column = divmod(cells[node // (PARTS * PARTS)], world.costs.shape[1])
+    return complex(column + node % PARTS / PARTS, row + node // PARTS % PARTS / PARTS)
+
+
+@routine
+def _has_room(world: World, point: complex) -> bool:
+    needed = world.margin + world.safety + _DIP_CELLS
+    is_apart = segment_distance(world, point, point, needed) >= needed
+    return is_apart and track_ground(world, point, point, 1 / PARTS) < INSCRIBED
+
+
+@kernel
+def _seed(
+    world: World, cells: Longs, sources: Points, targets: Points, came_by: Bytes, is_target: Bools, queue: Longs
+) -> int:
+    """Each end stands for the points of the lattice within a step of it that have room."""
+    count = 0
+    for index in range(len(sources) + len(targets)):
+        end = sources[index] if index < len(sources) else targets[index - len(sources)]
+        for around in range(9):
+            node = _node_at(world, cells, end + complex((around % 3 - 1) / PARTS, (around // 3 - 1) / PARTS))
+            if node < 0 or not _has_room(world, _point_of(world, cells, node)):
+                continue
+            if index >= len(sources):
+                is_target[node] = True
+            elif came_by[node] == _UNSEEN:
+                came_by[node], queue[count], count = _SOURCE, node, count + 1
+    return count
+
+
+@kernel
+def _spread(
+    world: World, cells: Longs, came_by: Bytes, is_target: Bools, queue: Longs, head: int, end: int
+) -> tuple[int, int, int]:
+    """A slice of a breadth-first search. Returns the queue's new ends, and the target if one is reached."""
+    pause = head + _SLICE_POINTS
+    while head < min(end, pause):
+        node, head = queue[head], head + 1
+        if is_target[node]:
+            return head, end, node
+        point = _point_of(world, cells, node)
+        for heading in range(8):
+            there = point + complex(_COLUMN_STEPS[heading] / PARTS, _ROW_STEPS[heading] / PARTS)
+            other = _node_at(world, cells, there)
+            if other >= 0 and came_by[other] == _UNSEEN:
+                came_by[other] = heading + 1 if _has_room(world, there) else _TOO_NEAR
+                if came_by[other] != _TOO_NEAR:
+                    queue[end], end = other, end + 1
+    return head, end, -1
+
+
+@kernel
+def _trace(world: World, cells: Longs, came_by: Bytes, node: int, way: Points) -> int:
+    way[0], count = _point_of(world, cells, node), 1
+    while came_by[node] != _SOURCE:
+        heading = came_by[node] - 1
+        way[count] = way[count - 1] - complex(_COLUMN_STEPS[heading] / PARTS, _ROW_STEPS[heading] / PARTS)
+        node, count = _node_at(world, cells, way[count]), count + 1
+    return count
