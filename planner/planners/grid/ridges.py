@@ -67,21 +67,35 @@ def way_along(world: World, cells: Longs, sources: Points, targets: Points, dead
 
 @kernel
 def _mark_ridges(world: World, moves: Bytes, first: int, end: int, is_ridge: Bools) -> int:
-    rows, columns = moves.shape
     least, count = max(int((world.margin - math.sqrt(0.5)) * SIXTEENTHS), 1), 0
     for row in range(first, end):
-        for column in range(columns):
+        for column in range(moves.shape[1]):
             own = world.clearance[unsigned(row), unsigned(column)]
             if (moves[unsigned(row), unsigned(column)] != 0) | (own < least):
                 continue
-            is_between = world.ground[world.occupancy[row, column]] < INSCRIBED
-            for heading in range(8):
-                other_row, other_column = row + _ROW_STEPS[heading], column + _COLUMN_STEPS[heading]
-                if is_between and 0 <= other_row < rows and 0 <= other_column < columns:
-                    rise = signed(world.clearance[other_row, other_column]) - signed(own)
-                    is_between = rise < _WALL_SLOPE * SIXTEENTHS * (math.sqrt(2) if heading & 1 else 1.0)
-            is_ridge[row, column], count = is_between, count + is_between
+            if world.ground[world.occupancy[row, column]] < INSCRIBED and _is_between(world, moves, row, column):
+                is_ridge[row, column], count = True, count + 1
     return count
+
+
+@inlined
+def _is_between(world: World, moves: Bytes, row: int, column: int) -> bool:
+    rows, columns = moves.shape
+    is_level = True
+    for heading in range(8):
+        other_row, other_column = row + _ROW_STEPS[heading], column + _COLUMN_STEPS[heading]
+        if 0 <= other_row < rows and 0 <= other_column < columns:
+            rise = signed(world.clearance[other_row, other_column]) - signed(world.clearance[row, column])
+            is_level &= rise < _WALL_SLOPE * SIXTEENTHS * (math.sqrt(2) if heading & 1 else 1.0)
+            # Two open cells that meet only at this cell's corner: the grid forbids that step, but the disc may fit.
+            if (
+                heading & 1
+                and moves[row, other_column]
+                and moves[other_row, column]
+                and not moves[other_row, other_column]
+            ):
+                return True
+    return is_level
 
 
 @kernel
