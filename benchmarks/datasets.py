@@ -42,3 +42,8 @@ def load_referee():
 
 def load_follower():
     return _load("follower")
+
+
+def load_tight():
+    load_referee()  # which it imports by name
+    return _load("tight")
