@@ -46,7 +46,7 @@ def working_pose(scene: Scene, start: Stop, goal: Stop, *, moves_start: bool) ->
 
 def reversing_helps(scene: Scene, start: Stop, goal: Stop) -> bool:
     """Whether a robot that may only drive forwards would have a plan if it could reverse."""
-    if scene.config.robot.reverse or not scene.config.planner.searches_headings:
+    if scene.config.robot.reverse or scene.config.slides or not scene.config.planner.searches_headings:
         return False
     reversing = copy.copy(scene)
     reversing.config = scene.config.updated({"robot.reverse": True})
