@@ -30,6 +30,8 @@ ROBOTS = {
     "reversing spinner": {"footprint": BOX, "reverse": True, "padding": 0.02},
     "cart": {"footprint": BOX, "min_turning_radius": 0.4, "reverse": True},
     "concave": {"footprint": ELL, "min_turning_radius": 0.2, "reverse": True},
+    "mecanum": {"footprint": BOX, "holonomic": True},
+    "concave mecanum": {"footprint": ELL, "holonomic": True, "padding": 0.02},
 }
 
 

@@ -139,15 +139,16 @@ class Judge:
         shapes = swept_shapes(self._outline, sweep.points, sweep.yaws)
         escaping = sweep.travelled[:-1] < escape_length - _ROUNDING
         gap, spacing = self._solid.distance(shapes[~escaping]), self._config.export.spacing or math.inf
+        is_holonomic = self._drives_arcs and self._config.robot.holonomic  # any twist will do, and it has no gears
         broken = {
             "it does not begin at the start": _misses(poses[0], start),
             "it does not end at the goal": _misses(poses[-1], goal),
             "waypoints are too far apart": np.abs(steps).max() > spacing + _ROUNDING,
-            "it reverses without a reverse gear": backwards.any() and not self._config.robot.reverse,
+            "it reverses without a reverse gear": backwards.any() and (is_holonomic or not self._config.robot.reverse),
             "the body hits an obstacle": gap == 0 or gap < self._margin,
             "the escape touches a new obstacle": escaping.any() and self._touches_new(sweep, shapes[escaping]),
             **self._track_rules(sweep.points, escaping),
-            **(self._steering_rules(steps, yaws, turns, backwards) if self._drives_arcs else {}),
+            **(self._steering_rules(steps, yaws, turns, backwards) if self._drives_arcs and not is_holonomic else {}),
         }
         return Verdict(
             faults=[fault for fault, happens in broken.items() if happens],

@@ -13,7 +13,8 @@ def box(ahead, behind, half_width):
 DUBINS = {"robot.radius": 0.22, "robot.min_turning_radius": 0.4}
 CART = {"robot.footprint": box(0.6, 0.3, 0.3), "robot.min_turning_radius": 0.8, "robot.reverse": True}
 SPINNER = {"robot.footprint": box(0.45, 0.45, 0.31)}
-ROBOTS = {"dubins": DUBINS, "cart": CART, "spinner": SPINNER}
+MECANUM = {"robot.footprint": box(0.5, 0.5, 0.3), "robot.holonomic": True}
+ROBOTS = {"dubins": DUBINS, "cart": CART, "spinner": SPINNER, "mecanum": MECANUM}
 
 
 def floor(width, height, *blocks, value=100):

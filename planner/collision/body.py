@@ -33,7 +33,7 @@ def fits(world: World, point: complex, yaw: float) -> bool:
     """Whether the body is clear at a pose, inside as well as out, with its reference point where that may be."""
     if not is_on_map(world.costs.shape, point) or track_ground(world, point, point, 0.0) >= INSCRIBED:
         return False
-    if sweep_distance(world, Sweep(point, yaw, 0.0, 0.0), world.margin, world.margin, 0.0) < world.margin:
+    if sweep_distance(world, Sweep(point, yaw, 0.0, 0.0, 0.0), world.margin, world.margin, 0.0) < world.margin:
         return False
     return not encloses_solid(world, point, yaw)
 
@@ -68,16 +68,25 @@ def overlaps_cell(world: World, point: complex, yaw: float, row: int, column: in
 @kernel
 def motion_is_clear(world: World, point: complex, yaw: float, length: float, turn: float) -> bool:
     """Whether the guarantee holds all along a motion from a pose that fits, even after rounding."""
-    return traced_motion_is_clear(world, point, yaw, length, turn, 1.0)
+    return traced_motion_is_clear(world, Sweep(point, yaw, length, turn, 0.0), 1.0)
+
+
+@kernel
+def twist_is_clear(world: World, point: complex, yaw: float, length: float, turn: float, drift: float) -> bool:
+    """The same for a motion that may slide."""
+    return traced_motion_is_clear(world, Sweep(point, yaw, length, turn, drift), 1.0)
 
 
 @routine
-def traced_motion_is_clear(world: World, point: complex, yaw: float, length: float, turn: float, sense: float) -> bool:
-    """`motion_is_clear` for a motion that starts at the pose or, with a `sense` of -1, ends there."""
-    length, turn = sense * length, sense * turn
-    if world.zones.has_one_way and not motion_keeps_direction(world.zones, point, yaw, length, turn, sense):
+def traced_motion_is_clear(world: World, sweep: Sweep, sense: float) -> bool:
+    """The same for a motion that starts at the sweep's pose or, with a `sense` of -1, ends there."""
+    point, course, length, turn = sweep.point, sweep.yaw + sweep.drift, sense * sweep.length, sense * sweep.turn
+    if world.zones.has_one_way and not motion_keeps_direction(world.zones, point, course, length, turn, sense):
         return False
     needed = world.margin + world.safety
-    if sweep_distance(world, Sweep(point, yaw, length, turn), needed, needed, ARC_TOLERANCE) < needed:
+    if (
+        sweep_distance(world, Sweep(point, sweep.yaw, length, turn, sweep.drift), needed, needed, ARC_TOLERANCE)
+        < needed
+    ):
         return False
-    return track_is_clear(world, point, yaw, length, turn, world.safety)
+    return track_is_clear(world, point, course, length, turn, world.safety)

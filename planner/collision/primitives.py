@@ -18,6 +18,8 @@ class Motion(NamedTuple):
     """In cells, and negative backwards."""
     turn: float
     """The change of heading."""
+    drift: float = 0.0
+    """The angle from the heading to the direction of travel, within half a turn. Only a holonomic robot has any."""
 
 
 STANDING = Motion(0.0, 0.0)
@@ -41,7 +43,7 @@ def between(a: complex, b: complex, share: float) -> complex:
 
 @kernel
 def moved(point: complex, yaw: float, length: float, turn: float) -> complex:
-    """Where a motion ends."""
+    """Where a motion ends. For one that slides, `yaw` includes its drift."""
     chord = length if abs(turn) < 1e-9 else length * math.sin(turn / 2) / (turn / 2)
     return point + chord * direction(yaw + turn / 2)
 

@@ -35,6 +35,7 @@ class Sweep(NamedTuple):
     yaw: float
     length: float
     turn: float
+    drift: float = 0.0
 
 
 class _Side(NamedTuple):
@@ -65,10 +66,11 @@ def sweep_distance(world: World, sweep: Sweep, limit: float, enough: float, tole
     below `enough`. The body must enclose no obstacle at the start.
     """
     least, heading = limit, direction(sweep.yaw)
+    velocity = sweep.length * direction(sweep.drift) if sweep.drift != 0 else complex(sweep.length, 0.0)
     for index in range(len(world.outline)):
         tail, head = world.outline[index - 1], world.outline[index]
         # No point of a side travels farther than the faster of its ends.
-        travel = max(norm(sweep.length + 1j * sweep.turn * tail), norm(sweep.length + 1j * sweep.turn * head), _STILL)
+        travel = max(norm(velocity + 1j * sweep.turn * tail), norm(velocity + 1j * sweep.turn * head), _STILL)
         side = _Side(tail, head, norm(head - tail), travel)
         done, place, facing = 0.0, sweep.point, heading
         while done < 1 - _STILL:
@@ -80,7 +82,7 @@ def sweep_distance(world: World, sweep: Sweep, limit: float, enough: float, tole
             if done >= 1 - _STILL and not is_tight:
                 break
             share = min(done, 1.0)
-            place = moved(sweep.point, sweep.yaw, sweep.length * share, sweep.turn * share)
+            place = moved(sweep.point, sweep.yaw + sweep.drift, sweep.length * share, sweep.turn * share)
             facing = direction(sweep.yaw + sweep.turn * share) if sweep.turn != 0 and side.span > 0 else heading
             if is_tight:
                 bulge = stride * stride * abs(sweep.turn) / (4 * travel)

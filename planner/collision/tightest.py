@@ -89,7 +89,10 @@ def _along_arcs(
             least = _at_pose(world, points[last], yaws[last], least)
     pause, spare = min(index + _SLICE_SIDES // len(world.outline), last), 0.0
     while index < pause and least < math.inf:
-        sweep, index = Sweep(points[index], yaws[index], lengths[index + 1], turns[index + 1]), index + 1
+        chord, turn = points[index + 1] - points[index], turns[index + 1]
+        drift = math.atan2(chord.imag, chord.real) - yaws[index] - turn / 2 if world.slides else 0.0
+        sweep = Sweep(points[index], yaws[index], lengths[index + 1], turn, drift)
+        index += 1
         travel = abs(sweep.length) + abs(sweep.turn) * world.reach
         if least > _FAR_CELLS and spare < travel:
             spare = _at_pose(world, sweep.point, sweep.yaw, 1.25 * least) - least
@@ -101,4 +104,4 @@ def _along_arcs(
 
 @inlined
 def _at_pose(world: World, point: complex, yaw: float, limit: float) -> float:
-    return sweep_distance(world, Sweep(point, yaw, 0.0, 0.0), limit, 0.0, 0.0)
+    return sweep_distance(world, Sweep(point, yaw, 0.0, 0.0, 0.0), limit, 0.0, 0.0)

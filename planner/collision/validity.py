@@ -36,7 +36,7 @@ class _Fault(NamedTuple):
     """The first that is unsafe to reach; -1 if none is."""
     point: complex
     yaw: float
-    is_reversing: bool
+    travel_yaw: float
     kind: int
 
 
@@ -126,8 +126,7 @@ def _one_way_zone(costmap: Costmap, fault: _Fault) -> str | None:
     assert layer
     near = [fault.point + _PLACE_CELLS * corner for corner in (1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j)]
     rules = [layer.rules[layer.rule_indices[cell_of(layer.cells.shape, point)]] for point in near]
-    travel_yaw = fault.yaw + math.pi * fault.is_reversing
-    parts = [(math.cos(travel_yaw - way.cell_yaw), way.zone) for rule in rules for way in rule.one_ways]
+    parts = [(math.cos(fault.travel_yaw - way.cell_yaw), way.zone) for rule in rules for way in rule.one_ways]
     return min(parts)[1] if parts else None
 
 
@@ -146,27 +145,30 @@ def _keepout_zone(costmap: Costmap, world: World, fault: _Fault) -> str | None:
 @kernel
 def _first_fault(world: World, points: Points, first_yaw: float, motions: Motions) -> _Fault:
     if encloses_solid(world, points[0], first_yaw):
-        return _Fault(0, points[0], first_yaw, False, _BODY)
+        return _Fault(0, points[0], first_yaw, first_yaw, _BODY)
     for index in range(len(points)):
-        sweep, slip = Sweep(points[0], first_yaw, 0.0, 0.0), 0.0
+        sweep, slip = Sweep(points[0], first_yaw, 0.0, 0.0, 0.0), 0.0
         if index:
             step = index - 1
-            sweep = Sweep(points[step], motions.yaws[step], motions.lengths[step], motions.turns[step])
+            sweep = Sweep(
+                points[step], motions.yaws[step], motions.lengths[step], motions.turns[step], motions.drifts[step]
+            )
             slip = motions.slips[step]
         # No robot drives a step that slips sideways, so allow for whichever way it really goes.
         needed = max(world.margin - world.forgiven + (slip if slip > world.forgiven else 0.0), 1e-9)
         share, is_body = _unsafe_share(world, sweep, needed)
-        kind = _BODY if is_body else _GROUND
+        kind, course = _BODY if is_body else _GROUND, sweep.yaw + sweep.drift
         if world.zones.has_one_way:
             safe = share if share >= 0 else 1.0  # beyond it the motion may leave the map, for any distance
             length, turn = sweep.length * safe, sweep.turn * safe
-            against = wrong_way(world.zones, sweep.point, sweep.yaw, length, turn, 1.0, -world.forgiven)
+            against = wrong_way(world.zones, sweep.point, course, length, turn, 1.0, -world.forgiven)
             if against >= 0:
                 share, kind = against * safe, _ONE_WAY
         if share >= 0:
-            place = moved(sweep.point, sweep.yaw, sweep.length * share, sweep.turn * share)
-            return _Fault(index, place, sweep.yaw + sweep.turn * share, sweep.length < 0, kind)
-    return _Fault(-1, 0j, 0.0, False, _GROUND)
+            place = moved(sweep.point, course, sweep.length * share, sweep.turn * share)
+            turned = sweep.turn * share
+            return _Fault(index, place, sweep.yaw + turned, course + turned + math.pi * (sweep.length < 0), kind)
+    return _Fault(-1, 0j, 0.0, 0.0, _GROUND)
 
 
 @inlined
@@ -174,8 +176,8 @@ def _unsafe_share(world: World, sweep: Sweep, needed: float) -> tuple[float, boo
     """How far along a motion it becomes unsafe (-1 if never), by bisection, and whether the body is at fault."""
     safe, unsafe, share, is_body = 0.0, 1.0, 1.0, False
     for _ in range(64):
-        part = Sweep(sweep.point, sweep.yaw, sweep.length * share, sweep.turn * share)
-        strays = not track_is_clear(world, part.point, part.yaw, part.length, part.turn, -world.forgiven)
+        part = Sweep(sweep.point, sweep.yaw, sweep.length * share, sweep.turn * share, sweep.drift)
+        strays = not track_is_clear(world, part.point, part.yaw + part.drift, part.length, part.turn, -world.forgiven)
         hits = not strays and sweep_distance(world, part, needed, needed, world.forgiven / 2) < needed
         if hits or strays:
             unsafe, is_body = share, hits

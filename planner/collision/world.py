@@ -38,6 +38,8 @@ class World(NamedTuple):
     forgiven: float
     """The overlap that a check of a finished plan forgives."""
     zones: Zones = NO_ZONES
+    slides: bool = False
+    """Whether the body may travel in a direction that it does not face."""
 
 
 def world_of(costmap: Costmap, config: Config | None = None) -> World:
@@ -58,7 +60,17 @@ def world_of(costmap: Costmap, config: Config | None = None) -> World:
     occupancy = costmap.map.data.view(np.uint8)
     forgiven = min(_FORGIVEN_METRES / resolution, 0.01)
     return World(
-        costmap.clearance, occupancy, costmap.costs, ground, outline, margin, reach, safety, forgiven, costmap.zones
+        costmap.clearance,
+        occupancy,
+        costmap.costs,
+        ground,
+        outline,
+        margin,
+        reach,
+        safety,
+        forgiven,
+        costmap.zones,
+        config.slides,
     )
 
 

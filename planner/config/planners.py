@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import NamedTuple
 
 
@@ -18,3 +19,10 @@ PLANNERS = {
     "astar": PlannerEntry("planner.planners.grid.router:GridPlanner", "lines", searches_headings=False),
     "hybrid": PlannerEntry("planner.planners.hybrid.router:HybridPlanner", "arcs", searches_headings=True),
 }
+
+
+@cache
+def planner_entry(algorithm: str, is_holonomic: bool) -> PlannerEntry:
+    """The table's entry as it applies to a robot: where others drive arcs, a holonomic one moves by twists."""
+    entry = PLANNERS[algorithm]
+    return entry._replace(motion_model="twists") if is_holonomic and entry.searches_headings else entry

@@ -15,7 +15,7 @@ from planner.base.errors import InputError, shown
 from planner.base.files import SETTINGS_VALUES, StrPath, naming, parse_yaml, read_bytes
 from planner.base.records import Factor, Metres, Record, one_of
 from planner.config.footprint import Footprint, inscribed_radius, read_footprint
-from planner.config.planners import PLANNERS, PlannerEntry
+from planner.config.planners import PLANNERS, PlannerEntry, planner_entry
 from planner.config.ros_params.parameters import Source
 from planner.config.ros_params.stack import Stack
 
@@ -63,6 +63,14 @@ class RobotConfig(Record, frozen=True):
     padding: Metres = 0.0
     min_turning_radius: Metres = 0.0
     reverse: bool = False
+    holonomic: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.holonomic and self.min_turning_radius:
+            raise InputError(
+                "a holonomic robot turns on the spot, so give 'robot.holonomic' or 'robot.min_turning_radius', not both"
+            )
 
     @property
     def circumscribed_radius(self) -> float:
@@ -73,9 +81,11 @@ class RobotConfig(Record, frozen=True):
         return inscribed_radius(self.footprint) if self.footprint else self.radius
 
     def to_dict(self) -> dict[str, Any]:
-        """The keys that apply: a radius or a footprint, never both."""
+        """The keys that apply: a radius or a footprint, never both, and `holonomic` only if it is set."""
         keys = msgspec.structs.asdict(self)
         del keys["radius" if self.footprint else "footprint"]
+        if not self.holonomic:
+            del keys["holonomic"]
         return keys
 
 
@@ -252,7 +262,12 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def planner(self) -> PlannerEntry:
-        return PLANNERS[self.algorithm]
+        return planner_entry(self.algorithm, self.robot.holonomic)
+
+    @property
+    def slides(self) -> bool:
+        """Whether plans may move the robot in directions that it does not face."""
+        return self.robot.holonomic and self.planner.searches_headings
 
     @property
     def costmap_radius(self) -> float:

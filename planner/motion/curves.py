@@ -1,4 +1,4 @@
-"""The cheapest way between two poses on open floor: Dubins, Reeds-Shepp, or spin, line and spin.
+"""The cheapest way between two poses on open floor: Dubins, Reeds-Shepp, a slide, or spin, line and spin.
 
 Every word is solved alike, at unit radius and with a left turn first; its mirror image gives the rest. Let `gap` lead
 from the first circle's centre to the last's. The middle of the word spans some `M(u)`, which the first arc rotates:
@@ -14,14 +14,15 @@ import numpy as np
 
 from planner.base.arrays import Floats
 from planner.base.jit import inlined, kernel, routine
-from planner.collision.primitives import direction
-from planner.motion.steering import Steering, effort, is_motion, switch_cost
+from planner.collision.primitives import Motion, direction
+from planner.motion.steering import Steering, effort, is_motion, motion_effort, switch_cost
 
 MOTIONS = 5
-"""A curve is this many rows of (length, turn), of which some may be zero."""
+"""A curve is this many rows of (length, turn, drift), of which some may be zero."""
 
 _COST = MOTIONS  # the row after the motions keeps the cost to beat
 _QUARTER = math.pi / 2
+_NEARLY_HALF_A_TURN = 3.0
 _ROUNDING = 1e-10
 _LEFT, _NO_ARC, _RIGHT = 1.0, 0.0, -1.0
 
@@ -32,7 +33,7 @@ _Ends = tuple[float, float, float]
 
 
 def new_curve() -> Floats:
-    return np.zeros((MOTIONS + 1, 2))
+    return np.zeros((MOTIONS + 1, 3))
 
 
 @inlined
@@ -62,16 +63,17 @@ def _leg(squared_hypotenuse: float, other_leg: float) -> float:
 
 @routine
 def _keep_if_cheaper(steering: Steering, lengths: tuple[float, ...], turns: tuple[float, ...], curve: Floats) -> None:
-    cost = length = turn = 0.0
+    cost, before = 0.0, Motion(0.0, 0.0, 0.0)
     for index in range(MOTIONS):
         if is_motion(lengths[index], turns[index]):
-            cost += effort(steering, lengths[index], turns[index])
-            cost += switch_cost(steering, length, turn, lengths[index], turns[index])
-            length, turn = lengths[index], turns[index]
+            motion = Motion(lengths[index], turns[index], 0.0)
+            cost += effort(steering, motion.length, motion.turn)
+            cost += switch_cost(steering, before, motion)
+            before = motion
     if cost < curve[_COST, 0] - _ROUNDING:
         curve[_COST, 0] = cost
         for index in range(MOTIONS):
-            curve[index, 0], curve[index, 1] = lengths[index], turns[index]
+            curve[index, 0], curve[index, 1], curve[index, 2] = lengths[index], turns[index], 0.0
 
 
 @routine
@@ -159,6 +161,27 @@ def _spin_line_spin(steering: Steering, goal: complex, heading: float, curve: Fl
         _keep_if_cheaper(steering, (0.0, 0.0, gear * distance, 0.0, 0.0), (first, 0.0, 0.0, 0.0, last), curve)
 
 
+@routine
+def _slide(steering: Steering, goal: complex, turn: float, curve: Floats) -> None:
+    """Along the straight line, turning evenly. One twist would bow out from it, so each row covers a part."""
+    bend, bearing, cost = turn / MOTIONS, _argument(goal), 0.0
+    length = abs(goal) / MOTIONS * (bend / 2 / math.sin(bend / 2) if abs(bend) > _ROUNDING else 1.0)
+    for index in range(MOTIONS):
+        cost += motion_effort(steering, Motion(length, bend, wrapped(bearing - (index + 0.5) * bend)))
+    if is_motion(length, 0.0) and cost < curve[_COST, 0] - _ROUNDING:
+        curve[_COST, 0] = cost
+        for index in range(MOTIONS):
+            curve[index, 0], curve[index, 1], curve[index, 2] = length, bend, wrapped(bearing - (index + 0.5) * bend)
+
+
+@routine
+def _slides(steering: Steering, goal: complex, heading: float, curve: Floats) -> None:
+    turn = 0.0 if math.isnan(heading) else wrapped(heading)
+    _slide(steering, goal, turn, curve)
+    if abs(turn) > _NEARLY_HALF_A_TURN:  # the other way round may face the way that it travels
+        _slide(steering, goal, turn - math.copysign(math.tau, turn), curve)
+
+
 @kernel
 def cheapest_curve(
     steering: Steering, start: complex, start_yaw: float, goal: complex, goal_yaw: float, curve: Floats
@@ -174,6 +197,8 @@ def cheapest_curve(
     curve[_COST, 0] = math.inf
     if steering.radius == 0:
         _spin_line_spin(steering, local, heading, curve)
+        if steering.longest_sidestep:
+            _slides(steering, local, heading, curve)
     else:
         for mirror in 1.0, -1.0:
             unit = complex(local.real / steering.radius, mirror * local.imag / steering.radius)
@@ -188,6 +213,6 @@ def cheapest_curve(
             curve[index, 1] = -curve[index, 1]
         for index in range(MOTIONS // 2):
             other = MOTIONS - 1 - index
-            for column in range(2):
+            for column in range(3):
                 curve[index, column], curve[other, column] = curve[other, column], curve[index, column]
     return curve[_COST, 0], start_yaw

@@ -9,7 +9,7 @@ import numpy as np
 
 from planner.base.arrays import Bytes, Floats, Points, Shorts
 from planner.base.jit import kernel, routine
-from planner.collision.body import motion_is_clear
+from planner.collision.body import twist_is_clear
 from planner.collision.primitives import Motion, direction, moved
 from planner.collision.world import World, cell_under, is_on_map
 from planner.config.settings import Config
@@ -17,7 +17,7 @@ from planner.costmap.clearance import SIXTEENTHS
 from planner.costmap.costs import MOST_COSTLY
 from planner.costmap.zones import Zones
 from planner.motion.curves import MOTIONS
-from planner.motion.steering import Steering, effort, is_motion, steering_of, switch_cost
+from planner.motion.steering import Steering, is_motion, motion_effort, steering_of, switch_cost
 
 _CORNER_WEIGHT = 0.25
 """A corner that brushes a wall adds this share of what the costliest cell does."""
@@ -38,6 +38,8 @@ class Floor(NamedTuple):
     sample_spacing: float
     steering: Steering
     zones: Zones
+    turning_room: float
+    """The clearance in which the body can turn right round, in sixteenths of a cell."""
 
 
 def corners_of(world: World) -> Points:
@@ -57,19 +59,23 @@ def floor_of(world: World, moves: Bytes, config: Config, resolution: float) -> F
         max(1.5, size / 12),
         steering_of(config, resolution),
         world.zones,
+        SIXTEENTHS * size,
     )
 
 
 @routine
-def motion_cost(floor: Floor, point: complex, yaw: float, length: float, turn: float) -> float:
+def motion_cost(floor: Floor, point: complex, yaw: float, motion: Motion) -> float:
     """The cost in cells, from samples. It is inf if one of them shows a collision; a finite cost proves nothing."""
+    length, turn, drift = motion
     samples = int(max(abs(length) / floor.sample_spacing, abs(turn) * 4)) + 1
     stride, bend = length / samples, turn / samples
     half_bend = direction(bend / 2) if turn != 0 else 1 + 0j
     heading, whole_bend = direction(yaw) * half_bend, half_bend * half_bend
     shortening = 2 * half_bend.imag / bend if abs(bend) > 1e-9 else 1.0
     chord = heading * half_bend * (stride * shortening)
-    point = moved(point, yaw, stride / 2, bend / 2)
+    if drift != 0:
+        chord *= direction(drift)
+    point = moved(point, yaw + drift, stride / 2, bend / 2)
     cells, crowding, delay = 0, 0.0, 0.0
     for _ in range(samples):
         if not is_on_map(floor.costs.shape, point):
@@ -92,29 +98,29 @@ def motion_cost(floor: Floor, point: complex, yaw: float, length: float, turn: f
         crowding += floor.comfort - room
         point, chord, heading = point + chord, chord * whole_bend, heading * whole_bend
     share = (cells / MOST_COSTLY + _CORNER_WEIGHT * crowding / floor.comfort) / samples
-    return effort(floor.steering, length, turn) * (1 + floor.cost_penalty * share + delay / samples)
+    return motion_effort(floor.steering, motion) * (1 + floor.cost_penalty * share + delay / samples)
 
 
 @kernel
 def curve_cost(floor: Floor, point: complex, yaw: float, curve: Floats, before: Motion, after: Motion) -> float:
     """The cost of a curve between two other motions."""
-    total, length, turn = 0.0, before.length, before.turn
+    total = 0.0
     for index in range(MOTIONS):
         if total < math.inf and is_motion(curve[index, 0], curve[index, 1]):
-            total += switch_cost(floor.steering, length, turn, curve[index, 0], curve[index, 1])
-            length, turn = curve[index, 0], curve[index, 1]
-            total += motion_cost(floor, point, yaw, length, turn)
-            point, yaw = moved(point, yaw, length, turn), yaw + turn
-    return total + switch_cost(floor.steering, length, turn, after.length, after.turn)
+            motion = Motion(curve[index, 0], curve[index, 1], curve[index, 2])
+            total += switch_cost(floor.steering, before, motion)
+            total += motion_cost(floor, point, yaw, motion)
+            point, yaw, before = moved(point, yaw + motion.drift, motion.length, motion.turn), yaw + motion.turn, motion
+    return total + switch_cost(floor.steering, before, after)
 
 
 @kernel
 def curve_is_clear(world: World, point: complex, yaw: float, curve: Floats) -> bool:
     """Whether the guarantee holds along a curve, one end of which must be known to fit."""
     for index in range(MOTIONS):
-        length, turn = curve[index, 0], curve[index, 1]
+        length, turn, drift = curve[index, 0], curve[index, 1], curve[index, 2]
         if is_motion(length, turn):
-            if not motion_is_clear(world, point, yaw, length, turn):
+            if not twist_is_clear(world, point, yaw, length, turn, drift):
                 return False
-            point, yaw = moved(point, yaw, length, turn), yaw + turn
+            point, yaw = moved(point, yaw + drift, length, turn), yaw + turn
     return True

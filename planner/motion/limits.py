@@ -22,6 +22,7 @@ class Limits(NamedTuple):
     """If not, `max_curvature_rate` does not apply."""
     metre: float
     """In cells."""
+    slides: bool = False
 
 
 @lru_cache(maxsize=16)
@@ -39,4 +40,5 @@ def limits_of(config: Config, resolution: float) -> Limits:
         motion.max_curvature_rate * resolution,
         config.robot.min_turning_radius > 0 and config.planner.searches_headings,
         1 / resolution,
+        config.slides,
     )

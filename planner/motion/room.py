@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from planner.base.jit import kernel
-from planner.collision.body import motion_is_clear
+from planner.collision.body import twist_is_clear
 from planner.collision.world import World
 from planner.motion.path import Steps
 
@@ -17,7 +17,7 @@ def padded(world: World, cells: float) -> World:
 @kernel
 def path_is_clear(world: World, steps: Steps) -> bool:
     """Whether the world's body is clear all along some steps, from a pose with no obstacle inside its outline."""
-    for step in steps:  # noqa: SIM110, since Numba compiles no generator
-        if not motion_is_clear(world, step["point"], step["yaw"], step["length"], step["turn"]):
+    for step in steps:
+        if not twist_is_clear(world, step["point"], step["yaw"], step["length"], step["turn"], step["drift"]):
             return False
     return True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 from planner.base.arrays import Bools, Floats
 from planner.config.settings import MotionConfig
 from planner.plans.data import PlanData
+from planner.plans.motion_models import TWISTS, corners_between
 from planner.plans.sampling import distances, poses_at, step_lengths
 
 _ROUNDING = 4e-6  # what six decimals can do to a difference
@@ -68,8 +70,20 @@ def _usage(plan: PlanData) -> Iterator[tuple[str, Floats, float]]:
     yield "max_yaw_rate", _reaching(np.maximum(bends * faster, turns / seconds)), _EXACT
     before, after = (poses_at(plan, times + shift)[:, 2] for shift in (-YAW_WINDOW_SECONDS, YAW_WINDOW_SECONDS))
     yield "max_yaw_acceleration", (abs(before + after - 2 * yaws) - _ROUNDING) / YAW_WINDOW_SECONDS**2, _AVERAGED
+    if plan.motion_model == TWISTS:
+        yield from _sliding_usage(plan, speeds)
     if plan.robot.min_turning_radius and plan.motion_model.turns_body:
         yield "max_curvature_rate", _steering_rates(plan, times, yaws), _AVERAGED
+
+
+def _sliding_usage(plan: PlanData, speeds: Floats) -> Iterator[tuple[str, Floats, float]]:
+    """The backward part of a slide, and the jumps in the direction of travel."""
+    motions = TWISTS.motions(plan.poses[:, 0] + 1j * plan.poses[:, 1], plan.poses[:, 2])
+    doubt = _ROUNDING / (motions.lengths + _ROUNDING / math.pi)  # radians, in the direction of a rounded step
+    backwards = (-np.cos(motions.drifts) - doubt).clip(0)
+    yield "max_reverse_speed", _reaching(np.maximum(speeds[1:], speeds[:-1]) * backwards), _EXACT
+    corners = (abs(corners_between(motions)) - _reaching(doubt) - np.append(doubt, 0.0)).clip(0)
+    yield "max_lateral_acceleration", speeds * corners / YAW_WINDOW_SECONDS, _AVERAGED
 
 
 def _steering_rates(plan: PlanData, times: Floats, yaws: Floats) -> Floats:

@@ -56,12 +56,14 @@ def _timing(plan: PlanData) -> list[Floats]:
 def _native(plan: PlanData) -> str:
     has_usual_model = plan.motion_model.name == PLANNERS[plan.algorithm].motion_model
     fits_format_1 = plan.times is None and not plan.stops and has_usual_model
+    # Format 1 has no `holonomic`, and a plan that fits it makes no use of that.
+    robot = {key: value for key, value in plan.robot.to_dict().items() if key != "holonomic" or not fits_format_1}
     header = {
         "format": FORMAT_1 if fits_format_1 else FORMAT_2,
         "frame_id": plan.frame_id,
         "map": plan.map_name,
         "algorithm": plan.algorithm,
-        "robot": plan.robot.to_dict(),
+        "robot": robot,
         "allow_unknown": plan.allow_unknown,
         "inflate_unknown": plan.inflate_unknown,
         "length": plan.length,

@@ -15,12 +15,14 @@ class Motions(NamedTuple):
     """An arc for each two waypoints in a row, in the unit of their points."""
 
     yaws: Floats
-    """The direction in which it starts, when driven forwards."""
+    """The body's, at its start."""
     lengths: Floats
     """Negative backwards."""
     turns: Floats
     slips: Floats
     """How far it ends from the second waypoint: 0 unless the robot would have to move in a way that it cannot."""
+    drifts: Floats
+    """The angle from the body's heading to the direction of travel: 0 unless the robot slides."""
 
 
 class MotionModel(NamedTuple):
@@ -33,17 +35,37 @@ class MotionModel(NamedTuple):
 
 def _lines(points: Points, _: Floats) -> Motions:
     chords = np.diff(points)
-    return Motions(np.angle(chords), np.abs(chords), np.zeros(len(chords)), np.zeros(len(chords)))
+    return Motions(np.angle(chords), np.abs(chords), *np.zeros((3, len(chords))))
+
+
+def _turns_and_chords(points: Points, yaws: Floats) -> tuple[Floats, Points]:
+    """Each chord is along and across its step's mean heading."""
+    turns = (np.diff(yaws) + math.pi) % math.tau - math.pi
+    return turns, np.diff(points) * np.exp(-1j * (yaws[:-1] + turns / 2))
 
 
 def _arcs(points: Points, yaws: Floats) -> Motions:
-    turns = (np.diff(yaws) + math.pi) % math.tau - math.pi
-    chords = np.diff(points) * np.exp(-1j * (yaws[:-1] + turns / 2))  # along and across the mean heading
-    return Motions(yaws[:-1].copy(), chords.real / np.sinc(turns / math.tau), turns, np.abs(chords.imag))
+    turns, chords = _turns_and_chords(points, yaws)
+    lengths = chords.real / np.sinc(turns / math.tau)
+    return Motions(yaws[:-1].copy(), lengths, turns, np.abs(chords.imag), np.zeros(len(turns)))
+
+
+def _twists(points: Points, yaws: Floats) -> Motions:
+    turns, chords = _turns_and_chords(points, yaws)
+    lengths = np.abs(chords) / np.sinc(turns / math.tau)
+    return Motions(yaws[:-1].copy(), lengths, turns, np.zeros(len(turns)), np.angle(chords) * (lengths > 0))
+
+
+def corners_between(motions: Motions) -> Floats:
+    """By how much the direction of travel jumps at each waypoint; 0 at the ends and beside a turn on the spot."""
+    jumps = (np.diff(motions.drifts) + math.pi) % math.tau - math.pi
+    return np.concatenate([[0.0], jumps * (motions.lengths[:-1] * motions.lengths[1:] != 0), [0.0]])
 
 
 LINES, ARCS = MotionModel("lines", _lines, turns_body=False), MotionModel("arcs", _arcs, turns_body=True)
-MOTION_MODELS = {model.name: model for model in (LINES, ARCS)}
+TWISTS = MotionModel("twists", _twists, turns_body=True)
+"""A constant velocity in the body's frame and a constant yaw rate: an arc that the body need not face along."""
+MOTION_MODELS = {model.name: model for model in (LINES, ARCS, TWISTS)}
 
 
 def poses_along(points: Points, yaws: Floats, turns: Floats, steps: Indices, shares: Floats) -> tuple[Points, Floats]:

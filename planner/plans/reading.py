@@ -15,10 +15,10 @@ from planner.base.arrays import Floats
 from planner.base.errors import InputError, shown
 from planner.base.files import StrPath, naming, parse_yaml, read_bytes
 from planner.base.records import NotNegative, Record, one_of
-from planner.config.planners import PLANNERS
+from planner.config.planners import PLANNERS, planner_entry
 from planner.config.settings import Config, MotionConfig, RobotConfig
 from planner.plans.export import FORMAT_1, FORMAT_2
-from planner.plans.motion_models import MOTION_MODELS
+from planner.plans.motion_models import MOTION_MODELS, TWISTS
 
 _SAVED_NUMBER = rb"(-?\d{1,12}\.\d{1,17})"
 _POSE_KEYS = ("x", "y", "yaw")
@@ -52,7 +52,10 @@ def read_plan(path: StrPath) -> dict[str, Any]:
         if max(fields["stops"], default=0) >= len(table):
             raise InputError(f"'stops' must be among the {len(table):,} waypoints, not {shown(fields['stops'])}")
         fields["map_name"] = fields.pop("map")
-        fields["motion_model"] = MOTION_MODELS[fields["motion_model"] or PLANNERS[fields["algorithm"]].motion_model]
+        usual = planner_entry(fields["algorithm"], fields["robot"].holonomic).motion_model
+        fields["motion_model"] = MOTION_MODELS[fields["motion_model"] or usual]
+        if fields["motion_model"] is TWISTS and not fields["robot"].holonomic:
+            raise InputError("'motion_model: twists' needs a 'robot' with 'holonomic: true'")
         fields |= _timing(table) if fields["motion"] else {}
         return fields | {"poses": table[:, :3].copy(), "reverse": table[:, -1] > 0}
 

@@ -32,7 +32,7 @@ def checked_approach(approach: Any, goal: Pose, config: Config) -> float:
     metres = number("approach", approach, -MOST_METRES, MOST_METRES)
     if metres and math.isnan(goal[2]):
         raise InputError("'approach' runs along the goal's heading, so the goal needs a yaw")
-    if metres < 0 and not config.robot.reverse:
+    if metres < 0 and not (config.robot.reverse or config.slides):
         raise InputError("a negative 'approach' backs in, which needs 'robot.reverse: true'")
     return metres
 

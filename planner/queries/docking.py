@@ -63,7 +63,7 @@ class Docking:
                 raise Blocked("unreachable", before, entry, _ENTRY_NAME)
         route.stops, route.goal_moved = [*route.stops[:-1], dock], dock[0] != goal[0]
         route.cost += approach.line_cost(scene, waypoints.points.item(-1), dock[0])
-        return route, approach.with_line(waypoints, *dock, length < 0, self._spacing)
+        return route, approach.with_line(waypoints, *dock, length < 0 and not scene.config.slides, self._spacing)
 
     def _driven_to(self, entry: Stop) -> tuple[Route[Any], Waypoints]:
         # A disc that will back in has yet to turn round there, so it may arrive at any heading.
@@ -74,7 +74,8 @@ class Docking:
         except Blocked as blocked:
             blocked.goal_name = _ENTRY_NAME if blocked.goal[0] == entry[0] else ""
             raise
-        route.goes_on_straight, route.bound = True, None
+        # A robot that will slide in backwards stops where the line begins, whichever way it came.
+        route.goes_on_straight, route.bound = not (self._length < 0 and self._scene.config.slides), None
         route, waypoints = shaped(self._scene, self._planner, route)
         if len(waypoints.points) > 1 or math.isnan(stops[0][1]):
             waypoints.yaws[-1] = entry[1]

@@ -54,12 +54,12 @@ def _write_span(nodes: Nodes, first: int, last: int, steps: Steps) -> int:
     """Writes the biarc, or the turn on the spot, from one node to a later one, and returns the number of steps."""
     point, yaw, gear = nodes[first]["point"], nodes[first]["yaw"], nodes[first]["gear"]
     if gear == 0:
-        put(steps, signed(0), point, yaw, 0.0, nodes[last]["yaw"] - yaw)
+        put(steps, signed(0), point, yaw, 0.0, nodes[last]["yaw"] - yaw, 0.0)
         return 1
     chord = chord_between(nodes, first, last)
     for index, turn in enumerate(biarc_turns(chord)):
         length = gear * biarc_length(chord, turn)
-        put(steps, index, point, yaw, length, turn if abs(turn) > _ROUNDING else 0.0)
+        put(steps, index, point, yaw, length, turn if abs(turn) > _ROUNDING else 0.0, 0.0)
         point, yaw = moved(point, yaw, length, turn), yaw + turn
     return 2
 
@@ -71,7 +71,7 @@ def _write_searched(searched: Steps, place: float, end: float, steps: Steps) -> 
     for index in range(int(place), math.ceil(end)):
         step, share = searched[index], min(index + 1, end) - max(index, place)
         point, yaw = pose_at(searched, max(index, place))
-        put(steps, index - int(place), point, yaw, share * step["length"], share * step["turn"])
+        put(steps, index - int(place), point, yaw, share * step["length"], share * step["turn"], 0.0)
         count += 1
     return count
 

@@ -41,10 +41,10 @@ def line_respects_zones(
 def enters_no_new_zone(zones: Zones, steps: Steps, replaced: Points) -> bool:
     """Whether every costly zone that some steps touch has one of the replaced points in it."""
     for step in steps:
-        point, yaw, length, turn = step["point"], step["yaw"], step["length"], step["turn"]
+        point, course, length, turn = step["point"], step["yaw"] + step["drift"], step["length"], step["turn"]
         chords, a = int(math.sqrt(abs(length * turn) / 8 / _CHORD_SAG_CELLS)) + 1, point
         for chord in range(1, chords + 1 if length else 0):
-            b = moved(point, yaw, length * chord / chords, turn * chord / chords)
+            b = moved(point, course, length * chord / chords, turn * chord / chords)
             if _zones_touched(zones, a, b, replaced)[0] == _AVOIDED:
                 return False
             a = b

@@ -21,6 +21,7 @@ from planner.plans.excess import YAW_WINDOW_SECONDS
 from planner.plans.sampling import share_driven
 from planner.timing.facing import with_turns
 from planner.timing.pieces import JOINT, PIECE, cut
+from planner.timing.sliding import sliding_limits
 
 _LEAST_SAVING = 0.01  # of a piece's seconds, for which it is worth more waypoints
 _LEAST_SECONDS = 0.004  # likewise; and no phase or wait is shorter
@@ -43,6 +44,8 @@ class Profile(NamedTuple):
 class _Way(NamedTuple):
     points: Points
     yaws: Floats
+    travel_yaws: Floats
+    """The yaw plus the drift of the step that leaves each waypoint."""
     lengths: Floats
     turns: Floats
     is_polyline: bool
@@ -67,7 +70,7 @@ def profile(
     """Times a way. Everything is in the cell frame.
 
     Args:
-        waypoints: Arcs or a polyline.
+        waypoints: Arcs, twists or a polyline.
         limits: The robot's.
         speed_caps: For each waypoint, the highest speed on the step that reaches it: above 0, or inf.
         halts: The waypoints at which to come to rest.
@@ -79,13 +82,16 @@ def profile(
         waypoints, caps, halts = with_turns(waypoints, limits, caps, halts, headed)
     points, yaws, lengths, turns, stops = waypoints
     assert turns is not None
+    travel_yaws = yaws
+    if limits.slides and len(points) > 1:
+        travel_yaws, caps, halts = sliding_limits(waypoints, limits, caps, halts)
     joints, pieces = np.zeros(len(points), JOINT), np.empty(3 * len(points), PIECE)
     if len(halts):
         joints["rests"][list(halts)] = True
     count = cut(limits, lengths, turns, caps, joints, pieces)
     most = 4 * count + 1
     output = _Output(np.empty(most, np.complex128), np.empty((7, most)), np.zeros(len(points), np.intp))
-    way, pieces = _Way(points, yaws, lengths, turns, is_polyline), pieces[: count + 1]
+    way, pieces = _Way(points, yaws, travel_yaws, lengths, turns, is_polyline), pieces[: count + 1]
     for _ in range(_MOST_PASSES):
         count = _drive(limits, way, pieces, output)
         if not _slow_for_jolts(limits, pieces, output.columns, count):
@@ -224,7 +230,7 @@ def _write(
     elif way.is_polyline:
         point, yaw = between(point, way.points[step], share), yaw + turn * share
     else:
-        point, yaw = moved(point, yaw, length * share, turn * share), yaw + turn * share
+        point, yaw = moved(point, way.travel_yaws[step - 1], length * share, turn * share), yaw + turn * share
     output.points[count], columns[_YAW, count] = point, yaw
     columns[_LENGTH, count], columns[_TURN, count] = length * (share - done), turn * (share - done)
     columns[_TIME, count], columns[_SPEED, count] = columns[_TIME, count - 1] + seconds, rate if length else 0.0

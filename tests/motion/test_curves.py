@@ -14,7 +14,7 @@ def curve_between(steering, start, goal):
     cost, yaw = cheapest_curve(
         steering, complex(*start[:2]), float(start[2]), complex(*goal[:2]), float(goal[2]), curve
     )
-    return cost, yaw, curve[:MOTIONS]
+    return cost, yaw, curve[:MOTIONS, :2]
 
 
 def drive(point, yaw, motions):

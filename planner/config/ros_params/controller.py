@@ -10,8 +10,6 @@ from planner.base import values
 from planner.base.errors import InputError
 from planner.config.ros_params.parameters import Parameters, Reading, Setting, name, names
 
-SIDEWAYS_NOTE = "the robot can move sideways, but no plan does; it is planned as one that turns on the spot"
-
 _ROSPARAM_ANGLE = re.compile(r"(deg|rad)\((.*)\)")
 
 
@@ -33,8 +31,10 @@ def _take_nav2_motion(reading: Reading, controller: Parameters) -> None:
         radius = controller[model]["min_turning_r"] or controller["AckermannConstraints.min_turning_r"]
         backwards = controller["vx_min"].setting(lambda key, value: values.number(key, value) < 0, True)
         _take_steering(reading, radius.setting(values.metres, 0.2), backwards)
-    elif "omni" in kind or _is_positive(controller["max_vel_y"]):
-        _note_sideways(reading)
+    elif "omni" in kind:
+        _take_sideways(reading, controller["motion_model"])
+    elif _is_positive(controller["max_vel_y"]):
+        _take_sideways(reading, controller["max_vel_y"])
 
 
 def take_local_planner(reading: Reading, planner: Parameters) -> None:
@@ -44,8 +44,10 @@ def take_local_planner(reading: Reading, planner: Parameters) -> None:
     if radius.value != 0:
         backwards = planner["max_vel_x_backwards"].setting(lambda key, value: values.number(key, value) > 0, True)
         _take_steering(reading, radius, backwards)
-    elif planner["holonomic_robot"].raw is True or _is_positive(planner["max_vel_y"]):
-        _note_sideways(reading)
+    elif planner["holonomic_robot"].raw is True:
+        _take_sideways(reading, planner["holonomic_robot"])
+    elif _is_positive(planner["max_vel_y"]):
+        _take_sideways(reading, planner["max_vel_y"])
 
 
 def _take_steering(reading: Reading, radius: Setting, backwards: Setting) -> None:
@@ -55,9 +57,8 @@ def _take_steering(reading: Reading, radius: Setting, backwards: Setting) -> Non
         reading.notes.append("the turning radius is the controller's")
 
 
-def _note_sideways(reading: Reading) -> None:
-    if not reading.settings.get("robot.min_turning_radius", Setting(0)).value:
-        reading.notes.append(SIDEWAYS_NOTE)
+def _take_sideways(reading: Reading, evidence: Parameters) -> None:
+    reading.settings.setdefault("robot.holonomic", Setting(True, evidence.source))
 
 
 def _is_positive(speed: Parameters) -> bool:

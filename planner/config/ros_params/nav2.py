@@ -8,7 +8,7 @@ from typing import Any
 from planner.base import values
 from planner.base.errors import InputError
 from planner.config.ros_params import costmap as costmaps
-from planner.config.ros_params.controller import SIDEWAYS_NOTE, take_nav2_controller
+from planner.config.ros_params.controller import take_nav2_controller
 from planner.config.ros_params.lattice import DEFAULT_LATTICE, find_lattice
 from planner.config.ros_params.parameters import Parameters, Reading, Setting, name, names
 
@@ -102,7 +102,7 @@ def _take_lattice(reading: Reading, plugin: Parameters) -> None:
         reading.settings["robot.min_turning_radius"] = Setting(radius_m, source)
         reading.notes.append(f"the lattice is {lattice.motion_model} ({lattice.origin})")
         if lattice.motion_model == "omni":
-            reading.notes.append(SIDEWAYS_NOTE)
+            reading.settings["robot.holonomic"] = Setting(True, source)
     reading.take("robot.reverse", plugin["allow_reverse_expansion"], values.flag, False)
     _take_smac_search(reading, plugin)
 

@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from planner.base import values
 from planner.base.errors import InputError
 from planner.config.ros_params import move_base, move_base_files, nav2, nav2_nodes, velocity_smoother
 from planner.config.ros_params.parameters import (
@@ -86,7 +87,11 @@ class Stack:
                 "add the file that has it, or --set robot.radius=METRES or robot.footprint=CORNERS"
             )
         is_steered = float(merged.get("robot.min_turning_radius", Setting(0)).value) > 0
-        if reading.has_grid_planner and "robot.footprint" in merged and not is_steered:
+        if is_steered and "robot.holonomic" in reading.settings.keys() - dict(given):
+            del merged["robot.holonomic"]
+            reading.notes.append("the robot can move sideways, but has a turning radius, so no plan does")
+        is_holonomic = values.flag("robot.holonomic", merged.get("robot.holonomic", Setting(False)).value)
+        if reading.has_grid_planner and "robot.footprint" in merged and not (is_steered or is_holonomic):
             # Such a planner takes no account of heading, and leaves backing up to the controller and the recoveries.
             merged = {**{key: Setting(value) for key, value in _BACKING_OFF.items()}, **merged}
         self._tell(files, merged, reading)

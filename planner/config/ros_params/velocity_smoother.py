@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from planner.base import values
@@ -17,7 +18,8 @@ def take_limits(reading: Reading, smoother: Parameters) -> None:
     if not given:
         raise InputError("Nav2's limits were asked for, but no file gives a 'velocity_smoother' any")
     source = max(parameter.source for parameter in given)
-    ahead, back, rise, fall = (smoother[key].read(_along_and_about, default) for key, default in _DEFAULTS.items())
+    axes = partial(_along_and_about, slides=reading.settings.keys() >= {"robot.holonomic", "robot.footprint"})
+    ahead, back, rise, fall = (smoother[key].read(axes, default) for key, default in _DEFAULTS.items())
     limits = {
         "motion.max_speed": ahead[0],
         "motion.max_acceleration": min(rise[0], fall[0]),
@@ -28,8 +30,10 @@ def take_limits(reading: Reading, smoother: Parameters) -> None:
     reading.settings |= {key: Setting(value, source) for key, value in limits.items()}
 
 
-def _along_and_about(key: str, axes: Any) -> tuple[float, float]:
-    """The sizes of the parts along x and about z."""
+def _along_and_about(key: str, axes: Any, slides: bool) -> tuple[float, float]:
+    """The sizes of the parts along x and about z. For a robot that `slides`, a lower one along y stands for x."""
     if not isinstance(axes, list) or len(axes) not in (3, 6):
         raise InputError(f"'{key}' must be a list of 3 or 6 numbers, not {shown(axes)}")
-    return abs(values.number(key, axes[0])), abs(values.number(key, axes[-1]))
+    along = abs(values.number(key, axes[0]))
+    aside = abs(values.number(key, axes[1])) if slides else 0.0
+    return min(along, aside or along), abs(values.number(key, axes[-1]))

@@ -21,7 +21,7 @@ from planner.motion.path import Steps, driven, end_of, length_of, recut
 from planner.motion.steering import Steering
 from planner.motion.waypoints import WIDEST_TURN
 from planner.planners.scene import Scene
-from planner.plans.motion_models import ARCS
+from planner.plans.motion_models import ARCS, TWISTS
 
 _HEADINGS = 16
 _RADII = (1, 2, 4, 16, 64)
@@ -38,6 +38,7 @@ class _Opening(NamedTuple):
     curvature: float = 0.0
     spin: float = 0.0
     shunt: float = 0.0
+    drift: float = 0.0
 
 
 def escapes(scene: Scene, steering: Steering, point: complex, yaw: float, deadline: Deadline) -> list[Steps]:
@@ -48,6 +49,7 @@ def escapes(scene: Scene, steering: Steering, point: complex, yaw: float, deadli
     headings = [math.tau * turn / _HEADINGS for turn in range(_HEADINGS)] if math.isnan(yaw) else [yaw]
     arcs, size = _arcs(steering), scene.world.reach + scene.world.margin
     simple = arcs + _spins(steering) if steering.radius == 0 and not math.isnan(yaw) else arcs
+    simple = _slides(steering) + simple
     # With a post ahead, a car must first back along the wall.
     shunts = [arc._replace(shunt=-arc.gear * size * sizes) for sizes in _SHUNT_SIZES for arc in arcs]
     for openings, slack in (simple, _NO_SLACK), (simple, _TAIL_SLACK), (shunts * steering.may_reverse, _TAIL_SLACK):
@@ -80,17 +82,25 @@ def _spins(steering: Steering) -> list[_Opening]:
     return [_Opening(gear, spin=turn) for gear in _gears(steering) for turn in turns]
 
 
+def _slides(steering: Steering) -> list[_Opening]:
+    drifts = [math.remainder(math.tau * turn / _HEADINGS, math.tau) for turn in range(1, _HEADINGS)]
+    return [_Opening(1.0, drift=drift) for drift in drifts if steering.longest_sidestep]
+
+
 def _safe_ways(
     scene: Scene, point: complex, yaw: float, openings: list[_Opening], slack: float, deadline: Deadline
 ) -> Iterator[Steps]:
     others, corner = without_contact(scene.map, scene.world, point, yaw)
     roomy, longest = _roomy(scene.world), longest_escape(scene.world)
+    model = TWISTS if scene.world.slides else ARCS
     for opening in openings:
         deadline.check()
         if length := _length_to_fit(roomy, point, yaw, opening, slack, longest):
-            steps = driven(point, yaw, [(opening.shunt, opening.spin), (length, length * opening.curvature)])
+            steps = driven(
+                point, yaw, [(opening.shunt, opening.spin), (length, length * opening.curvature, opening.drift)]
+            )
             short, (end, end_yaw) = recut(steps, math.inf, WIDEST_TURN), end_of(steps)
-            if is_safe(others, np.append(short["point"], end) - corner, np.append(short["yaw"], end_yaw), ARCS):
+            if is_safe(others, np.append(short["point"], end) - corner, np.append(short["yaw"], end_yaw), model):
                 yield steps
 
 
@@ -105,7 +115,7 @@ def _length_to_fit(world: World, point: complex, yaw: float, opening: _Opening, 
     for sample in range(1, before_arc + int(farthest / stride) + 2):
         share, length = min(sample / max(before_arc, 1), 1.0), opening.gear * stride * max(sample - before_arc, 0)
         heading, turn = yaw + opening.spin * share, length * curvature
-        place = moved(moved(point, yaw, opening.shunt * share, 0.0), heading, length, turn)
+        place = moved(moved(point, yaw, opening.shunt * share, 0.0), heading + opening.drift, length, turn)
         overlap = _overlap(world, place, heading + turn)
         if overlap > least + slack:
             break

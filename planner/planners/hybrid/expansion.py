@@ -12,7 +12,9 @@ from typing import NamedTuple
 from planner.base.jit import inlined, kernel, routine, signed
 from planner.collision.body import traced_motion_is_clear
 from planner.collision.primitives import Motion, moved, norm
+from planner.collision.sweep import Sweep
 from planner.collision.world import World, cell_under, is_on_map
+from planner.costmap.clearance import SIXTEENTHS
 from planner.motion.curves import cheapest_curve
 from planner.motion.driving import Floor, curve_cost, curve_is_clear, motion_cost
 from planner.motion.steering import switch_cost
@@ -43,6 +45,9 @@ class _Tuning(NamedTuple):
     gap that only the inscribed disc passes, this spreads the search out before it has tried every heading there."""
     confined_tree_turns: int = 16
     """A tree with a quarter of the other's coarse nodes gets this many turns for each of the other's."""
+    idle_before_sliding_nearby: int = 10
+    sliding_steps: float = 2.0
+    """Slides are tried where the body cannot turn round. Once the search idles, also this far out from there."""
 
 
 _TUNING = _Tuning()
@@ -107,23 +112,45 @@ def _next_level(lattice: Lattice, forest: Forest, side: int) -> int:
 
 
 @inlined
-def _reached(forest: Forest, node: int, length: float, turn: float) -> tuple[complex, float]:
-    """The pose that a motion joins to a node: after it in the forward tree, and before it in the backward one."""
+def _motion_of(forest: Forest, node: int) -> Motion:
     here = forest.nodes[node]
-    sense = 1.0 if here["side"] == FORWARD else -1.0
-    return moved(here["point"], here["yaw"], sense * length, sense * turn), here["yaw"] + sense * turn
+    return Motion(here["length"], here["turn"], here["drift"])
 
 
 @inlined
-def _cost_by(floor: Floor, forest: Forest, node: int, length: float, turn: float, point: complex, yaw: float) -> float:
+def _move(lattice: Lattice, move: int, fineness: float) -> Motion:
+    return Motion(lattice.moves[move, 0] / fineness, lattice.moves[move, 1] / fineness, lattice.moves[move, 2])
+
+
+@inlined
+def _move_count(floor: Floor, lattice: Lattice, forest: Forest, point: complex) -> int:
+    """How many of the lattice's moves to try from a point."""
+    if lattice.facing_moves == len(lattice.moves):
+        return lattice.facing_moves
+    is_idle = forest.state[0]["idle"] > _TUNING.idle_before_sliding_nearby
+    room = floor.turning_room + SIXTEENTHS * (_TUNING.sliding_steps * lattice.step if is_idle else 1.0)
+    return len(lattice.moves) if floor.clearance[cell_under(floor.costs, point)] < room else lattice.facing_moves
+
+
+@inlined
+def _reached(forest: Forest, node: int, motion: Motion) -> tuple[complex, float]:
+    """The pose that a motion joins to a node: after it in the forward tree, and before it in the backward one."""
+    here = forest.nodes[node]
+    sense = 1.0 if here["side"] == FORWARD else -1.0
+    length, turn = sense * motion.length, sense * motion.turn
+    return moved(here["point"], here["yaw"] + motion.drift, length, turn), here["yaw"] + turn
+
+
+@inlined
+def _cost_by(floor: Floor, forest: Forest, node: int, motion: Motion, point: complex, yaw: float) -> float:
     """The cost from the root to the pose that a motion reaches."""
     here = forest.nodes[node]
     if not is_on_map(floor.moves.shape, point) or floor.moves[cell_under(floor.moves, point)] == 0:
         return math.inf
     if here["side"] == FORWARD:
         point, yaw = here["point"], here["yaw"]
-    switch = switch_cost(floor.steering, here["length"], here["turn"], length, turn)
-    return float(here["cost"] + switch + motion_cost(floor, point, yaw, length, turn))
+    switch = switch_cost(floor.steering, _motion_of(forest, node), motion)
+    return float(here["cost"] + switch + motion_cost(floor, point, yaw, motion))
 
 
 @inlined
@@ -155,12 +182,14 @@ def _expand(floor: Floor, lattice: Lattice, forest: Forest, field: View, node: i
     if here["field"] < 0:
         return False
     per_visit = _TUNING.revisit_penalty * lattice.step * max(state["idle"] - _TUNING.idle_before_revisit_penalty, 0)
-    for move in range(state["next_move"], len(lattice.moves) if here["field"] < math.inf else 0):
-        length, turn = lattice.moves[move, 0], lattice.moves[move, 1]
-        point, yaw = _reached(forest, node, length, turn)
+    for move in range(
+        state["next_move"], _move_count(floor, lattice, forest, here["point"]) if here["field"] < math.inf else 0
+    ):
+        motion = _move(lattice, move, 1.0)
+        point, yaw = _reached(forest, node, motion)
         if is_taken(forest.nodes, forest.bins, bin_of(lattice, point, yaw, 1.0, here["side"])):
             continue
-        cost = _cost_by(floor, forest, node, length, turn, point, yaw)
+        cost = _cost_by(floor, forest, node, motion, point, yaw)
         to_go = _field_at(floor, forest, field, point) if cost < math.inf else math.inf
         if to_go < 0:
             state["next_move"] = move
@@ -183,15 +212,16 @@ def _try_move(world: World, floor: Floor, lattice: Lattice, forest: Forest, side
     """Takes a move from its queue, and makes a node of it if it is clear and reaches a new bin."""
     cost, parent, move = pop(forest.entries, forest.tops, side * MOST_LEVELS + level)
     fineness = float(1 << level)
-    length, turn = lattice.moves[move, 0] / fineness, lattice.moves[move, 1] / fineness
-    point, yaw = _reached(forest, parent, length, turn)
+    motion = _move(lattice, move, fineness)
+    point, yaw = _reached(forest, parent, motion)
     key = bin_of(lattice, point, yaw, fineness, 2 * level + side)
     if is_taken(forest.nodes, forest.bins, key):
         return
     if cost == _UNPRICED:
-        cost = _cost_by(floor, forest, parent, length, turn, point, yaw)
+        cost = _cost_by(floor, forest, parent, motion, point, yaw)
     sense, origin = 1.0 if side == FORWARD else -1.0, forest.nodes[parent]
-    if cost == math.inf or not traced_motion_is_clear(world, origin["point"], origin["yaw"], length, turn, sense):
+    sweep = Sweep(origin["point"], origin["yaw"], motion.length, motion.turn, motion.drift)
+    if cost == math.inf or not traced_motion_is_clear(world, sweep, sense):
         _retry_finer(lattice, forest, parent, move, level)
         return
     node = forest.state[0]["nodes"]
@@ -201,7 +231,8 @@ def _try_move(world: World, floor: Floor, lattice: Lattice, forest: Forest, side
     patch = _patch(lattice, side, point)
     forest.visits[patch] = min(forest.visits[patch] + 1, 255)
     new = forest.nodes[node]
-    new["point"], new["yaw"], new["length"], new["turn"] = point, yaw, length, turn
+    new["point"], new["yaw"] = point, yaw
+    new["length"], new["turn"], new["drift"] = motion
     new["cost"], new["bin"], new["parent"], new["side"] = cost, key, parent, side
     put_in_bin(forest.nodes, forest.bins, node)
 
@@ -239,7 +270,7 @@ def _try_curve(world: World, floor: Floor, forest: Forest, node: int, other: int
     point, yaw, cost = start["point"], start["yaw"], start["cost"] + end["cost"]
     least, _ = cheapest_curve(floor.steering, point, yaw, end["point"], end["yaw"], forest.curve)
     if cost + least < state["best_cost"]:
-        before, after = Motion(start["length"], start["turn"]), Motion(end["length"], end["turn"])
+        before, after = _motion_of(forest, first), _motion_of(forest, second)
         cost += curve_cost(floor, point, yaw, forest.curve, before, after)
         if cost < state["best_cost"] and curve_is_clear(world, point, yaw, forest.curve):
             if cost < 0.99 * state["best_cost"]:

@@ -26,6 +26,7 @@ NODE = np.dtype(
         ("yaw", "f8"),
         ("length", "f8"),  # the motion as it is driven: from the parent in the forward tree, and to it in the backward
         ("turn", "f8"),
+        ("drift", "f8"),
         ("cost", "f8"),  # from the root
         ("bin", "i8"),
         ("field", "f4"),  # the grid's cost to go
@@ -124,7 +125,7 @@ def forward_points(forest: Forest) -> Points:
 def _put_root(nodes: Records, index: int, point: complex, yaw: float, cost: float, side: int) -> None:
     root = nodes[index]
     root["point"], root["yaw"], root["cost"], root["side"] = point, yaw, cost, side
-    root["length"], root["turn"], root["field"], root["parent"], root["next"] = 0, 0, 0, 0, 0
+    root["length"], root["turn"], root["drift"], root["field"], root["parent"], root["next"] = 0, 0, 0, 0, 0, 0
     root["bin"] = -1  # no pose falls in it
 
 
@@ -198,6 +199,6 @@ def _trace(nodes: Records, node: int, steps: Steps) -> tuple[int, int]:
             is_forward = here["side"] == FORWARD
             start = nodes[here["parent"] if is_forward else node]
             index = len(steps) - 1 - count if is_forward else count
-            put(steps, index, start["point"], start["yaw"], here["length"], here["turn"])
+            put(steps, index, start["point"], start["yaw"], here["length"], here["turn"], here["drift"])
         node, count = here["parent"], count + 1
     return count, node

@@ -16,6 +16,7 @@ _WIDEST_TURN = math.pi / 8
 _FINEST_STEP = 1.0
 _FINEST_SHARE = 1 / 40  # of the body's reach
 _ATTEMPTS_A_STEP = 3
+_DRIFTS = [eighths * math.pi / 4 for eighths in (2, -2, 1, -1, 3, -3, 4)]
 _BIN_SHARE = 0.7  # under 1 / sqrt(2), so that a step always leaves its bin
 
 
@@ -23,7 +24,9 @@ class Lattice(NamedTuple):
     """Level 0 has these moves and bins, and each further level halves them."""
 
     moves: Floats
-    """Rows of (length, turn)."""
+    """Rows of (length, turn, drift)."""
+    facing_moves: int
+    """So many come first that do not slide."""
     step: float
     bin_size: float
     headings: int
@@ -43,11 +46,12 @@ def lattice_of(steering: Steering, body_size: float, attempt: int) -> Lattice:
         shapes += [(steering.radius * turn, turn), (steering.radius * turn, -turn)]
     if steering.may_reverse:
         shapes += [(-length, bend) for length, bend in shapes if length]
+    moves = [(*shape, 0.0) for shape in shapes] + [(step, 0.0, drift) for drift in _DRIFTS if steering.longest_sidestep]
     finest = max(_FINEST_STEP, body_size * _FINEST_SHARE)
     levels = min(max(math.ceil(math.log2(step / finest)), 0) + 1, MOST_LEVELS)
     crowding = 2**attempt / shrinking
     headings = math.ceil(crowding * math.tau / turn - 1e-9)
-    return Lattice(np.array(shapes), step, _BIN_SHARE * step / crowding, headings, levels)
+    return Lattice(np.array(moves), len(shapes), step, _BIN_SHARE * step / crowding, headings, levels)
 
 
 @inlined

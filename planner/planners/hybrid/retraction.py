@@ -16,15 +16,23 @@ import numpy as np
 from planner.base.arrays import Bools, Floats, Records
 from planner.base.deadline import Deadline
 from planner.base.jit import kernel
-from planner.collision.body import motion_is_clear
+from planner.collision.body import twist_is_clear
 from planner.collision.primitives import direction, inset
 from planner.collision.separation import list_corners
 from planner.collision.world import World
 from planner.config.footprint import inscribed_radius
-from planner.motion.path import STEP, Steps, concatenated, end_of, recut
+from planner.motion.path import Steps, concatenated, end_of, recut, through
 from planner.motion.steering import Steering
-from planner.planners.hybrid.retraction_terms import GROUP, POSE_NODE, Demands, Nearby, add_driving, add_obstacles
-from planner.plans.motion_models import ARCS
+from planner.planners.hybrid.retraction_terms import (
+    GROUP,
+    POSE_NODE,
+    Demands,
+    Nearby,
+    add_driving,
+    add_obstacles,
+    add_sliding,
+)
+from planner.plans.motion_models import ARCS, TWISTS
 from planner.smoothing.normal_equations import DIAGONAL, RIGHT_SIDE, clear, new_system, solve
 
 _STEP_CELLS = 2.0
@@ -91,7 +99,7 @@ def _pushed_clear(world: World, steering: Steering, steps: Steps, deadline: Dead
             pushed = _made_exact(world, steering, demands.room, exact, nearby, system, deadline)
             if pushed is not None and _clear_steps(world, pushed, deadline).all():
                 return pushed
-        steps = _steps_of(nodes)
+        steps = _steps_of(world, nodes)
     is_clear = _clear_steps(world, steps, deadline)
     return Stuck(
         nodes["point"].item(int(np.median(np.flatnonzero(~is_clear))) if not is_clear.all() else len(steps) // 2)
@@ -120,14 +128,16 @@ def _made_exact(
     world: World, steering: Steering, room: float, nodes: Records, nearby: Nearby, system: Floats, deadline: Deadline
 ) -> Steps | None:
     """Takes out the last of the sideslip, which the penalty has left. None if that does not settle."""
+    if world.slides:
+        return _steps_of(world, nodes)
     for _ in range(_EXACT_ITERATIONS):
         deadline.check()
-        steps = _steps_of(nodes)
+        steps = _steps_of(world, nodes)
         gears = nodes["gear"][:-1]
         gears[steps["length"] * gears < _ON_THE_SPOT_CELLS] = 0
         _, breach, move = _iterate(world, steering, Demands(room, _EXACT), nodes, nearby, system, _EXACT_DAMPING)
         if breach < _SLIP_CELLS or move < 1e-4:
-            steps = _steps_of(nodes)
+            steps = _steps_of(world, nodes)
             steps["length"][gears == 0] = 0
             steps = steps[(gears != 0) | (steering.radius == 0)]
             is_steerable = np.abs(steps["length"]) >= steering.radius * np.abs(steps["turn"])
@@ -148,10 +158,8 @@ def _nodes_of(steps: Steps, end: complex, may_reverse: bool) -> Records:
     return nodes
 
 
-def _steps_of(nodes: Records) -> Steps:
-    steps, motions = np.empty(len(nodes) - 1, STEP), ARCS.motions(nodes["point"], nodes["yaw"])
-    steps["point"], steps["yaw"], steps["length"], steps["turn"] = nodes["point"][:-1], *motions[:3]
-    return steps
+def _steps_of(world: World, nodes: Records) -> Steps:
+    return through(nodes["point"], nodes["yaw"], TWISTS if world.slides else ARCS)
 
 
 def _clear_steps(world: World, steps: Steps, deadline: Deadline) -> Bools:
@@ -174,7 +182,7 @@ def _nearby_corners(world: World, nodes: Records) -> Nearby:
 def _test_steps(world: World, steps: Steps, is_clear: Bools) -> None:
     for index in range(len(steps)):
         step = steps[index]
-        is_clear[index] = motion_is_clear(world, step["point"], step["yaw"], step["length"], step["turn"])
+        is_clear[index] = twist_is_clear(world, step["point"], step["yaw"], step["length"], step["turn"], step["drift"])
 
 
 @kernel
@@ -198,7 +206,7 @@ def _iterate(
     """One step, with both end poses held. Returns the least room and the largest breach before it, and its size."""
     unknowns, reach = 3 * len(nodes), max(world.reach, 1.0)
     clear(system, unknowns)
-    breach = add_driving(steering, demands, reach, nodes, system)
+    breach = add_sliding(reach, nodes, system) if world.slides else add_driving(steering, demands, reach, nodes, system)
     room = add_obstacles(world, demands.room, nodes, nearby, system)
     for unknown in range(unknowns):
         is_held = unknown < 3 or unknown >= unknowns - 3

@@ -24,6 +24,7 @@ _Three = tuple[complex, complex, complex]
 """At the start of a step, at its end, and at the end of the next."""
 
 _LENGTH_WEIGHT, _TURN_WEIGHT, _STEERING_WEIGHT = 0.01, 0.003, 0.05
+_SWERVE_WEIGHT = 0.2
 _RADIUS_SLACK = 1.005  # the limit is a penalty, which gives a little
 
 
@@ -73,6 +74,23 @@ def add_driving(steering: Steering, demands: Demands, reach: float, nodes: Recor
             by_spare = -along.real, -along.imag, swing + lever, along.real, along.imag, swing - lever
             _add_square(system, first, by_spare, spare, demands.rigidity)
     return breach
+
+
+@routine
+def add_sliding(reach: float, nodes: Records, system: Floats) -> float:
+    """`add_driving` for a holonomic robot. It has no limits to breach, and only prefers an even velocity."""
+    second_difference = 1.0, 0.0, 0.0, -2.0, 0.0, 0.0, 1.0
+    for index in range(len(nodes) - 1):
+        node, onward, first = nodes[index], nodes[index + 1], 3 * index
+        turn = onward["yaw"] - node["yaw"]
+        _add_square(system, first, (0.0, 0.0, -1.0, 0.0, 0.0, 1.0), turn, _TURN_WEIGHT * reach * reach)
+        if index:
+            before = nodes[index - 1]
+            swerve, change = onward["point"] - 2 * node["point"] + before["point"], turn - node["yaw"] + before["yaw"]
+            _add_square(system, first - 3, second_difference, swerve.real, _SWERVE_WEIGHT)
+            _add_square(system, first - 2, second_difference, swerve.imag, _SWERVE_WEIGHT)
+            _add_square(system, first - 1, second_difference, change, _STEERING_WEIGHT * reach * reach)
+    return 0.0
 
 
 @routine

@@ -27,6 +27,7 @@ from planner.planners.stops import has_room
 from planner.planners.zone import zone_around
 from planner.search.grid.search import GridSearch
 from planner.smoothing.drivable import smooth_legs
+from planner.smoothing.sliding import Sliding
 
 _SCRAPING_RATE = 2.0  # times the costliest floor, so that the search prefers a short escape
 _KEEPOUT_RATE = 50.0  # so that it takes the shortest way out from which there is a way on
@@ -37,13 +38,14 @@ class _Piece(NamedTuple):
 
     leg: int
     steps: Steps
-    is_retracted: bool
+    is_kept: bool
+    """It is retracted or slides, and so is not for the band."""
     fixes_first_yaw: bool
     fixes_last_yaw: bool
 
 
 class HybridPlanner:
-    """A `RoutePlanner` whose paths are arcs, lines and turns on the spot."""
+    """A `RoutePlanner` whose paths are arcs, lines, turns on the spot and slides."""
 
     def __init__(self, scene: Scene, grid_search: GridSearch, deadline: Deadline) -> None:
         self._scene, self._search, self._deadline = scene, grid_search, deadline
@@ -69,16 +71,40 @@ class HybridPlanner:
         fixed_yaws = [not math.isnan(yaw) for _, yaw in route.stops]
         fixed_yaws[0] |= route.escape is not None
         pieces = [piece for index, leg in enumerate(route.legs) for piece in _pieces(index, leg, fixed_yaws)]
+        smoothed = self._with_slides if self._scene.world.slides else self._leg_paths
+        paths = smoothed(route, pieces)
+        route.legs = [DrivenLeg(leg.start, path, leg.cost) for leg, path in zip(route.legs, paths)]
+        return route
+
+    def _with_slides(self, route: Route[DrivenLeg], searched: list[_Piece]) -> list[Steps]:
+        """The track is smoothed as if the end headings were free, and the robot turns to them as it travels."""
+        sliding, pieces = Sliding(self._scene.world, self._floor, self._scene.map.resolution, self._deadline), []
+        for piece in searched:
+            stands_alone = len(searched) == 1 or (piece.fixes_first_yaw and piece.fixes_last_yaw)
+            parts = [(piece.steps, True)] if piece.is_kept else sliding.parts(piece.steps, stands_alone)
+            pieces += _divided(piece, parts)
+        first, last, yaws = pieces[0], pieces[-1], [math.nan, math.nan]
+        if not first.is_kept and (steps := sliding.with_free_start(first.steps)) is not None:
+            yaws[0] = first.steps["yaw"][0] if first.fixes_first_yaw else math.nan
+            pieces[0] = first._replace(steps=steps, fixes_first_yaw=False)
+        if (
+            not (last.is_kept or route.goes_on_straight)
+            and (steps := sliding.with_free_end(pieces[-1].steps)) is not None
+        ):
+            yaws[1] = end_of(last.steps)[1] if last.fixes_last_yaw else math.nan
+            pieces[-1] = pieces[-1]._replace(steps=steps, fixes_last_yaw=False)
+        return sliding.turning_under_way(self._leg_paths(route, pieces), *yaws)
+
+    def _leg_paths(self, route: Route[DrivenLeg], pieces: list[_Piece]) -> list[Steps]:
         paths: list[list[Steps]] = [[] for _ in route.legs]
-        for is_retracted, group in itertools.groupby(pieces, lambda piece: piece.is_retracted):
+        for is_kept, group in itertools.groupby(pieces, lambda piece: piece.is_kept):
             run = list(group)
             end_curvature = 0.0 if route.goes_on_straight and run[-1] is pieces[-1] else math.nan
             for piece, steps in zip(
-                run, [each.steps for each in run] if is_retracted else self._smoothed(run, end_curvature)
+                run, [each.steps for each in run] if is_kept else self._smoothed(run, end_curvature)
             ):
                 paths[piece.leg].append(steps)
-        route.legs = [DrivenLeg(leg.start, concatenated(path), leg.cost) for leg, path in zip(route.legs, paths)]
-        return route
+        return [concatenated(path) for path in paths]
 
     def _smoothed(self, pieces: list[_Piece], end_curvature: float) -> list[Steps]:
         world, resolution = self._scene.world, self._scene.map.resolution
@@ -93,7 +119,7 @@ class HybridPlanner:
     def open_floor_turns(self, start: Stop, goal: Stop) -> list[float]:
         curve = new_curve()
         cheapest_curve(self._floor.steering, *start, *goal, curve)
-        return [turn for _, turn in curve[:MOTIONS].tolist()]
+        return [turn for _, turn, _ in curve[:MOTIONS].tolist()]
 
     def warm_up(self) -> None:
         """Retracts a line across the whole map, and looks for a barrier at its start."""
@@ -101,6 +127,10 @@ class HybridPlanner:
         way = scene.graph.centre_of(scene.map.data.size // 4) + np.arange(length, dtype=np.complex128)
         line = driven(way.item(0), 0.0, [(length - 1.0, 0.0)])
         retracted(scene.world, self._floor.steering, line, self._deadline)
+        if scene.world.slides:
+            Sliding(scene.world, self._floor, scene.map.resolution, self._deadline).parts(
+                driven(way.item(0), 0.0, [(1.0, 0.0, 1.0)]), True
+            )
         Barriers(scene, [(way.item(0), 0.0)], (way.item(-1), 0.0), self._deadline).examine(way, way.item(0))
 
     def _ways_out(self, start: Stop, goal: Stop) -> dict[Start, Steps]:
@@ -115,6 +145,15 @@ class HybridPlanner:
         return {
             Start(*end_of(steps), rate * (1 + self._floor.cost_penalty) * length_of(steps)): steps for steps in ways
         }
+
+
+def _divided(piece: _Piece, parts: list[tuple[Steps, bool]]) -> Iterator[_Piece]:
+    for number, (steps, is_kept) in enumerate(parts):
+        fixes_first_yaw, fixes_last_yaw = (
+            piece.fixes_first_yaw or number > 0,
+            piece.fixes_last_yaw or number < len(parts) - 1,
+        )
+        yield _Piece(piece.leg, steps, is_kept, fixes_first_yaw, fixes_last_yaw)
 
 
 def _pieces(index: int, leg: DrivenLeg, fixed_yaws: list[bool]) -> Iterator[_Piece]:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Iterator
 
 from planner.base.deadline import Deadline
-from planner.collision.body import motion_is_clear
+from planner.collision.body import twist_is_clear
 from planner.collision.primitives import moved
 from planner.collision.world import World
 from planner.motion.path import Steps, driven, end_of
@@ -18,13 +18,14 @@ from planner.planners.zone import Zone
 from planner.search.graph import astar
 
 _Pose = tuple[float, float, float]
-_Way = tuple[float, tuple[tuple[float, float], ...]]
-"""The heading at the start, and the length and turn of each motion from there."""
+_Way = tuple[float, tuple[tuple[float, float, float], ...]]
+"""The heading at the start, and the length, turn and drift of each motion from there."""
 
 _BEFORE, _AFTER = (-math.inf, 0.0, 0.0), (math.inf, 0.0, 0.0)  # the ends of a search with many starts and goals
 _EXITS = 24  # more than one, since the robot may be unable to drive on from the nearest
 _HEADINGS = 32
 _HALVINGS = 6
+_TIE_CELLS = 0.01
 
 
 def zone_exits(
@@ -50,12 +51,12 @@ def zone_exits(
             if len(found) == _EXITS:
                 yield _AFTER, 0.0
             return
-        for length, turn in lattice.moves.tolist():
-            there = moved(here, heading, length, turn)
-            if inside.map.contains(there) and motion_is_clear(inside.world, here, heading, length, turn):
+        for length, turn, drift in lattice.moves.tolist():
+            there = moved(here, heading + drift, length, turn)
+            if inside.map.contains(there) and twist_is_clear(inside.world, here, heading, length, turn, drift):
                 reached = there.real, there.imag, heading + turn
-                ways.setdefault(reached, (first_yaw, (*motions, (length, turn))))
-                yield reached, _way_cost([(length, turn)])
+                ways.setdefault(reached, (first_yaw, (*motions, (length, turn, drift))))
+                yield reached, _way_cost([(length, turn, drift)])
 
     def neighbours(pose: _Pose) -> Iterator[tuple[_Pose, float]]:
         return iter([(first, _way_cost(way[1])) for first, way in ways.items()]) if pose == _BEFORE else onward(pose)
@@ -65,12 +66,12 @@ def zone_exits(
 
     ways = {pose: way for pose, way in ways.items() if distance_left(pose, _AFTER) < math.inf}
     astar(_BEFORE, _AFTER, neighbours, distance_left)
-    return sorted(found, key=lambda steps: _way_cost(steps[["length", "turn"]].tolist()))
+    return sorted(found, key=lambda steps: _way_cost(steps[["length", "turn", "drift"]].tolist()))
 
 
-def _way_cost(motions: Iterable[tuple[float, float]]) -> float:
-    """The length, with turning to break ties."""
-    return sum(abs(length) + abs(turn) for length, turn in motions)
+def _way_cost(motions: Iterable[tuple[float, float, float]]) -> float:
+    """The length, with turning and sliding to break ties."""
+    return sum(abs(length) + abs(turn) + _TIE_CELLS * abs(drift) for length, turn, drift in motions)
 
 
 def _first_poses(zone: Zone, steering: Steering, point: complex, yaw: float, deadline: Deadline) -> dict[_Pose, _Way]:
@@ -83,19 +84,19 @@ def _first_poses(zone: Zone, steering: Steering, point: complex, yaw: float, dea
     }
     for steps in [] if ways else escapes(zone.scene, steering, point, yaw, deadline):
         end, heading = end_of(steps)
-        ways[end.real, end.imag, heading] = float(steps[0]["yaw"]), tuple(steps[["length", "turn"]].tolist())
+        ways[end.real, end.imag, heading] = float(steps[0]["yaw"]), tuple(steps[["length", "turn", "drift"]].tolist())
     return ways
 
 
 def _shortened(world: World, steps: Steps) -> Steps:
     """Ends the last step about where the body first fits."""
-    point, yaw, length, turn = steps[-1].item()
+    point, yaw, length, turn, drift = steps[-1].item()
     too_short, enough = 0.0, 1.0
     for _ in range(_HALVINGS):
         share = (too_short + enough) / 2
-        if has_escaped(world, moved(point, yaw, length * share, turn * share), yaw + turn * share):
+        if has_escaped(world, moved(point, yaw + drift, length * share, turn * share), yaw + turn * share):
             enough = share
         else:
             too_short = share
-    steps[-1] = point, yaw, length * enough, turn * enough
+    steps[-1] = point, yaw, length * enough, turn * enough, drift
     return steps

@@ -55,11 +55,11 @@ def test_the_reverse_multiplier_becomes_a_share_within_our_range(load, theirs, o
 
 @pytest.mark.parametrize(("model", "radius"), [("ackermann", 2), ("diff", 0), ("omni", 0)])
 @pytest.mark.parametrize("folder", ["{}/", "", "/home/nobody/robot/", "$(find-pkg-share robot)/"])
-def test_a_lattice_file_is_read_where_it_is_or_beside_the_parameters(load, tmp_path, caplog, model, radius, folder):
+def test_a_lattice_file_is_read_where_it_is_or_beside_the_parameters(load, tmp_path, model, radius, folder):
     metadata = {"motion_model": model, "turning_radius": 2, "num_of_headings": 16}
     (tmp_path / "moves.json").write_text(json.dumps({"lattice_metadata": metadata, "primitives": []}))
-    assert load(lattice(folder.format(tmp_path) + "moves.json")).robot.min_turning_radius == radius
-    assert ("sideways" in caplog.text) == (model == "omni")
+    robot = load(lattice(folder.format(tmp_path) + "moves.json")).robot
+    assert (robot.min_turning_radius, robot.holonomic) == (radius, model == "omni")
 
 
 @pytest.mark.parametrize(("sample", "radius"), [("1m_turning_radius/ackermann", 1), ("0.5m_turning_radius/diff", 0)])
@@ -92,8 +92,17 @@ def test_an_ackermann_controller_gives_the_radius_that_a_grid_planner_lacks(load
     assert (robot.min_turning_radius, robot.reverse) == (0.9, False)
 
 
-def test_an_omni_controller_is_said_to_be_planned_without_sideways_motion(load, caplog):
-    assert load(DISC | node("controller_server", FollowPath={"motion_model": "Omni"})).robot.min_turning_radius == 0
+@pytest.mark.parametrize("keys", [{"motion_model": "Omni"}, {"max_vel_y": 0.3}])
+def test_a_controller_that_moves_sideways_makes_the_robot_holonomic(load, keys):
+    document = costmap(footprint=BOX_TEXT) | node("controller_server", FollowPath=keys)
+    assert (load(document).robot.holonomic, load(document).robot.reverse) == (True, False)
+    assert not load(document, overrides={"robot.holonomic": False}).robot.holonomic
+
+
+def test_a_turning_radius_counts_over_a_controller_that_moves_sideways(load, caplog):
+    controller = node("controller_server", FollowPath={"motion_model": "Omni"})
+    robot = load(DISC | planner("SmacPlannerHybrid") | controller).robot
+    assert (robot.min_turning_radius, robot.holonomic) == (0.4, False)
     assert "sideways" in caplog.text
 
 

@@ -1,0 +1,200 @@
+"""Smoothing for a holonomic robot, before and after the band, which knows only a robot that faces its way.
+
+Before it, each slide is straightened, and becomes a line between two turns where there is room for those. After it,
+the turns on the spot at the two ends are spread over the first and the last stretch of travel.
+"""
+
+from __future__ import annotations
+
+import cmath
+import itertools
+import math
+
+import numpy as np
+
+from planner.base.arrays import Points
+from planner.base.deadline import Deadline
+from planner.base.jit import kernel
+from planner.collision.primitives import Motion
+from planner.collision.world import World
+from planner.costmap.clearance import SIXTEENTHS
+from planner.maps.frame import cell_of
+from planner.motion.curves import MOTIONS, cheapest_curve, new_curve
+from planner.motion.driving import Floor, motion_cost
+from planner.motion.path import Steps, concatenated, driven, end_of, length_of, recut, through
+from planner.motion.room import ROOM_METRES, padded, path_is_clear
+from planner.plans.motion_models import TWISTS
+from planner.smoothing.zones import enters_no_new_zone
+
+_STEP_METRES, _STEP_TURN = 0.095, 0.1
+"""Of the twists that follow a track while the body turns. Each bows out from it by a millimetre at most."""
+_KEPT_ROOM = (0.85, 0.4, 0.15, 0.0)
+"""Shares of the room to spare. New steps keep the largest of these that the old ones had."""
+_STRAIGHTENED_COST, _SIDESTEP_COST = 1.02, 1.15
+"""A straight slide may cost this many times what it replaces: a part of a leg, or all of it."""
+_HALF_TURN_SIDESTEPS, _LEAST_TURNING_SIDESTEPS = 0.8, 0.2
+"""The distance over which half a turn is spread, and the least for any turn, as shares of the longest sidestep."""
+_TURNING_SHARES = (1.0, 0.5, 0.25)
+_ALIGNED = 1e-9
+
+
+class Sliding:
+    """Serves one route. Every path that it returns is as safe as the one that it was given."""
+
+    def __init__(self, world: World, floor: Floor, resolution: float, deadline: Deadline) -> None:
+        self._world, self._floor, self._deadline = world, floor, deadline
+        self._room, self._longest_step = ROOM_METRES / resolution, _STEP_METRES / resolution
+
+    def parts(self, steps: Steps, stands_alone: bool) -> list[tuple[Steps, bool]]:
+        """The path in stretches, and whether each slides. If it `stands_alone`, all of it may become one slide."""
+        if not len(steps):
+            return [(steps, False)]
+        if stands_alone and (slide := self._sidestep(steps)) is not None:
+            return [(slide, True)]
+        if not steps["drift"].any():
+            return [(steps, False)]
+        steps = concatenated(self._simplified(run) if slides else run for run, slides in _runs(steps))
+        return _runs(steps) if len(steps) else [(steps, False)]
+
+    def with_free_start(self, steps: Steps) -> Steps | None:
+        """The path less its first turn on the spot, if it travels and the body can turn right round at its start."""
+        moving = np.flatnonzero(steps["length"])
+        return steps[moving[0] :] if len(moving) and self._can_turn_at(steps["point"][0]) else None
+
+    def with_free_end(self, steps: Steps) -> Steps | None:
+        """The same at its end."""
+        moving = np.flatnonzero(steps["length"])
+        return steps[: moving[-1] + 1] if len(moving) and self._can_turn_at(end_of(steps)[0]) else None
+
+    def turning_under_way(self, legs: list[Steps], first_yaw: float, last_yaw: float) -> list[Steps]:
+        """The legs from and to these headings, which are NaN where an end was not freed or has none."""
+        if not math.isnan(first_yaw):
+            point, yaw = legs[0][0].item()[:2]
+            legs[0] = concatenated([_spin(point, first_yaw, yaw), legs[0]])
+        if not math.isnan(last_yaw):
+            legs[-1] = concatenated([legs[-1], _spin(*end_of(legs[-1]), last_yaw)])
+        legs[0] = self._without_end_spin(legs[0], 1)
+        legs[-1] = self._without_end_spin(legs[-1], -1)
+        return legs
+
+    def _can_turn_at(self, point: complex) -> bool:
+        clearance = self._world.clearance
+        spare = SIXTEENTHS * (self._room / 2 + 1)  # the cell is for the way from its centre to the point
+        return bool(clearance[cell_of(clearance.shape, point)] > self._floor.turning_room + spare)
+
+    def _sidestep(self, steps: Steps) -> Steps | None:
+        """One slide for the whole path, if that is the cheapest way on open floor and will do here."""
+        curve = new_curve()
+        cheapest_curve(self._floor.steering, *steps[0].item()[:2], *end_of(steps), curve)
+        if not curve[:MOTIONS, 2].any():
+            return None
+        slide = self._straight(steps, float(curve[:MOTIONS, 1].sum()))
+        return slide if self._is_cheap(slide, steps, _SIDESTEP_COST) and self._keeps_room(slide, steps) else None
+
+    def _simplified(self, steps: Steps) -> Steps:
+        """Slides as a line that the robot faces along, or else as one straight slide, or else by halves."""
+        self._deadline.check()
+        slide = self._straight(steps, float(steps["turn"].sum()))
+        if self._is_cheap(slide, steps, _STRAIGHTENED_COST):
+            for simpler in _faced(steps), slide:
+                if self._keeps_room(simpler, steps):
+                    return simpler
+        half = len(steps) // 2
+        return concatenated([self._simplified(steps[:half]), self._simplified(steps[half:])]) if half else steps
+
+    def _straight(self, steps: Steps, turn: float) -> Steps:
+        """From the path's start to its end along the line between them, turning evenly."""
+        (point, yaw), end = steps[0].item()[:2], end_of(steps)[0]
+        count = max(abs(end - point) / self._longest_step, 2 * abs(turn) / _STEP_TURN) if abs(turn) > _ALIGNED else 1
+        shares = np.arange(math.ceil(count) + 1) / math.ceil(count)
+        return through(point + (end - point) * shares, yaw + turn * shares, TWISTS)
+
+    def _without_end_spin(self, steps: Steps, sense: int) -> Steps:
+        """Spreads the turn on the spot at the start or, with a `sense` of -1, at the end over the travel beside it."""
+        inward = steps[::sense]
+        moves = inward["length"] != 0
+        if not moves.any() or moves[0]:
+            return steps
+        first = int(moves.argmax())
+        end = len(steps) if moves[first:].all() else first + int(moves[first:].argmin())
+        spin, travel, rest = (
+            np.ascontiguousarray(part[::sense]) for part in (inward[:first], inward[first:end], inward[end:])
+        )
+        turn = float(spin["turn"].sum())
+        sidesteps = max(_HALF_TURN_SIDESTEPS * abs(turn) / math.pi, _LEAST_TURNING_SIDESTEPS)
+        # The turn at the other end needs its half of the way.
+        longest = length_of(travel) / (2 if len(rest) and not moves[end:].any() else 1)
+        for share in _TURNING_SHARES:
+            distance = share * min(sidesteps * self._floor.steering.longest_sidestep, longest)
+            old, new, beyond = self._turning(travel, turn, distance, sense)
+            if self._keeps_room(new, concatenated([spin, old][::sense])):
+                return concatenated([new, beyond, rest][::sense])
+        return steps
+
+    def _turning(self, travel: Steps, turn: float, distance: float, sense: int) -> tuple[Steps, Steps, Steps]:
+        """The stretch at one end of some travel, the same track with the turn spread over it, and what is left.
+
+        The turn is fastest at that end, where the robot is slow, and fades out.
+        """
+        count = int(np.searchsorted(np.cumsum(travel["length"][::sense]), distance)) + 1
+        near, far = _split(travel, count, sense)
+        fine = recut(near, min(self._longest_step, _STEP_TURN * distance / (2 * abs(turn) + _STEP_TURN)), math.inf)
+        along = np.cumsum(fine["length"][::sense])
+        old, left = _split(fine, int(np.searchsorted(along, distance)) + 1, sense)
+        to_turn = turn * (1 - np.append(0.0, along[: len(old)]) / along[len(old) - 1]) ** 2
+        end, end_yaw = end_of(old)
+        new = through(np.append(old["point"], end), np.append(old["yaw"], end_yaw) - sense * to_turn[::sense], TWISTS)
+        return old, new, concatenated([left, far][::sense])
+
+    def _is_cheap(self, new: Steps, old: Steps, factor: float) -> bool:
+        return _costs_at_most(self._floor, new, old, np.append(old["point"], end_of(old)[0]), factor)
+
+    def _keeps_room(self, new: Steps, old: Steps) -> bool:
+        for share in _KEPT_ROOM:
+            self._deadline.check()
+            roomy = padded(self._world, share * self._room)
+            if path_is_clear(roomy, new):
+                return True
+            if path_is_clear(roomy, old):
+                break
+        return False
+
+
+def _runs(steps: Steps) -> list[tuple[Steps, bool]]:
+    slides = steps["drift"] != 0
+    edges = [0, *(np.flatnonzero(slides[1:] != slides[:-1]) + 1).tolist(), len(steps)]
+    return [(steps[first:end], bool(slides[first])) for first, end in itertools.pairwise(edges)]
+
+
+def _split(steps: Steps, count: int, sense: int) -> tuple[Steps, Steps]:
+    """So many steps from the start or, with a `sense` of -1, from the end; and the others."""
+    return (steps[:count], steps[count:]) if sense > 0 else (steps[-count:], steps[:-count])
+
+
+def _turn_between(yaw: float, other: float) -> float:
+    turn = math.remainder(other - yaw, math.tau)
+    return turn if abs(turn) > _ALIGNED else 0.0
+
+
+def _spin(point: complex, yaw: float, to_yaw: float) -> Steps:
+    return driven(point, yaw, [(0.0, _turn_between(yaw, to_yaw))])
+
+
+def _faced(steps: Steps) -> Steps:
+    """A turn, a line and a turn between the path's end poses."""
+    (point, yaw), (end, end_yaw) = steps[0].item()[:2], end_of(steps)
+    bearing = cmath.phase(end - point)
+    turns = _turn_between(yaw, bearing), _turn_between(bearing, end_yaw)
+    return driven(point, yaw, [(0.0, turns[0]), (abs(end - point), 0.0), (0.0, turns[1])])
+
+
+@kernel
+def _costs_at_most(floor: Floor, new: Steps, old: Steps, old_points: Points, factor: float) -> bool:
+    """Whether new steps cost at most `factor` times the old ones, and keep out of the zones that those went round."""
+    spare = 0.0
+    for steps, weight in (old, factor), (new, -1.0):
+        for step in steps:
+            spare += weight * motion_cost(
+                floor, step["point"], step["yaw"], Motion(step["length"], step["turn"], step["drift"])
+            )
+    return spare >= 0 and (not floor.zones.has_costly or enters_no_new_zone(floor.zones, new, old_points))
