@@ -21,9 +21,10 @@ from planner.costmap.clearance import SIXTEENTHS
 from planner.maps.frame import cell_of
 from planner.motion.curves import MOTIONS, cheapest_curve, new_curve
 from planner.motion.driving import Floor, motion_cost
-from planner.motion.path import Steps, concatenated, driven, end_of, length_of, recut, through
+from planner.motion.path import Steps, concatenated, driven, end_of, through
 from planner.motion.room import ROOM_METRES, padded, path_is_clear
 from planner.plans.motion_models import TWISTS
+from planner.smoothing.turning import end_spin, with_turn
 from planner.smoothing.zones import enters_no_new_zone
 
 _STEP_METRES, _STEP_TURN = 0.095, 0.1
@@ -73,8 +74,8 @@ class Sliding:
             legs[0] = concatenated([_spin(point, first_yaw, yaw), legs[0]])
         if not math.isnan(last_yaw):
             legs[-1] = concatenated([legs[-1], _spin(*end_of(legs[-1]), last_yaw)])
-        legs[0] = self._without_end_spin(legs[0], 1)
-        legs[-1] = self._without_end_spin(legs[-1], -1)
+        legs[0] = self._without_end_spin(legs[0], at_start=True)
+        legs[-1] = self._without_end_spin(legs[-1], at_start=False)
         return legs
 
     def _can_turn_at(self, point: complex) -> bool:
@@ -85,7 +86,8 @@ class Sliding:
     def _sidestep(self, steps: Steps) -> Steps | None:
         """One slide for the whole path, if that is the cheapest way on open floor and will do here."""
         curve = new_curve()
-        cheapest_curve(self._floor.steering, *steps[0].item()[:2], *end_of(steps), curve)
+        point, yaw = steps[0].item()[:2]
+        cheapest_curve(self._floor.steering, point, yaw, *end_of(steps), curve)
         if not curve[:MOTIONS, 2].any():
             return None
         slide = self._straight(steps, float(curve[:MOTIONS, 1].sum()))
@@ -109,53 +111,31 @@ class Sliding:
         shares = np.arange(math.ceil(count) + 1) / math.ceil(count)
         return through(point + (end - point) * shares, yaw + turn * shares, TWISTS)
 
-    def _without_end_spin(self, steps: Steps, sense: int) -> Steps:
-        """Spreads the turn on the spot at the start or, with a `sense` of -1, at the end over the travel beside it."""
-        inward = steps[::sense]
-        moves = inward["length"] != 0
-        if not moves.any() or moves[0]:
+    def _without_end_spin(self, steps: Steps, *, at_start: bool) -> Steps:
+        """Spreads the turn on the spot at one end over as much of the travel beside it as there is room for."""
+        count, turn, travel = end_spin(steps, at_start)
+        if not (count and travel):
             return steps
-        first = int(moves.argmax())
-        end = len(steps) if moves[first:].all() else first + int(moves[first:].argmin())
-        spin, travel, rest = (
-            np.ascontiguousarray(part[::sense]) for part in (inward[:first], inward[first:end], inward[end:])
-        )
-        turn = float(spin["turn"].sum())
+        spin, rest = (steps[:count], steps[count:]) if at_start else (steps[-count:], steps[:-count])
         sidesteps = max(_HALF_TURN_SIDESTEPS * abs(turn) / math.pi, _LEAST_TURNING_SIDESTEPS)
-        # The turn at the other end needs its half of the way.
-        longest = length_of(travel) / (2 if len(rest) and not moves[end:].any() else 1)
         for share in _TURNING_SHARES:
-            distance = share * min(sidesteps * self._floor.steering.longest_sidestep, longest)
-            old, new, beyond = self._turning(travel, turn, distance, sense)
-            if self._keeps_room(new, concatenated([spin, old][::sense])):
-                return concatenated([new, beyond, rest][::sense])
+            distance = share * min(sidesteps * self._floor.steering.longest_sidestep, travel)
+            longest = min(self._longest_step, _STEP_TURN * distance / (2 * abs(turn) + _STEP_TURN))
+            blended, new = with_turn(rest, at_start, turn, distance, longest)
+            if self._keeps_room(blended[new], spin, with_turn(rest, at_start, 0.0, distance, longest)[0][new]):
+                return blended
         return steps
-
-    def _turning(self, travel: Steps, turn: float, distance: float, sense: int) -> tuple[Steps, Steps, Steps]:
-        """The stretch at one end of some travel, the same track with the turn spread over it, and what is left.
-
-        The turn is fastest at that end, where the robot is slow, and fades out.
-        """
-        count = int(np.searchsorted(np.cumsum(travel["length"][::sense]), distance)) + 1
-        near, far = _split(travel, count, sense)
-        fine = recut(near, min(self._longest_step, _STEP_TURN * distance / (2 * abs(turn) + _STEP_TURN)), math.inf)
-        along = np.cumsum(fine["length"][::sense])
-        old, left = _split(fine, int(np.searchsorted(along, distance)) + 1, sense)
-        to_turn = turn * (1 - np.append(0.0, along[: len(old)]) / along[len(old) - 1]) ** 2
-        end, end_yaw = end_of(old)
-        new = through(np.append(old["point"], end), np.append(old["yaw"], end_yaw) - sense * to_turn[::sense], TWISTS)
-        return old, new, concatenated([left, far][::sense])
 
     def _is_cheap(self, new: Steps, old: Steps, factor: float) -> bool:
         return _costs_at_most(self._floor, new, old, np.append(old["point"], end_of(old)[0]), factor)
 
-    def _keeps_room(self, new: Steps, old: Steps) -> bool:
+    def _keeps_room(self, new: Steps, *old: Steps) -> bool:
         for share in _KEPT_ROOM:
             self._deadline.check()
             roomy = padded(self._world, share * self._room)
             if path_is_clear(roomy, new):
                 return True
-            if path_is_clear(roomy, old):
+            if all(path_is_clear(roomy, steps) for steps in old):
                 break
         return False
 
@@ -164,11 +144,6 @@ def _runs(steps: Steps) -> list[tuple[Steps, bool]]:
     slides = steps["drift"] != 0
     edges = [0, *(np.flatnonzero(slides[1:] != slides[:-1]) + 1).tolist(), len(steps)]
     return [(steps[first:end], bool(slides[first])) for first, end in itertools.pairwise(edges)]
-
-
-def _split(steps: Steps, count: int, sense: int) -> tuple[Steps, Steps]:
-    """So many steps from the start or, with a `sense` of -1, from the end; and the others."""
-    return (steps[:count], steps[count:]) if sense > 0 else (steps[-count:], steps[:-count])
 
 
 def _turn_between(yaw: float, other: float) -> float:

@@ -22,14 +22,14 @@ from planner.collision.segments import clearances_at
 from planner.collision.world import World
 from planner.costmap.clearance import SIXTEENTHS
 from planner.motion.driving import Floor, corners_of
-from planner.motion.path import count_cusps, length_of
+from planner.motion.path import count_cusps, end_of, length_of
 from planner.motion.room import ROOM_METRES, padded, path_is_clear
 from planner.planners.hybrid.barriers import Barriers
 from planner.planners.hybrid.retraction import Stuck, retracted, slimmed
 from planner.planners.hybrid.trees import Budget, DrivenLeg, Start, Trees, Unfinished
 from planner.planners.protocol import Stop
 from planner.planners.scene import Scene
-from planner.planners.stops import fitting_yaw
+from planner.planners.stops import fitting_yaw, has_room
 from planner.search.grid.moves import GridGraph
 from planner.search.grid.search import GridSearch
 
@@ -49,6 +49,9 @@ _GRAZING_SHARE, _GRAZING_DETOUR = 0.2, 1.4
 """A leg with less than this share of the room is too close for a controller to follow, and worth a longer detour."""
 _ROOMY_WORK, _ROOMY_LEAST_NODES, _ROOMY_MOST_NODES = 4, 4000, 50_000
 """There may be none, so its search gets only this many times the expansions of the first, within these bounds."""
+_ROOMY_LEAST_SLIDING_NODES = 200
+_PUSHED_SHARES = (0.5, _GRAZING_SHARE)
+"""A holonomic robot's search for room is shorter, since its leg can then be pushed to have these shares of it."""
 _MOST_REROUTES = 6
 _GRID_EXCESS = 1.2  # a grid way zigzags, and keeps farther from walls than a leg needs to
 
@@ -90,6 +93,8 @@ class LegSearch:
         found = self._trees(self._scene.world).direct(self._starts[0], self._goal) or self._any_leg(effort)
         if isinstance(found, DrivenLeg):
             found = self._with_room(self._with_few_cusps(found))
+            if self._scene.world.slides and not found.retracted:
+                found = self._pushed_off_walls(found)
         return found, self._expansions
 
     def _any_leg(self, effort: Effort) -> DrivenLeg | NoLeg:
@@ -169,10 +174,23 @@ class LegSearch:
         longest = (_GRAZING_DETOUR if is_grazing else _ROOMY_DETOUR) * length_of(leg.steps)
         if not (self._starts and self._aim() and self._aim_round_narrows(room, longest)):
             return leg
-        most_nodes = min(max(_ROOMY_WORK * self._expansions, _ROOMY_LEAST_NODES), _ROOMY_MOST_NODES)
+        least_nodes = _ROOMY_LEAST_SLIDING_NODES if roomy.slides else _ROOMY_LEAST_NODES
+        most_nodes = min(max(_ROOMY_WORK * self._expansions, least_nodes), _ROOMY_MOST_NODES)
         found = self._trees(roomy).direct(self._starts[0], self._goal) or self._run(roomy, 0, Budget(most_nodes))
         is_better = isinstance(found, DrivenLeg) and count_cusps(found.steps) <= max(count_cusps(leg.steps), _FEW_CUSPS)
         return found if is_better and isinstance(found, DrivenLeg) and length_of(found.steps) <= longest else leg
+
+    def _pushed_off_walls(self, leg: DrivenLeg) -> DrivenLeg:
+        """Retracts a leg that still lacks room, for a padded body."""
+        for share in _PUSHED_SHARES:
+            roomy = padded(self._scene.world, share * ROOM_METRES / self._scene.map.resolution)
+            if path_is_clear(roomy, leg.steps):
+                break
+            if has_room(roomy, *leg.start[:2]) and has_room(roomy, *end_of(leg.steps)):
+                pushed = retracted(roomy, self._floor.steering, leg.steps, self._deadline)
+                if not isinstance(pushed, Stuck):
+                    return leg._replace(steps=pushed[0], retracted=pushed[1])
+        return leg
 
     def _aim_round_narrows(self, room: float, longest: float) -> bool:
         """Takes the places that lack room off the grid's way, and says whether one of about this length is left."""

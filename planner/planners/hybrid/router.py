@@ -18,6 +18,7 @@ from planner.motion.waypoints import Waypoints, along_arcs
 from planner.planners.hybrid.barriers import Barriers
 from planner.planners.hybrid.chain import Chain
 from planner.planners.hybrid.escape import escapes
+from planner.planners.hybrid.forest import GOAL, ancestor, new_forest
 from planner.planners.hybrid.retraction import retracted
 from planner.planners.hybrid.trees import DrivenLeg, Start
 from planner.planners.hybrid.zone_exit import zone_exits
@@ -78,7 +79,8 @@ class HybridPlanner:
 
     def _with_slides(self, route: Route[DrivenLeg], searched: list[_Piece]) -> list[Steps]:
         """The track is smoothed as if the end headings were free, and the robot turns to them as it travels."""
-        sliding, pieces = Sliding(self._scene.world, self._floor, self._scene.map.resolution, self._deadline), []
+        sliding = Sliding(self._scene.world, self._floor, self._scene.map.resolution, self._deadline)
+        pieces: list[_Piece] = []
         for piece in searched:
             stands_alone = len(searched) == 1 or (piece.fixes_first_yaw and piece.fixes_last_yaw)
             parts = [(piece.steps, True)] if piece.is_kept else sliding.parts(piece.steps, stands_alone)
@@ -122,15 +124,16 @@ class HybridPlanner:
         return [turn for _, turn, _ in curve[:MOTIONS].tolist()]
 
     def warm_up(self) -> None:
-        """Retracts a line across the whole map, and looks for a barrier at its start."""
+        """Retracts a line across the whole map, smooths a slide, and looks for a barrier at its start."""
         scene, length = self._scene, self._scene.map.data.shape[1] - 1
         way = scene.graph.centre_of(scene.map.data.size // 4) + np.arange(length, dtype=np.complex128)
         line = driven(way.item(0), 0.0, [(length - 1.0, 0.0)])
         retracted(scene.world, self._floor.steering, line, self._deadline)
+        ancestor(new_forest(0j, 0.0).nodes, GOAL, 0.0)  # only a search that stalls asks for it
         if scene.world.slides:
-            Sliding(scene.world, self._floor, scene.map.resolution, self._deadline).parts(
-                driven(way.item(0), 0.0, [(1.0, 0.0, 1.0)]), True
-            )
+            sliding = Sliding(scene.world, self._floor, scene.map.resolution, self._deadline)
+            sliding.parts(driven(way.item(0), 0.0, [(1.0, 0.0, 1.0)]), stands_alone=True)
+            sliding.turning_under_way([line], 1.0, math.nan)
         Barriers(scene, [(way.item(0), 0.0)], (way.item(-1), 0.0), self._deadline).examine(way, way.item(0))
 
     def _ways_out(self, start: Stop, goal: Stop) -> dict[Start, Steps]:
