@@ -71,6 +71,8 @@ def check_path(
         raise InputError("a path must be one or more poses of three finite numbers: x, y and yaw")
     grid, world = costmap.map, world_of(costmap, config)
     points, yaws = grid.poses_to_cells(poses)
+    # NumPy's division can differ in the last bit, which would put a start that was planned on the map's edge off it.
+    points[0] = grid.to_cells(complex(*poses[0, :2]))
     escape, escaped = escape_length / grid.resolution - world.forgiven, 0
     if escape > 0 and grid.contains(points[0]):
         driven = np.cumsum(np.abs(model.motions(points, yaws).lengths))

@@ -29,7 +29,7 @@ def test_the_last_stretch_is_straight_aligned_and_in_one_gear(robot, length, set
     entry = np.flatnonzero(np.hypot(*(plan.poses[:, :2] - (9 - length, 4)).T) < 1e-9)[-1]
     assert plan.poses[entry:, 1:] == pytest.approx(np.tile([4, 0], (len(plan.poses) - entry, 1)), abs=2e-3)
     assert (np.diff(plan.poses[entry:, 0]) * length > 0).all()
-    assert set(plan.reverse[entry + 1 :]) == {length < 0}
+    assert set(plan.reverse[entry + 1 :]) == {length < 0 and not plan.robot.holonomic}
     assert plan.poses[plan.stops, :2] == pytest.approx(np.array([[4, 6]]))
 
 

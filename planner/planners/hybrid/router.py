@@ -85,6 +85,10 @@ class HybridPlanner:
             stands_alone = len(searched) == 1 or (piece.fixes_first_yaw and piece.fixes_last_yaw)
             parts = [(piece.steps, True)] if piece.is_kept else sliding.parts(piece.steps, stands_alone)
             pieces += _divided(piece, parts)
+        for index, (before, after) in enumerate(itertools.pairwise(pieces)):
+            if before.is_kept or after.is_kept:  # even at a via point with no yaw, the two must meet
+                pieces[index] = pieces[index]._replace(fixes_last_yaw=True)
+                pieces[index + 1] = after._replace(fixes_first_yaw=True)
         first, last, yaws = pieces[0], pieces[-1], [math.nan, math.nan]
         if not first.is_kept and (steps := sliding.with_free_start(first.steps)) is not None:
             yaws[0] = first.steps["yaw"][0] if first.fixes_first_yaw else math.nan

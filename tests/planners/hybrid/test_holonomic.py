@@ -55,6 +55,13 @@ def test_a_corner_with_no_room_to_turn_is_slid_round_without_shuffling():
         planner_for(ELL, MECANUM | {"robot.holonomic": False, "search.timeout": 0.2}).plan(*ROUND_THE_CORNER)
 
 
+def test_a_slide_and_a_drive_meet_at_a_via_point_with_no_yaw():
+    bay = floor(12, 8, (0, 0, 4.4, 2.5), (5.5, 0, 12, 2.5))
+    for y in 2.2, 2.5, 2.9:
+        plan, verdict = faultless(bay, MECANUM, (4.95, 1, 0), (11, 6, 0), [(4.95, y)])
+        assert plan.length == pytest.approx(verdict.length, abs=1e-6)
+
+
 def test_it_slides_off_a_wall_that_it_touches():
     plan, _ = faultless(HALL, MECANUM, (5, 0.3, 0), (12, 5, 0))
     assert 0.05 <= plan.escape_length < 0.1
