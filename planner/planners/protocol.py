@@ -46,6 +46,8 @@ class Evidence(NamedTuple):
     """There is no way. If not, none was found."""
     barrier: complex | None = None
     """Where the body does not get through, though its inscribed disc does."""
+    approach: float = 0.0
+    """The signed length of the line that a blocked goal was to be reached by."""
 
 
 class Blocked(Exception):

@@ -16,7 +16,7 @@ from planner.collision.world import mean_cost
 from planner.config.settings import Config
 from planner.costmap.costs import MOST_COSTLY
 from planner.motion.waypoints import Waypoints, along_lines, check_count
-from planner.planners.protocol import Blocked, RoutePlanner, Stop
+from planner.planners.protocol import Blocked, Evidence, RoutePlanner, Stop
 from planner.planners.scene import Scene
 from planner.planners.stops import has_room, nearest_fits
 
@@ -90,7 +90,7 @@ def nearest_dock(scene: Scene, before: Stop, goal: Stop, length: float, toleranc
         if is_clear(scene, dock, length):
             return dock
     if not is_clear(scene, goal, 0.0):
-        raise Blocked("goal_blocked", before, goal)
+        raise Blocked("goal_blocked", before, goal, evidence=Evidence(approach=length))
     clear, blocked = 0.0, length
     while abs(blocked - clear) > _PLACE_CELLS:
         middle = (clear + blocked) / 2

@@ -26,12 +26,12 @@ def diagnose(
     scene: Scene, reason: Reason, start: Stop, goal: Stop, goal_name: str = "goal", evidence: Evidence | None = None
 ) -> Diagnosis:
     name, stop = ("start", start) if reason.startswith("start") else (goal_name, goal)
+    evidence = evidence or Evidence()
     if reason.endswith("outside_map"):
         return _outside(scene.map, name, stop[0])
     if reason.endswith("blocked"):
-        return _blocked(scene, name, start, goal)
+        return _blocked(scene, name, start, goal, evidence.approach)
     if reason == "unreachable":
-        evidence = evidence or Evidence()
         physical = partial(_unreachable, scene, start, goal, name)
         if evidence.barrier is not None:
             physical = partial(_barrier, scene, evidence.barrier, name)
@@ -58,7 +58,7 @@ def _outside(grid: OccupancyMap, name: str, point: complex) -> Diagnosis:
     return Diagnosis(message, bounds=grid.bounds)
 
 
-def _blocked(scene: Scene, name: str, start: Stop, goal: Stop) -> Diagnosis:
+def _blocked(scene: Scene, name: str, start: Stop, goal: Stop, approach: float) -> Diagnosis:
     grid, (point, yaw) = scene.map, start if name == "start" else goal
     message = f"the {name} {_written(*_place(grid, point))} {_what_blocks(scene, point)}"
     if name == "start":
@@ -68,7 +68,7 @@ def _blocked(scene: Scene, name: str, start: Stop, goal: Stop) -> Diagnosis:
     message += f", because of {listed(blamed)}; " if blamed else "; "
     if name == "start" and reversing_helps(scene, start, goal):
         message += f"{_REVERSING_HINT}; "
-    if nearest := working_pose(scene, start, goal, moves_start=name == "start"):
+    if nearest := working_pose(scene, start, goal, moves_start=name == "start", approach=approach):
         away_m = math.dist(nearest[:2], _place(grid, point))
         message += f"the nearest pose that works is {_written(*nearest, decimals=DECIMALS)}, {away_m:.2f} m away"
         return Diagnosis(message, nearest=nearest)

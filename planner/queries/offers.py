@@ -12,6 +12,7 @@ from planner.base.values import Pose, as_given
 from planner.planners.protocol import Blocked, Stop, planner_class
 from planner.planners.scene import Scene
 from planner.planners.stops import Misses, has_room, nearest_fits
+from planner.queries.approach import entry_of, is_clear
 from planner.search.grid.search import GridSearch
 
 DECIMALS = 3
@@ -19,7 +20,9 @@ _POSES_TRIED = 50_000
 _MOST_SECONDS = 2.0
 
 
-def working_pose(scene: Scene, start: Stop, goal: Stop, *, moves_start: bool) -> tuple[float, ...] | None:
+def working_pose(
+    scene: Scene, start: Stop, goal: Stop, *, moves_start: bool, approach: float = 0.0
+) -> tuple[float, ...] | None:
     """The pose nearest to one end with which the query has a plan, in the map's frame and as a message prints it.
 
     If the other end is blocked too, it is the nearest pose where the body fits.
@@ -36,8 +39,9 @@ def working_pose(scene: Scene, start: Stop, goal: Stop, *, moves_start: bool) ->
                 continue
             pose = _as_printed(scene, near, near_yaw if len(world.outline) > 1 else yaw)
             stop = grid.pose_to_cells(pose)
-            if not has_room(world, *stop):
+            if not has_room(world, *stop) or (approach and not is_clear(scene, stop, approach)):
                 continue
+            stop = entry_of(stop, approach) if approach else stop
             if not is_checkable or has_route(scene, search, [stop, goal] if moves_start else [start, stop], deadline):
                 return tuple(as_given(pose))
             misses.add(near)

@@ -62,6 +62,13 @@ def test_a_blocked_approach_says_where(robot):
 
 
 @each_robot
+def test_the_pose_offered_for_a_blocked_dock_has_a_clear_approach(robot):
+    with pytest.raises(PlanningError) as caught:
+        docked(robot, (2, 6, 0), 1.5, goal=(5.45, 2, 0))
+    assert docked(robot, (2, 6, 0), 1.5, goal=caught.value.nearest).goal_offset == 0
+
+
+@each_robot
 def test_the_tolerance_moves_the_goal_with_its_line(robot):
     plan = docked(robot, (2, 6, 0), 3, {"search.goal_tolerance": 0.5}, goal=(7, 4.1, 0))
     assert 0.1 < plan.goal_offset < 0.3

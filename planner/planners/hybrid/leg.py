@@ -33,8 +33,8 @@ from planner.planners.stops import fitting_yaw, has_room
 from planner.search.grid.moves import GridGraph
 from planner.search.grid.search import GridSearch
 
-_TIGHT_CELLS = 2.0
-"""A way is tight if, over more than the body's length, it has less than this to spare on either side."""
+_TIGHT_CELLS, _DOORWAY_CELLS = 2.0, 8
+"""A way is tight if it has less than the first to spare on either side, for longer than the body and a doorway."""
 _LEAST_NODES, _NODES_A_SIZE = 3000, 25
 """A search that may be stuck gets this many nodes, and this many more for each body's size of its way."""
 _SLIMMINGS = (2.5, 1.5, 0.8)
@@ -101,12 +101,13 @@ class LegSearch:
         if not self._aim():
             return NoLeg(is_proven=True, cut_graph=self._graph)
         world = self._scene.world
-        is_tight = np.count_nonzero(self._spare_along(self._grid_way()) < _TIGHT_CELLS) > 2 * (
-            world.reach + world.margin
-        )
-        if not is_tight and isinstance(found := self._run(world, 0, Budget(self._most_nodes())), DrivenLeg):
-            return found
+        narrow_cells = np.count_nonzero(self._spare_along(self._grid_way()) < _TIGHT_CELLS)
         slimmings = _SLIMMINGS[:1] if effort is Effort.QUICK else _SLIMMINGS
+        if narrow_cells <= 2 * (world.reach + world.margin) + _DOORWAY_CELLS:
+            if isinstance(found := self._run(world, 0, Budget(self._most_nodes())), DrivenLeg):
+                return found
+            if found.exhausted_nodes is not None:  # an end is hemmed in, which finer bins suit better
+                slimmings = _SLIMMINGS[:1]
         barriers = Barriers(self._scene, [start[:2] for start in self._starts], self._goal, self._deadline)
         while not (leg := self._by_retraction(slimmings, barriers)):
             if barriers.graph is self._graph:
