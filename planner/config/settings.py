@@ -115,6 +115,7 @@ class SearchConfig(Record, frozen=True):
     reverse_penalty: Factor = 0.5
     cusp_penalty: Factor = 0.5
     steering_penalty: Factor = 0.05
+    switch_margin: Factor = 0.1
 
 
 class SmoothingConfig(Record, frozen=True):
