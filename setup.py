@@ -4,6 +4,10 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
+PYVRP = "pyvrp>=0.11.3,<0.15"
+# It has no wheel for Python 3.10 on Arm, where the tests that need it are skipped.
+PYVRP_AS_WHEEL = f"{PYVRP}; platform_machine != 'aarch64' or python_version >= '3.11'"
+
 setup(
     name="octile-planner",
     version="0.1.0",
@@ -25,16 +29,18 @@ setup(
     ],
     extras_require={
         "dask": ["distributed>=2024.1"],
+        "tours": [PYVRP],
         "test": [
             "distributed>=2024.1",
             "hypothesis",
             "ompl>=2; sys_platform == 'linux'",
             "pytest>=7",
+            PYVRP_AS_WHEEL,
             "scipy",
             "shapely>=2",
         ],
         "lint": ["import-linter>=2.6", "mypy", "ruff", "types-PyYAML", "types-tqdm"],
-        "bench": ["networkx", "opencv-python-headless", "pyastar2d", "scipy", "toppra"],
+        "bench": ["networkx", "opencv-python-headless", "pyastar2d", PYVRP_AS_WHEEL, "scipy", "toppra"],
     },
     entry_points={"console_scripts": ["planner = planner.cli:main", "planner_server = planner.ros.ros2_node:main"]},
     data_files=[

@@ -26,7 +26,9 @@ _PLANS_A_SITE = 20
 def rules(targets, options):
     """Plans on random sites, judged by Shapely."""
     occupancy = floor(16, 12, (5, 3, 6, 7), (9, 8, 13, 8.5))
-    for name, settings in {"disc": {}, **ROBOTS}.items():
+    robots = {"disc": {}, **ROBOTS}
+    robots |= {f"timed {name}": settings | {"motion.max_speed": 1.5} for name, settings in robots.items()}
+    for name, settings in robots.items():
         rng, config = np.random.default_rng(0), configured(settings | {"search.timeout": options.timeout})
         counts, deepest = Counter(), 0.0
         while counts["plans"] < options.plans:
@@ -45,6 +47,7 @@ def rules(targets, options):
                 touches = judge.judge(plan.poses[first:], plan.reverse[first:]).faults
                 is_against = sites.goes_against_a_cell(plan, occupancy, site)
                 counts["faults"] += bool(touches) or is_against or not planner.is_valid(plan)
+                counts["faults"] += plan.times is not None and bool(sites.speed_excess(plan, site) > 1.001)
                 depth = sites.wrong_way_depth(plan, site)
                 counts["against a polygon's rim"] += bool(depth > 1e-4)
                 deepest = max(deepest, depth)
@@ -90,18 +93,43 @@ def zones(targets, options):
                 each.prepare()
 
 
-def _cpu_seconds(planner, queries):
+def replans(targets, options):
+    """Replans from 3 cm beside the plan, a tenth of the way along it, over first plans. It is CPU time."""
+    bare, queries = _warehouse()
+    for name, settings in {"disc": {}, "timed disc": {"motion.max_speed": 1.0}, **ROBOTS}.items():
+        planner, rng = Planner(bare.map, configured(settings)), np.random.default_rng(0)
+        planner.warmup()
+        seconds = Counter()
+        for start, goal in queries[: options.replans]:
+            with suppress(PlanningError):
+                first, plan = _timed(partial(planner.plan, start, goal, reuse=False))
+                pose = plan.poses[len(plan.poses) // 10] + rng.normal(0, 0.03, 3)
+                replan = partial(planner.plan, pose, goal, previous=plan)
+                unchanged = _timed(replan)[0]
+                planner.update(planner.map.data[:1, :1], 0, 0)
+                seconds.update(first=first, unchanged=unchanged, updated=_timed(replan)[0], count=1)
+        print(f"{name}: a first plan takes {1e3 * seconds['first'] / seconds['count']:.1f} ms")
+        targets.at_most(f"{name}, a replan over a first plan", seconds["unchanged"] / seconds["first"], 0.2)
+        print(f"{name}, the same after an update: {seconds['updated'] / seconds['first']:.2f}")
+
+
+def _timed(work):
     began = time.process_time()
-    plan_all(planner, queries)
-    return time.process_time() - began
+    result = work()
+    return time.process_time() - began, result
+
+
+def _cpu_seconds(planner, queries):
+    return _timed(partial(plan_all, planner, queries))[0]
 
 
 def main():
-    parts = {part.__name__: part for part in (rules, tour, zones)}
+    parts = {part.__name__: part for part in (rules, tour, replans, zones)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--plans", type=int, default=1000, help="for each robot")
     parser.add_argument("--timeout", type=float, default=1.0, help="seconds for each of those")
+    parser.add_argument("--replans", type=int, default=40, help="for each robot")
     parser.add_argument("--solver-seconds", type=float, default=30.0)
     parser.add_argument("--zone-size", type=float, default=1.0, help="metres from a zone's middle to its far corners")
     options, targets = parser.parse_args(), Targets()

@@ -22,10 +22,11 @@ from planner.base import values
 from planner.base.cores import cores
 from planner.base.deadline import Signal
 from planner.base.errors import Diagnosis, InputError, PlanningError, Reason, shown
-from planner.base.values import PoseLike
+from planner.maps.site import Place, Site, located
+from planner.maps.site_parts import Station
 from planner.plans.plan import Plan
 
-Ends = tuple[PoseLike, PoseLike]
+Ends = tuple[Place, Place]
 
 _Answer = Plan | PlanningError | Reason
 """From another process a failure is only its reason, since pickling the error would explain it, which is slow."""
@@ -42,12 +43,15 @@ _PLANNERS_KEPT = 2
 class Solver(Protocol):
     """A `Planner`. It must pickle, to run in other processes."""
 
-    def plan(self, start: PoseLike, goal: PoseLike, *, cancel: Signal | None = None) -> Plan: ...
+    @property
+    def site(self) -> Site | None: ...
+
+    def plan(self, start: Place, goal: Place, *, cancel: Signal | None = None) -> Plan: ...
 
 
 def solve_each(
     planner: Solver,
-    queries: Iterable[Sequence[PoseLike]],
+    queries: Iterable[Sequence[Place]],
     *,
     executor: Executor | None = None,
     cancel: Signal | None = None,
@@ -70,22 +74,25 @@ def solve_each(
     pool = executor or ThreadPoolExecutor(cores(), "planner")
     batch = _Batch(planner, pool, cancel)
     try:
-        yield from batch.results(_checked(queries))
+        yield from batch.results(_checked(queries, planner.site))
     finally:
         batch.abandon()
         if executor is None:
             pool.shutdown(wait=False)
 
 
-def _checked(queries: Iterable[Sequence[PoseLike]]) -> Iterator[Ends]:
+def _checked(queries: Iterable[Sequence[Place]], site: Site | None) -> Iterator[Ends]:
     for index, query in enumerate(queries):
         try:
             start, goal = query
         except (TypeError, ValueError):
             raise InputError(f"query {index} must be (start, goal), not {shown(query)}") from None
-        poses = values.pose(f"start of query {index}", start), values.pose(f"goal of query {index}", goal)
-        start, goal = map(values.as_given, poses)
-        yield start, goal
+        yield _end(f"start of query {index}", start, site), _end(f"goal of query {index}", goal, site)
+
+
+def _end(key: str, given: Place, site: Site | None) -> Place:
+    place = located(site, given)
+    return place if isinstance(place, Station) else values.as_given(values.pose(key, place))
 
 
 class _Reply(NamedTuple):

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import numbers
 import operator
-from collections.abc import Iterable
+import weakref
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from contextlib import suppress
 from functools import partial
@@ -17,12 +18,14 @@ from planner.base import limits, values
 from planner.base.arrays import Bools, Floats, Ints
 from planner.base.deadline import Deadline, Signal
 from planner.base.errors import InputError, PlanningError, shown
-from planner.base.values import Pose, PoseLike
+from planner.base.values import Pose
 from planner.batch import solve_each
-from planner.collision.validity import Validity, check_plan
+from planner.collision.validity import Validity
 from planner.config.settings import Config
 from planner.costmap.costs import Costmap
 from planner.maps.occupancy import OccupancyMap, occupancy_array
+from planner.maps.site import Place, Site, station_named
+from planner.maps.site_parts import Station
 from planner.planners.protocol import Blocked
 from planner.planners.scene import Scene
 from planner.plans.plan import Plan
@@ -31,8 +34,11 @@ from planner.queries.approach import checked_approach
 from planner.queries.failures import answer, raised
 from planner.queries.matrix import cost_matrix
 from planner.queries.pipeline import plan_through
+from planner.queries.previous import Replanning, Standing
 from planner.queries.snapshots import Snapshots
 from planner.queries.tightest import tightest_spot
+from planner.queries.verdict import verdict_on
+from planner.queries.visits import Visit, plan_visits
 from planner.queries.warmup import warm_up
 from planner.search.grid.preparation import build_landmarks
 from planner.search.grid.search import GridSearch
@@ -44,6 +50,7 @@ class Planner:
     Args:
         occupancy: The map.
         config: The robot and the settings; by default a disc of 0.22 m.
+        site: Stations, zones and masks. A station's name can then stand wherever a pose does.
 
     Raises:
         InputError: The robot or its inflation spans too many of this map's cells.
@@ -53,14 +60,15 @@ class Planner:
     >>> office = Planner(load_map("maps/office.yaml"), Config.load("config/round.yaml"))
     """
 
-    def __init__(self, occupancy: OccupancyMap, config: Config | None = None) -> None:
+    def __init__(self, occupancy: OccupancyMap, config: Config | None = None, site: Site | None = None) -> None:
         if not isinstance(occupancy, OccupancyMap):
             raise InputError(f"a Planner needs an OccupancyMap, as from load_map, not {shown(occupancy)}")
         if not isinstance(config, Config | None):
             raise InputError(f"a Planner needs a Config, as from Config.load or Config.from_dict, not {shown(config)}")
         self._config, self._shape = config or Config(), occupancy.data.shape
-        self._snapshots = Snapshots(Scene(occupancy, self._config))
+        self._snapshots = Snapshots(Scene(occupancy, self._config, site))
         self._idle_searches: list[GridSearch] = []
+        self._standings: weakref.WeakKeyDictionary[Plan, Standing] = weakref.WeakKeyDictionary()
 
     @property
     def config(self) -> Config:
@@ -77,50 +85,120 @@ class Planner:
         """The present occupancy. It is read-only: `update` changes it."""
         return self.costmap.map
 
+    @property
+    def site(self) -> Site | None:
+        """The present site. `set_site` changes it."""
+        with self._snapshots.lease() as scene:
+            return scene.site
+
+    def set_site(self, site: Site | None) -> None:
+        """Replaces the site, wholly or not at all. The map, its updates and its keepout masks stay.
+
+        Args:
+            site: The new one, or None for none.
+
+        Raises:
+            InputError: It is not a Site, or its zones overlap in too many ways.
+
+        >>> office.set_site(Site.from_dict({"stations": {"desk": {"x": 4, "y": 6}}}))
+        >>> office.plan((2, 2), "desk").poses[-1, :2].tolist()
+        [4.0, 6.0]
+        >>> office.set_site(None)
+        """
+        self._snapshots.replace(lambda scene: scene.set_site(site))
+
     def plan(
         self,
-        start: PoseLike,
-        goal: PoseLike,
-        via: Iterable[PoseLike] | None = None,
+        start: Place,
+        goal: Place,
+        via: Iterable[Place] | None = None,
         *,
         cancel: Signal | None = None,
         goal_tolerance: float | None = None,
         reuse: bool = True,
-        approach: float = 0.0,
+        approach: float | None = None,
+        previous: Plan | None = None,
     ) -> Plan:
         """Finds a safe way.
 
         Args:
-            start, goal: Each `(x, y)` or `(x, y, yaw)` in the map's frame. Without a yaw, any heading will do.
+            start, goal: Each `(x, y)` or `(x, y, yaw)` in the map's frame, or a station or its name. Without a yaw,
+                any heading will do.
             via: Poses to pass through, in order.
             cancel: A `threading.Event`. Setting it stops the search.
             goal_tolerance: Metres, in place of `search.goal_tolerance`.
             reuse: If false, the last search for this goal is not resumed. That changes only time and `expansions`.
             approach: The last so many metres run straight along the goal's heading. A negative length backs in.
+                By default it is that of the goal's station, or 0.
+            previous: The plan that the robot is following. Its rest is kept while that is safe, leads through `via` to
+                the goal, and costs at most `search.switch_margin` more than another way.
 
         Returns:
             The plan. It is timed if `motion.max_speed` is set.
 
         Raises:
-            InputError: A pose is malformed, or the approach lacks a goal yaw or a robot that may reverse.
+            InputError: A pose is malformed, a name is unknown, or the approach lacks a goal yaw or a robot that may
+                reverse.
             PlanningError: There is no plan. It says why and where.
 
         >>> office.plan((2, 2), (18, 10, 1.57), via=[(10, 6)]).poses[-1].tolist()
         [18.0, 10.0, 1.57]
         """
-        poses = [values.pose("start", start), values.pose("goal", goal)]
-        if via is not None:
-            poses[1:1] = _poses("via", via)
+        first, last = self._pose("start", start), self._visit("goal", goal, approach)
+        poses = [first, *(() if via is None else self._poses("via", via)), last.pose]
+        if not isinstance(previous, Plan | None):
+            raise InputError(f"'previous' must be a Plan, as from plan or Plan.load, not {shown(previous)}")
         settings = self._config.search
         tolerance_m = (
             settings.goal_tolerance if goal_tolerance is None else values.number("goal_tolerance", goal_tolerance, 0)
         )
-        approach_m = 0.0 if approach == 0 else checked_approach(approach, poses[-1], self._config)
-        return raised(self._answer(poses, tolerance_m, approach_m, Deadline(settings.timeout, cancel), reuse))
+        deadline = Deadline(settings.timeout, cancel)
+
+        def find(scene: Scene, search: GridSearch) -> Plan:
+            if previous is None:
+                plan = plan_through(scene, search, poses, tolerance_m, deadline, last.approach_m)
+                standing = Standing(scene.graph.version)
+            else:
+                replanning = Replanning(scene, search, poses, tolerance_m, last.approach_m, deadline)
+                plan, standing = replanning.plan(previous, self._standings.get(previous))
+            self._standings[plan] = standing
+            return plan
+
+        return raised(self._answer(find, last.pose, reuse))
+
+    def visit(self, start: Place, stops: Iterable[Place], *, cancel: Signal | None = None) -> Plan:
+        """Calls at stops in the order given. `planner.tours.plan_tour` finds the best order first.
+
+        A timed plan halts at each. Where a station has an approach the robot docks, and leaves along the same line if
+        it may.
+
+        Args:
+            start: As for `plan`.
+            stops: Poses, stations or their names. The last is the goal, and the others are the plan's `stops`.
+            cancel: As for `plan`.
+
+        Returns:
+            The plan.
+
+        Raises:
+            InputError: There is no stop, a pose is malformed, or a name is unknown.
+            PlanningError: There is no plan. It names the station.
+
+        >>> len(office.visit((2, 2), [(4, 6), (10, 6), (2, 2)]).stops)
+        2
+        """
+        visits = [self._visit("stops", stop) for stop in _listed("stops", stops)]
+        if not visits:
+            raise InputError("'stops' is empty")
+        settings = self._config.search
+        deadline = Deadline(settings.timeout * len(visits), cancel)
+        visits.insert(0, self._visit("start", start))
+        find = partial(plan_visits, visits=visits, tolerance_m=settings.goal_tolerance, deadline=deadline)
+        return raised(self._answer(find, visits[-1].pose, reuse=True))
 
     def plan_many(
         self,
-        queries: Iterable[tuple[PoseLike, PoseLike]],
+        queries: Iterable[tuple[Place, Place]],
         *,
         executor: Executor | None = None,
         cancel: Signal | None = None,
@@ -178,11 +256,12 @@ class Planner:
             )
         self._snapshots.change(lambda scene: scene.update(patch, row, column))
 
-    def is_valid(self, plan: Plan) -> Validity:
-        """Sweeps a plan's own robot along it, on the present map.
+    def is_valid(self, plan: Plan, start: Place | None = None) -> Validity:
+        """Sweeps a plan's own robot along it on the present map, and holds it to the site's rules.
 
         Args:
             plan: From this planner, another, or a file.
+            start: Where the robot is now. The plan is then judged from its place nearest to that pose.
 
         Returns:
             A verdict that is true if the plan is safe. If not, it has the first unsafe `waypoint` and `place`, and the
@@ -191,8 +270,9 @@ class Planner:
         >>> bool(office.is_valid(office.plan((2, 2), (4, 6))))
         True
         """
+        pose = None if start is None else self._pose("start", start)
         with self._snapshots.lease() as scene:
-            return check_plan(scene.costmap, plan)
+            return verdict_on(scene.costmap, plan, pose)
 
     def tightest_spot(self, plan: Plan) -> tuple[float, float] | None:
         """Finds where a safe plan comes nearest to an obstacle, on the present map.
@@ -209,7 +289,7 @@ class Planner:
         with self._snapshots.lease() as scene:
             return tightest_spot(scene.costmap, plan)
 
-    def cost_field(self, goal: PoseLike | Iterable[PoseLike]) -> fields.CostField:
+    def cost_field(self, goal: Place | Iterable[Place]) -> fields.CostField:
         """Finds the cost from every cell to a goal, in one search.
 
         Args:
@@ -225,14 +305,14 @@ class Planner:
         >>> office.cost_field([(2, 2), (18, 10)]).plan((4, 6)).poses[-1, :2].tolist()
         [2.0, 2.0]
         """
-        given = list(goal) if isinstance(goal, Iterable) else []
+        given = list(goal) if isinstance(goal, Iterable) and not isinstance(goal, str) else []
         is_single = not given or isinstance(given[0], numbers.Real)
-        goals = [values.pose("goal", given or goal)] if is_single else _poses("goal", given)
+        goals = [self._pose("goal", given or goal)] if is_single else self._poses("goal", given)
         if self._config.planner.searches_headings:
             raise InputError("a cost field is of grid costs, which know no headings; set 'search.algorithm' to astar")
         return fields.CostField(self._snapshots, goals)
 
-    def cost_matrix(self, stations: Iterable[PoseLike]) -> Floats:
+    def cost_matrix(self, stations: Iterable[Place]) -> Floats:
         """Finds the cost of the plan between every two stations, on all cores.
 
         Args:
@@ -247,7 +327,7 @@ class Planner:
         >>> office.cost_matrix([(2, 2), (4, 6), (18, 10)]).shape
         (3, 3)
         """
-        poses = _poses("station", stations)
+        poses = self._poses("station", stations)
         if len(poses) > limits.STATIONS:
             raise InputError(f"there are {len(poses):,} stations; the limit is {limits.STATIONS:,}")
         with self._snapshots.lease() as scene:
@@ -265,7 +345,7 @@ class Planner:
         with self._snapshots.lease() as scene:
             return scene.graph.regions.by_size()
 
-    def expanded(self, start: PoseLike, goal: PoseLike) -> Bools:
+    def expanded(self, start: Place, goal: Place) -> Bools:
         """Shows the grid search's work on one query, whether or not it has a plan.
 
         Args:
@@ -280,7 +360,7 @@ class Planner:
         >>> bool(office.expanded((2, 2), (4, 6))[40, 40])
         True
         """
-        poses, search = [values.pose("start", start), values.pose("goal", goal)], GridSearch(math.prod(self._shape))
+        poses, search = [self._pose("start", start), self._pose("goal", goal)], GridSearch(math.prod(self._shape))
         settings = self._config.search
         with self._snapshots.lease() as scene, suppress(Blocked, PlanningError):
             plan_through(scene, search, poses, settings.goal_tolerance, Deadline(settings.timeout))
@@ -297,9 +377,20 @@ class Planner:
         with self._snapshots.lease() as scene:
             return Planner, (scene.map.copy(), self.config)
 
-    def _answer(
-        self, poses: list[Pose], tolerance_m: float, approach_m: float, deadline: Deadline, reuse: bool
-    ) -> Plan | PlanningError:
+    def _pose(self, key: str, place: Any) -> Pose:
+        return values.pose(key, station_named(self.site, place) if isinstance(place, str) else place)
+
+    def _poses(self, key: str, places: Any) -> list[Pose]:
+        return [self._pose(key, place) for place in _listed(key, places)]
+
+    def _visit(self, key: str, place: Place, approach: float | None = None) -> Visit:
+        place, name = station_named(self.site, place) if isinstance(place, str) else place, None
+        pose = values.pose(key, place)
+        if isinstance(place, Station):
+            name, approach = place.name, place.approach if approach is None else approach
+        return Visit(pose, 0.0 if approach in (None, 0) else checked_approach(approach, pose, self._config), name)
+
+    def _answer(self, find: Callable[[Scene, GridSearch], Plan], goal: Pose, reuse: bool) -> Plan | PlanningError:
         try:
             search = self._idle_searches.pop()
         except IndexError:
@@ -307,13 +398,12 @@ class Planner:
         if not reuse:
             search.forget()
         with self._snapshots.lease() as scene:
-            find = partial(plan_through, scene, search, poses, tolerance_m, deadline, approach_m)
-            outcome = answer(self._snapshots, scene, poses[-1], find)
+            outcome = answer(self._snapshots, scene, goal, partial(find, scene, search))
         self._idle_searches.append(search)  # one that Ctrl-C left half changed is not used again
         return outcome
 
 
-def _poses(key: str, given: Any) -> list[Pose]:
-    if not isinstance(given, Iterable):
+def _listed(key: str, given: Any) -> Iterable[Any]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
         raise InputError(f"'{key}' must be a list of poses, not {shown(given)}")
-    return [values.pose(key, pose) for pose in given]
+    return given

@@ -5,23 +5,60 @@ from __future__ import annotations
 import dataclasses
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from planner.base import values
 from planner.base.arrays import Floats
 from planner.base.errors import Diagnosis, InputError, PlanningError, shown
-from planner.base.values import PoseLike
 from planner.core import Planner
+from planner.maps.site import Place, located
 from planner.maps.site_parts import Station
+from planner.plans.plan import Plan
 
 MOST_EXACT_STOPS = 12
 _SOLVER_ITERATIONS = 1200  # a count, since a time limit would give another order on another machine
 _SOLVER_UNITS = 1_000_000  # it takes whole numbers, and the dearest leg gets this many
 
 
-def best_order(planner: Planner, start: PoseLike, stops: Iterable[PoseLike], goal: PoseLike | None = None) -> list[int]:
+class Tour(NamedTuple):
+    order: list[int]
+    """The indices of the stops, as they are visited."""
+    plan: Plan
+    arrivals: list[int]
+    """The plan's waypoint at each of them, and then at the goal if there is one."""
+
+    @property
+    def arrival_times(self) -> list[float] | None:
+        """Seconds from the start at each of `arrivals`; None if the plan is untimed."""
+        return None if self.plan.times is None else self.plan.times[self.arrivals].tolist()
+
+
+def plan_tour(planner: Planner, start: Place, stops: Iterable[Place], goal: Place | None = None) -> Tour:
+    """Finds the `best_order`, and the one plan that `planner.visit` makes of it.
+
+    Args:
+        planner, start, stops, goal: As for `best_order`.
+
+    Returns:
+        The tour. Without a `goal`, the last stop is the plan's goal, and so is not among `plan.stops`.
+
+    Raises:
+        InputError: As for `best_order`, or there is neither a stop nor a goal.
+        PlanningError: A stop cannot be reached. The message names it.
+
+    >>> tour = plan_tour(office, (2, 2), [(18, 10), (4, 6)])
+    >>> tour.order, tour.plan.poses[tour.arrivals, :2].round(2).tolist()
+    ([1, 0], [[4.0, 6.0], [18.0, 10.0]])
+    """
+    places = _listed(stops)
+    order = best_order(planner, start, places, goal)
+    plan = planner.visit(start, [*(places[index] for index in order), *([] if goal is None else [goal])])
+    return Tour(order, plan, [*plan.stops, len(plan.poses) - 1])
+
+
+def best_order(planner: Planner, start: Place, stops: Iterable[Place], goal: Place | None = None) -> list[int]:
     """Orders stops by the costs of `planner.cost_matrix`: exactly up to 12 of them, and with PyVRP beyond.
 
     The same question always gets the same order.
@@ -29,7 +66,7 @@ def best_order(planner: Planner, start: PoseLike, stops: Iterable[PoseLike], goa
     Args:
         planner: The robot on its map and site.
         start: Where the tour starts.
-        stops: Poses, or a site's stations.
+        stops: Poses, or stations or their names.
         goal: Where it ends; by default at whichever stop is cheapest.
 
     Returns:
@@ -42,9 +79,10 @@ def best_order(planner: Planner, start: PoseLike, stops: Iterable[PoseLike], goa
     >>> best_order(office, (2, 2), [(18, 10), (4, 6), (10, 6)])
     [1, 2, 0]
     """
-    if not isinstance(stops, Iterable):
-        raise InputError(f"'stops' must be a list of poses, not {shown(stops)}")
-    places = [start, *stops, *([] if goal is None else [goal])]
+    site = planner.site
+    places: list[Place] = [
+        located(site, place) for place in (start, *_listed(stops), *([] if goal is None else [goal]))
+    ]
     count = len(places) - 1 - (goal is not None)
     roles = ["start", *(f"stop {index}" for index in range(count)), "goal"]
     names = [_named(role, place) for role, place in zip(roles, places)]
@@ -63,7 +101,13 @@ def best_order(planner: Planner, start: PoseLike, stops: Iterable[PoseLike], goa
     return [stop - 1 for stop in order]
 
 
-def _named(role: str, place: PoseLike) -> str:
+def _listed(stops: Iterable[Place]) -> list[Place]:
+    if isinstance(stops, str) or not isinstance(stops, Iterable):
+        raise InputError(f"'stops' must be a list of poses, not {shown(stops)}")
+    return list(stops)
+
+
+def _named(role: str, place: Place) -> str:
     x, y, _ = values.pose(role, place)
     if isinstance(place, Station):
         return f"station {shown(place.name)}"
@@ -79,10 +123,10 @@ def _missing_leg(costs: Floats, count: int) -> tuple[int, int] | None:
     return (int(legs[0, 0]), int(legs[0, 1])) if len(legs) else None
 
 
-def _no_tour(planner: Planner, places: list[PoseLike], names: list[str], origin: int, target: int) -> PlanningError:
+def _no_tour(planner: Planner, places: list[Place], names: list[str], origin: int, target: int) -> PlanningError:
     message = f"{names[target]} cannot be reached from {names[origin]}"
     try:
-        planner.plan(places[origin], places[target], goal_tolerance=0)
+        planner.plan(places[origin], places[target], goal_tolerance=0, approach=0)
     except PlanningError as error:
         return PlanningError(error.reason, dataclasses.replace(error.diagnosis, message=f"{message}: {error}"))
     return PlanningError("start_blocked", Diagnosis(f"{message}, where the robot does not fit"))

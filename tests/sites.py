@@ -10,7 +10,6 @@ from scipy.sparse import csgraph
 
 from planner import Planner
 from planner.maps.site import Site
-from planner.site_layers import with_site
 from tests.judge import along_arc, pairs, wrapped
 
 AGAINST = -0.006
@@ -18,11 +17,11 @@ AGAINST = -0.006
 
 
 def sited(occupancy, config, site):
-    return Planner(with_site(occupancy, site, config), config)
+    return Planner(occupancy, config, site=site)
 
 
 def set_site(planner, site):
-    planner._snapshots.change(lambda scene: scene.set_site(site))
+    planner.set_site(site)
 
 
 def rectangle(left, bottom, right, top):
@@ -136,3 +135,14 @@ def goes_against_a_cell(plan, occupancy, site):
 
 def enters(plan, polygon):
     return bool(held(polygon, next(samples(plan))).any())
+
+
+def speed_excess(plan, site):
+    """The highest share of a zone's limit at which a timed plan drives inside its polygon, from samples 10 ms apart."""
+    poses = plan.sample(np.arange(0, plan.duration, 0.01))
+    points = poses[:, 0] + 1j * poses[:, 1]
+    speeds, insides = (
+        abs(np.diff(points)) / 0.01,
+        [(one, held(one.polygon, points)) for one in site.zones if one.max_speed],
+    )
+    return max((speeds[inside[1:] & inside[:-1]].max(initial=0) / one.max_speed for one, inside in insides), default=0)

@@ -65,19 +65,22 @@ def mapping(what: str, value: Any) -> Mapping[Any, Any]:
 
 
 def unknown_key(key: object, known: Collection[str]) -> InputError:
-    """The error for a key that is not known. It suggests a near miss, whichever section that is in, or nothing."""
+    return InputError(f"unknown key {shown(key)}{near_miss(key, known)}")
+
+
+def near_miss(key: object, known: Collection[str]) -> str:
+    """The end of a message that suggests what was meant, whichever section that is in; or nothing."""
     typed = str(key).lower()[:100]
     name = typed.rpartition(".")[2]
 
     def likeness(other: str) -> tuple[float, float]:
-        other_name = other.rpartition(".")[2]
+        other_name = other.lower().rpartition(".")[2]
         of_names = 1.0 if name == other.replace(".", "_") else _ratio(name, other_name)
         is_shortened = set(name.split("_")) < set(other_name.split("_"))
         return max(of_names, _NEAR_MISS if is_shortened else 0), _ratio(typed, other)
 
     nearest = max(known, key=likeness)
-    hint = f"; did you mean '{nearest}'?" if likeness(nearest)[0] >= _NEAR_MISS else ""
-    return InputError(f"unknown key {shown(key)}{hint}")
+    return f"; did you mean {shown(nearest)}?" if likeness(nearest)[0] >= _NEAR_MISS else ""
 
 
 def _ratio(one: str, other: str) -> float:

@@ -48,18 +48,24 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     plan.add_argument(
         "--via", nargs="+", action="append", default=[], metavar=_POSE, help="a stop on the way; may be repeated"
     )
-    plan.add_argument(
-        "--approach", default=0.0, metavar="METRES", help="end straight along the goal's heading; negative backs in"
-    )
-    plan.add_argument("-o", "--output", metavar="PLAN.yaml", help="where to save it (default: standard output)")
-    _add_format(plan, None, "csv for an output named *.csv, else yaml")
+    plan.add_argument("--approach", metavar="METRES", help="end straight along the goal's heading; negative backs in")
+    _add_output(plan)
     plan.add_argument("--png", metavar="PICTURE.png", help="draw the plan, or why there is none")
     plan.add_argument("--ascii", action="store_true", help="draw it as text, on standard error")
     plan.add_argument("--expanded", action="store_true", help="show in --png the cells that the grid search reached")
 
+    tour = command("tour", "visit a site's stations in the best order")
+    tour.add_argument("--start", nargs="+", required=True, metavar=_POSE, help="or a station's name")
+    tour.add_argument("--visit", nargs="+", action="extend", required=True, metavar="NAME", help="in any order")
+    tour.add_argument("--goal", nargs="+", metavar=_POSE, help="or a station's name (default: the last one visited)")
+    _add_output(tour)
+    tour.add_argument("--png", metavar="PICTURE.png", help="draw the tour")
+
     batch = command("batch", "plan every query of a sheet, on all cores")
     batch.add_argument(
-        "queries", metavar="QUERIES.csv", help="start_x, start_y, goal_x, goal_y; optional name, start_yaw, goal_yaw"
+        "queries",
+        metavar="QUERIES.csv",
+        help="start_x, start_y, goal_x, goal_y, or stations in start, goal; optional name, start_yaw, goal_yaw",
     )
     batch.add_argument("-o", "--output", required=True, metavar="FOLDER", help="for the plans and summary.csv")
     _add_format(batch, "yaml", "yaml")
@@ -74,12 +80,23 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     check.add_argument("--png", metavar="PICTURE.png", help="draw the plan, and where it first collides")
 
     matrix = command("matrix", "tabulate the travel costs between all pairs of stations")
-    matrix.add_argument("stations", metavar="STATIONS.csv", help="x, y; optional name, yaw")
+    matrix.add_argument(
+        "stations",
+        nargs="?",
+        metavar="STATIONS.csv",
+        help="x, y; optional name, yaw; or names alone (default: the site's)",
+    )
     matrix.add_argument("-o", "--output", metavar="COSTS.csv", help="where to save it (default: standard output)")
 
     _add_ends(command("compare", "show what each heuristic and weight buys on one query"))
     command("warmup", "compile ahead of the first plan", on_map=False)
-    return parser.parse_args(argv)
+    args, left = parser.parse_known_args(argv)
+    # argparse settles an optional positional at the first option, so it would refuse `matrix MAP -o OUT SHEET`.
+    if args.command == "matrix" and args.stations is None and left and not left[0].startswith("-"):
+        args.stations = left.pop(0)
+    if left:
+        parser.error(f"unrecognized arguments: {' '.join(left)}")
+    return args
 
 
 def _add_settings(parser: argparse.ArgumentParser, on_map: bool) -> None:
@@ -99,6 +116,7 @@ def _add_settings(parser: argparse.ArgumentParser, on_map: bool) -> None:
         "--nav2-limits", action="store_true", help="time plans by the velocity_smoother of a Nav2 file in --config"
     )
     if on_map:
+        group.add_argument("--site", metavar="SITE.yaml", help="stations, zones and masks")
         group.add_argument(
             "--keepout",
             action="append",
@@ -109,8 +127,15 @@ def _add_settings(parser: argparse.ArgumentParser, on_map: bool) -> None:
 
 
 def _add_ends(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--start", nargs="+", required=True, metavar=_POSE, help="in the map's frame")
+    parser.add_argument(
+        "--start", nargs="+", required=True, metavar=_POSE, help="in the map's frame, or a station's name"
+    )
     parser.add_argument("--goal", nargs="+", required=True, metavar=_POSE, help="without a yaw, any heading will do")
+
+
+def _add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", metavar="PLAN.yaml", help="where to save it (default: standard output)")
+    _add_format(parser, None, "csv for an output named *.csv, else yaml")
 
 
 def _add_format(parser: argparse.ArgumentParser, default: str | None, in_words: str) -> None:

@@ -12,7 +12,7 @@ from planner.base.errors import InputError, PlanningError, shown
 from planner.batch import solve_each
 from planner.cli.batch_folder import SOLVED, BatchFolder
 from planner.cli.console import DONE, NO_PLAN, counted, say
-from planner.cli.inputs import check_outputs, make_planner
+from planner.cli.inputs import check_outputs, make_planner, read_site
 from planner.cli.sheets import read_queries
 from planner.core import Planner
 from planner.plans.plan import Plan
@@ -25,7 +25,7 @@ _MOST_PREPARED_CELLS = 20_000_000  # beyond this, its memory and the wait for Ct
 def run(args: Namespace) -> int:
     from tqdm import tqdm
 
-    queries = read_queries(args.queries)
+    queries = read_queries(args.queries, read_site(args))
     planner = make_planner(args)
     folder = BatchFolder(args.output, planner, queries, args.format)
     check_outputs(args, folder.files_at_stake())

@@ -23,6 +23,7 @@ from planner.plans.plan import Plan
 
 SOLVED = "ok"
 
+_NO_SITE = "none"
 _NAME_BYTES = 120
 _SAFE_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))\w[\w .-]*", re.IGNORECASE)
 _DRAFT = re.compile(r"\.[0-9a-f]{32}\.partial")
@@ -41,6 +42,20 @@ class _Outcome(NamedTuple):
 
 def _digest(content: bytes | memoryview) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _site_digest(planner: Planner) -> str:
+    """Of each cell's rules, masks included. Keepouts count with the map, and stations with the queries."""
+    zones = planner.costmap.zones
+    if not zones.indices.size:
+        return _NO_SITE
+    rules = [zones.rules[name].tolist() for name in ("max_speed", "rim_speed", "ways", "cost")]
+    return _digest(ascii(rules).encode()) + _digest(zones.indices.tobytes())
+
+
+def _entries(header: str) -> list[str]:
+    """A journal from before there were sites has none."""
+    return [*header.split(), f"site={_NO_SITE}"][:4]
 
 
 def file_names(queries: Sequence[Query], suffix: str) -> list[str]:
@@ -81,6 +96,7 @@ class BatchFolder:
             "map": _digest(ascii(frame).encode()) + _digest(occupancy.data.data),
             "configuration": _digest(msgspec.json.encode(planner.config)),
             "format": format,
+            "site": _site_digest(planner),
         }
 
     def files_at_stake(self) -> list[Path]:
@@ -101,7 +117,7 @@ class BatchFolder:
             if not self._journal.exists():
                 return
             header, *lines = self._journal.read_text("ascii", "replace").split("\n")
-            for entry, digest in itertools.zip_longest(self._header().split(), header.split()[:3]):
+            for entry, digest in itertools.zip_longest(self._header().split(), _entries(header)):
                 if entry != digest:
                     what = entry.partition("=")[0]
                     raise InputError(f"this folder was made with another {what}; give a new one, or drop --resume")

@@ -7,12 +7,12 @@ from argparse import Namespace
 from typing import NamedTuple
 
 from planner.base.errors import InputError
-from planner.base.values import PoseLike
 from planner.cli.console import DONE, show
-from planner.cli.inputs import make_planner, read_config, read_pose
+from planner.cli.inputs import make_planner, read_config, read_place, read_site
 from planner.config.planners import PLANNERS
 from planner.config.settings import HEURISTICS
 from planner.core import Planner
+from planner.maps.site import Place
 from planner.plans.plan import Plan
 
 
@@ -33,7 +33,8 @@ _ROW = "{:<14} {:<10} {:>6} {:>12} {:>8} {:>6} {:>11} {:>9}\n"
 
 
 def run(args: Namespace) -> int:
-    start, goal = read_pose("--start", args.start), read_pose("--goal", args.goal)
+    site = read_site(args)
+    start, goal = read_place("--start", args.start, site), read_place("--goal", args.goal, site)
     if args.algorithm in PLANNERS and PLANNERS[args.algorithm].searches_headings:
         raise InputError(f"compare tunes the grid search; leave out '--algorithm {args.algorithm}'")
     config = read_config(args).updated({"search.algorithm": "astar", "smoothing.enabled": False})
@@ -53,7 +54,7 @@ def run(args: Namespace) -> int:
     return DONE
 
 
-def _timed(planner: Planner, start: PoseLike, goal: PoseLike) -> tuple[Plan, float]:
+def _timed(planner: Planner, start: Place, goal: Place) -> tuple[Plan, float]:
     """The plan, and the least time of a few searches from scratch: the first also loads code and touches memory."""
     seconds = []
     for _ in range(_TIMED_RUNS):

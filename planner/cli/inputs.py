@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from argparse import Namespace
 from collections.abc import Iterable
 
@@ -13,9 +14,23 @@ from planner.base.values import PoseLike
 from planner.config.settings import Config
 from planner.core import Planner
 from planner.maps.map_file import load_map, map_files
+from planner.maps.site import Site, station_named
+from planner.maps.site_parts import Station
 
 
-def read_pose(option: str, words: list[str]) -> PoseLike:
+def read_site(args: Namespace) -> Site | None:
+    """The file is read once, and kept in `args`."""
+    if "loaded_site" not in args:
+        args.loaded_site = None if args.site is None else Site.load(args.site)
+    site: Site | None = args.loaded_site
+    return site
+
+
+def read_place(option: str, words: list[str], site: Site | None) -> PoseLike | Station:
+    """One word is a station's name, unless it is a number that names none."""
+    if len(words) == 1 and ((site and words[0] in site.stations) or not re.fullmatch(r"[-+.,\d]+", words[0])):
+        with naming(option):
+            return station_named(site, words[0])
     pose = values.as_given(values.pose(option, words))
     if len(pose) == 3:
         values.typed_yaw(option, float(words[2]))
@@ -46,15 +61,17 @@ def make_planner(args: Namespace, config: Config | None = None) -> Planner:
         from planner.keepout import with_keepout
 
         occupancy = with_keepout(occupancy, load_map(path), config)
+    site = read_site(args)
     with naming(args.map):
-        return Planner(occupancy, config)
+        return Planner(occupancy, config, site)
 
 
 def check_outputs(args: Namespace, outputs: Iterable[StrPath | None]) -> None:
     """Refuses, before any work, an output that cannot be written, or that is an input or another output."""
-    inputs = [path for name in ("queries", "stations", "plan") if (path := getattr(args, name, None))]
+    inputs = [path for name in ("queries", "stations", "plan", "site") if (path := getattr(args, name, None))]
     inputs += args.config
-    inputs += [path for yaml_path in (args.map, *args.keepout) for path in map_files(yaml_path)]
+    masks = [mask.path for mask in site.masks] if (site := read_site(args)) else []
+    inputs += [path for yaml_path in (args.map, *args.keepout, *masks) for path in map_files(yaml_path)]
     taken = {_identity(path): f"the input {shown(os.fspath(path))}" for path in inputs}
     for output in outputs:
         if output is None:

@@ -7,10 +7,13 @@ from argparse import Namespace
 import numpy as np
 
 from planner.base.arrays import Ints
+from planner.base.errors import shown
 from planner.cli.console import DONE, counted, show
 from planner.cli.inputs import check_outputs, make_planner
 from planner.core import Planner
+from planner.maps.frame import cell_of
 from planner.maps.occupancy import FREE, UNKNOWN, OccupancyMap
+from planner.maps.site_parts import Station
 
 _LISTED_REGIONS = 8
 
@@ -22,6 +25,10 @@ def run(args: Namespace) -> int:
     count = int(regions.max())
     described = [_describe_region(planner, regions, number) for number in range(1, min(count, _LISTED_REGIONS) + 1)]
     lines = _describe_map(planner.map, planner.costmap.lethal_threshold)
+    if site := planner.site:
+        parts = (len(site.stations), "station"), (len(site.zones), "zone"), (len(site.masks), "mask")
+        lines.append(f"site      {', '.join(counted(*part) for part in parts)}")
+        lines += [_describe_station(planner, regions, station) for station in site.stations.values()]
     lines.append(f"regions   {count:,} that a robot {2 * planner.config.costmap_radius:.2f} m wide can move in")
     for number, (area_m2, place) in enumerate(described, 1):
         lines.append(f"{number:>3}  {area_m2:>12,.2f} m2, for example at ({place.real:.2f}, {place.imag:.2f})")
@@ -51,6 +58,13 @@ def _describe_map(occupancy: OccupancyMap, lethal_threshold: int) -> list[str]:
         f"bounds    x {left:.2f} to {right:.2f}, y {bottom:.2f} to {top:.2f}",
         "cells     " + ", ".join(f"{count / data.size:.1%} {name}" for name, count in counts.items()),
     ]
+
+
+def _describe_station(planner: Planner, regions: Ints, station: Station) -> str:
+    point, where = planner.map.to_cells(complex(station.x, station.y)), "off the map"
+    if planner.map.contains(point):
+        where = f"in region {number}" if (number := regions[cell_of(regions.shape, point)]) else "blocked"
+    return f"          {shown(station.name)} at ({station.x:.2f}, {station.y:.2f}), {where}"
 
 
 def _describe_region(planner: Planner, regions: Ints, number: int) -> tuple[float, complex]:

@@ -8,16 +8,17 @@ import operator
 from argparse import Namespace
 
 from planner.base.errors import InputError, PlanningError
-from planner.base.values import PoseLike
 from planner.cli.console import DONE, counted, say, show
-from planner.cli.inputs import check_outputs, make_planner, read_pose
+from planner.cli.inputs import check_outputs, make_planner, read_place, read_site
 from planner.core import Planner
+from planner.maps.site import Place
 from planner.plans.plan import Plan
 
 
 def run(args: Namespace) -> int:
-    start, goal = read_pose("--start", args.start), read_pose("--goal", args.goal)
-    via = [read_pose("--via", words) for words in args.via]
+    site = read_site(args)
+    start, goal = read_place("--start", args.start, site), read_place("--goal", args.goal, site)
+    via = [read_place("--via", words, site) for words in args.via]
     if args.expanded and not (args.png or args.ascii):
         raise InputError("--expanded needs a picture to show in; add --png or --ascii")
     check_outputs(args, [args.output, args.png])
@@ -28,16 +29,21 @@ def run(args: Namespace) -> int:
         _draw(args, planner, failure, [start, *via, goal])
         raise
     _draw(args, planner, plan, [start, *via, goal])
+    write_plan(args, planner, plan)
+    return DONE
+
+
+def write_plan(args: Namespace, planner: Planner, plan: Plan) -> None:
+    """Saves or prints it, and says its summary."""
     format = args.format or ("csv" if (args.output or "").lower().endswith(".csv") else "yaml")
     if args.output is None:
         show(plan.dumps(format))
     else:
         plan.save(args.output, format)
     say(_summary(plan, planner.tightest_spot(plan)))
-    return DONE
 
 
-def _draw(args: Namespace, planner: Planner, result: Plan | PlanningError, stops: list[PoseLike]) -> None:
+def _draw(args: Namespace, planner: Planner, result: Plan | PlanningError, stops: list[Place]) -> None:
     expanded = None
     if args.ascii or args.expanded:
         expanded = functools.reduce(operator.or_, (planner.expanded(*leg) for leg in itertools.pairwise(stops)))

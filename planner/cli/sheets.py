@@ -13,6 +13,8 @@ from typing import NamedTuple
 from planner.base import limits, values
 from planner.base.errors import InputError, shown
 from planner.base.files import StrPath, naming, read_bytes
+from planner.maps import site_parts
+from planner.maps.site import Site, station_named
 
 _TITLE_LINES = 50
 _OUR_UNIT = re.compile(r"[(\[]\s*(m|met(er|re)s?|rad|radians?)\s*[)\]]|[ _](m|rad)$")
@@ -21,8 +23,8 @@ _OTHER_HEADING = re.compile(r"(start|goal).*(yaw|theta|heading|angle|orientation
 
 class Query(NamedTuple):
     name: str
-    start: tuple[float, ...]
-    goal: tuple[float, ...]
+    start: tuple[float, ...] | site_parts.Station
+    goal: tuple[float, ...] | site_parts.Station
 
 
 class Station(NamedTuple):
@@ -30,22 +32,33 @@ class Station(NamedTuple):
     place: tuple[float, ...]
 
 
-def read_queries(path: StrPath) -> list[Query]:
-    """Columns start_x, start_y, goal_x and goal_y; name, start_yaw and goal_yaw are optional."""
+def read_queries(path: StrPath, site: Site | None = None) -> list[Query]:
+    """Columns start_x, start_y, goal_x and goal_y; name, start_yaw and goal_yaw are optional.
+
+    With a site, the columns start and goal may name stations in place of those numbers.
+    """
     with naming(path):
-        sheet = _Sheet(path, ("start_x", "start_y", "goal_x", "goal_y"), ("name", "start_yaw", "goal_yaw"))
+        sheet = _Sheet(
+            path,
+            ("start_x", "start_y", "goal_x", "goal_y"),
+            ("name", "start_yaw", "goal_yaw"),
+            site,
+            {"start_": "start", "goal_": "goal"},
+        )
         return [
-            Query(row["name"] or f"query-{number:04}", sheet.pose(row, "start_"), sheet.pose(row, "goal_"))
+            Query(row["name"] or f"query-{number:04}", sheet.place(row, "start_"), sheet.place(row, "goal_"))
             for number, row in enumerate(sheet.rows(), 1)
         ]
 
 
-def read_stations(path: StrPath) -> list[Station]:
-    """Columns x and y; name and yaw are optional."""
+def read_stations(path: StrPath, site: Site | None = None) -> list[Station]:
+    """Columns x and y; name and yaw are optional. With a site, the name of one of its stations is enough."""
     with naming(path):
-        sheet = _Sheet(path, ("x", "y"), ("name", "yaw"))
+        sheet = _Sheet(path, ("x", "y"), ("name", "yaw"), site, {"": "name"})
         rows = itertools.islice(sheet.rows(), limits.STATIONS + 1)
-        stations = [Station(row["name"] or str(number), sheet.pose(row, "")) for number, row in enumerate(rows, 1)]
+        stations = [
+            Station(row["name"] or str(number), tuple(sheet.place(row, ""))) for number, row in enumerate(rows, 1)
+        ]
         if len(stations) > limits.STATIONS:
             raise InputError(f"there are more than the limit of {limits.STATIONS:,} stations")
         return stations
@@ -64,8 +77,17 @@ def _column_key(heading: str) -> str:
 
 
 class _Sheet:
-    def __init__(self, path: StrPath, required: tuple[str, ...], optional: tuple[str, ...]) -> None:
-        self._path = path
+    def __init__(
+        self,
+        path: StrPath,
+        required: tuple[str, ...],
+        optional: tuple[str, ...],
+        site: Site | None,
+        naming_columns: dict[str, str],
+    ) -> None:
+        """`naming_columns` holds, by the prefix of a pose's columns, the column that may name a station instead."""
+        self._path, self._site = path, site
+        self._naming_columns = naming_columns if site and site.stations else {}
         try:
             text = read_bytes(path, limits.SHEET_BYTES).decode("utf-8-sig")
         except UnicodeDecodeError:
@@ -74,7 +96,7 @@ class _Sheet:
         self._line = 0
         self._decimal_mark = ""
         self._delimiter, self._headings = self._find_header(required)
-        self._names = required + optional
+        self._names = (*required, *optional, *self._naming_columns.values())
         self._columns = self._find_columns()
 
     def _find_header(self, required: tuple[str, ...]) -> tuple[str, list[str]]:
@@ -88,11 +110,15 @@ class _Sheet:
                 except csv.Error:
                     continue
                 keys = set(map(_column_key, headings))
-                missing = [name for name in required if _column_key(name) not in keys]
+                named = tuple(prefix for prefix, column in self._naming_columns.items() if column in keys)
+                missing = [name for name in required if _column_key(name) not in keys and not name.startswith(named)]
                 if not missing:
                     return delimiter, headings
                 fewest_missing = min(fewest_missing, missing, key=len)
-        raise InputError(f"no header line names the columns {', '.join(required)}: '{fewest_missing[0]}' is missing")
+        others = f" (or {', '.join(self._naming_columns.values())})" if self._naming_columns else ""
+        raise InputError(
+            f"no header line names the columns {', '.join(required)}{others}: '{fewest_missing[0]}' is missing"
+        )
 
     def _find_columns(self) -> dict[str, int]:
         wanted = {_column_key(name): name for name in self._names}
@@ -141,9 +167,16 @@ class _Sheet:
         if not count:
             raise InputError("there are no rows under the header")
 
-    def pose(self, row: dict[str, str], prefix: str) -> tuple[float, ...]:
+    def place(self, row: dict[str, str], prefix: str) -> tuple[float, ...] | site_parts.Station:
         axes = ("x", "y", "yaw") if row.get(prefix + "yaw") else ("x", "y")
+        column = self._naming_columns.get(prefix, "")
         try:
+            if row.get(column) and not any(row[prefix + axis] for axis in axes):
+                return station_named(self._site, row[column])
+            if row.get(column) and prefix:
+                raise InputError(
+                    f"'{column}' names a station, so '{prefix}x', '{prefix}y' and '{prefix}yaw' must be empty"
+                )
             return tuple([self._number(prefix + axis, row[prefix + axis]) for axis in axes])
         except InputError as error:
             raise InputError(f"line {self._line}: {error}") from None

@@ -21,6 +21,7 @@ RULE = np.dtype(
     [
         ("slowness", "f8"),  # how many times as long a metre takes as at the top speed
         ("max_speed", "f8"),
+        ("rim_speed", "f8"),  # the same, but of all zones that overlap the cell, which is what timed plans keep
         ("ways", "c16", (MOST_WAYS,)),  # unit vectors, then zeros: no motion may have a part against any
         ("costly_zones", "i4"),  # the same number for the same cost and speed zones
         ("cost", "u1"),  # the least, on Nav2's scale
@@ -45,7 +46,7 @@ NO_ZONES = Zones(read_only(np.zeros((0, 0), np.uint16)), np.zeros(1, RULE), Fals
 
 def top_speed(config: Config) -> float:
     """The speed in m/s that zones' limits are weighed against, and that a percentage is of."""
-    return 1.0
+    return config.motion.max_speed or 1.0
 
 
 def zones_of(occupancy: OccupancyMap, top_speed_m_s: float, most_costly: int) -> Zones:
@@ -54,6 +55,7 @@ def zones_of(occupancy: OccupancyMap, top_speed_m_s: float, most_costly: int) ->
         return NO_ZONES
     rules, numbers = np.zeros(len(layer.rules), RULE), dict[tuple[str, ...], int]()
     rules["max_speed"] = [min(rule.max_speed, rule.speed_share * top_speed_m_s) for rule in layer.rules]
+    rules["rim_speed"] = np.minimum(rules["max_speed"], [rule.rim_speed for rule in layer.rules])
     rules["slowness"] = top_speed_m_s / rules["max_speed"].clip(top_speed_m_s / MOST_SLOWNESS, top_speed_m_s)
     rules["ways"] = [_binding_ways(rule) for rule in layer.rules]
     rules["costly_zones"] = [numbers.setdefault(rule.costly_zones, len(numbers)) for rule in layer.rules]

@@ -15,6 +15,7 @@ import yaml
 from planner.base import limits, values
 from planner.base.errors import InputError, shown
 from planner.base.files import SETTINGS_VALUES, StrPath, naming, parse_yaml, read_bytes, write_text
+from planner.base.values import PoseLike
 from planner.maps.site_parts import (
     Mask,
     Station,
@@ -109,6 +110,24 @@ class Site:
         given = {key: value for key, value in keys.items() if value}
         text = yaml.dump(given, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
         write_text(path, text if len(given) > 1 else f"format: {FORMAT}\n")
+
+
+Place = PoseLike | Station | str
+"""A pose, a station, or a station's name."""
+
+
+def station_named(site: Site | None, name: str) -> Station:
+    """Raises an InputError that suggests a near miss."""
+    if site is None or not site.stations:
+        raise InputError(f"{shown(name)} is not a pose, and there is no site with stations for it to name")
+    if name not in site.stations:
+        hint = values.near_miss(name, site.stations) or f"; it has {shown(list(site.stations))}"
+        raise InputError(f"the site has no station {shown(name)}{hint}")
+    return site.stations[name]
+
+
+def located(site: Site | None, place: Place) -> PoseLike | Station:
+    return station_named(site, place) if isinstance(place, str) else place
 
 
 class _Name(str):

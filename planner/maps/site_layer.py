@@ -31,6 +31,8 @@ class Rule(NamedTuple):
     one_ways: tuple[OneWay, ...] = ()
     costly_zones: tuple[str, ...] = ()
     """The names of the cost and speed zones."""
+    rim_speed: float = math.inf
+    """The limit of the zones that overlap the cell without holding its centre."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,7 +34,7 @@ class Station:
     y: float
     yaw: float | None = None
     approach: float | None = None
-    """The length of the straight run with which a robot arrives, in metres."""
+    """The length of the straight run with which a robot arrives, in metres. A negative one backs in."""
 
     @property
     def pose(self) -> tuple[float, ...]:
@@ -107,7 +107,11 @@ def read_name(name: Any) -> str:
 def read_station(name: str, given: Any) -> Station:
     keys = known_keys("a station", given, ("x", "y", "yaw", "approach"), needed=("x", "y"))
     yaw = values.typed_yaw("yaw", values.number("yaw", keys["yaw"])) if is_given(keys.get("yaw")) else None
-    approach = values.metres("approach", keys["approach"]) if is_given(keys.get("approach")) else None
+    approach = (
+        values.number("approach", keys["approach"], -values.MOST_METRES, values.MOST_METRES)
+        if is_given(keys.get("approach"))
+        else None
+    )
     if approach and yaw is None:
         raise InputError("'approach' needs a 'yaw' to approach along")
     return Station(name, _coordinate("x", keys["x"]), _coordinate("y", keys["y"]), yaw, approach)

@@ -11,7 +11,7 @@ import numpy as np
 from planner.base.arrays import Area, Bytes, Shorts, area_of
 from planner.base.errors import InputError, shown
 from planner.maps.occupancy import OCCUPIED, OccupancyMap
-from planner.maps.polygons import centres_held, window_round
+from planner.maps.polygons import cells_overlapped, centres_held, window_round
 from planner.maps.site import Site
 from planner.maps.site_layer import OneWay, Rule
 from planner.maps.site_parts import Mask, Zone
@@ -55,6 +55,9 @@ def rules_on(occupancy: OccupancyMap, site: Site) -> tuple[Shorts, tuple[Rule, .
             window = window_round(corners, occupancy.data.shape)
             held = centres_held(corners, window)
             canvas.paint(area_of(window), held.view(np.uint8), partial(_with_zone, zone, occupancy.origin[2]))
+            if zone.max_speed and held.any():
+                rim = cells_overlapped(corners, window) & ~held
+                canvas.paint(area_of(window), rim.view(np.uint8), partial(_with_rim, zone.max_speed))
             if not held.any():
                 where = "holds no cell's centre" if held.size else "lies off the map"
                 remarks.append(f"zone {shown(zone.name)} {where}, so it has no effect")
@@ -75,6 +78,10 @@ def _with_zone(zone: Zone, map_yaw: float, rule: Rule, _: int) -> Rule:
             costly_zones=(*rule.costly_zones, zone.name),
         )
     return rule
+
+
+def _with_rim(max_speed: float, rule: Rule, _: int) -> Rule:
+    return rule._replace(rim_speed=min(rule.rim_speed, max_speed))
 
 
 def _squared(yaw: float) -> float:

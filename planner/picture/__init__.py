@@ -19,7 +19,9 @@ from planner.base.values import PoseLike
 from planner.config.settings import RobotConfig
 from planner.core import Planner
 from planner.maps.frame import cell_of
+from planner.maps.site import Place, located
 from planner.picture.canvas import Canvas
+from planner.picture.site import draw_site
 from planner.plans.plan import Plan
 from planner.plans.sampling import curvatures, distances
 from planner.plans.track import track
@@ -35,7 +37,7 @@ def draw_plan(
     planner: Planner,
     plan: Plan,
     *,
-    via: Sequence[PoseLike] = (),
+    via: Sequence[Place] = (),
     expanded: Bools | None = None,
     collision: tuple[float, float] | None = None,
 ) -> None:
@@ -54,8 +56,8 @@ def draw_plan(
     >>> draw_plan("plan.png", office, office.plan((2, 2), (4, 6)))
     """
     waypoints = _places(plan.poses)
-    canvas = Canvas(planner.costmap, waypoints, zoom=expanded is None, charts=0 if plan.times is None else 2)
-    _mark_stops(canvas, [plan.poses[0].tolist(), *via, plan.poses[-1].tolist()])
+    canvas = _canvas(planner, waypoints, zoom=expanded is None, charts=0 if plan.times is None else 2)
+    _mark_stops(canvas, [plan.poses[0].tolist(), *_poses(planner, via), plan.poses[-1].tolist()])
     _draw_motion(canvas, plan)
     title = f"{plan.algorithm}, {plan.length:.2f} m"
     if plan.duration is not None:
@@ -77,7 +79,7 @@ def draw_plan(
 
 
 def draw_failure(
-    path: StrPath, planner: Planner, failure: PlanningError, stops: Sequence[PoseLike], *, expanded: Bools | None = None
+    path: StrPath, planner: Planner, failure: PlanningError, stops: Sequence[Place], *, expanded: Bools | None = None
 ) -> None:
     """Draws where the robot can go from its start, and what keeps it from the goal.
 
@@ -93,10 +95,11 @@ def draw_failure(
     >>> query = (2, 2), (0.3, 2)
     >>> draw_failure("failure.png", office, office.plan_many([query])[0], query)
     """
-    places = _places(stops)
+    poses = _poses(planner, stops)
+    places = _places(poses)
     nearest = [failure.nearest] if failure.nearest else []
-    canvas = Canvas(planner.costmap, _places([*stops, *nearest]), zoom=bool(nearest))
-    _mark_stops(canvas, stops)
+    canvas = _canvas(planner, _places([*poses, *nearest]), zoom=bool(nearest))
+    _mark_stops(canvas, poses)
     if expanded is not None and expanded.any():
         canvas.tint(expanded, [_EXPANDED], "expanded")
     elif (reachable := _reachable(planner, complex(places[0]))) is not None:
@@ -127,7 +130,7 @@ def draw_regions(path: StrPath, planner: Planner, regions: Ints, labelled: Seque
 
     >>> draw_regions("regions.png", office, office.regions())
     """
-    canvas = Canvas(planner.costmap, np.array(labelled, np.complex128))
+    canvas = _canvas(planner, np.array(labelled, np.complex128))
     canvas.tint(regions, _REGIONS, "a region (one colour each)")
     canvas.axes.minorticks_on()
     canvas.axes.grid(color="#23272e", alpha=0.3, linewidth=0.6)
@@ -136,8 +139,19 @@ def draw_regions(path: StrPath, planner: Planner, regions: Ints, labelled: Seque
     canvas.save(path, f"where a robot {2 * planner.config.costmap_radius:.2f} m wide can move")
 
 
+def _canvas(planner: Planner, places: Points, *, zoom: bool = False, charts: int = 0) -> Canvas:
+    canvas = Canvas(planner.costmap, places, zoom=zoom, charts=charts)
+    if site := planner.site:
+        draw_site(canvas, site)
+    return canvas
+
+
 def _places(poses: Floats | Sequence[PoseLike]) -> Points:
     return np.array([complex(pose[0], pose[1]) for pose in poses])
+
+
+def _poses(planner: Planner, places: Sequence[Place]) -> list[PoseLike]:
+    return [tuple(located(planner.site, place)) for place in places]
 
 
 def _pairs(points: Points) -> Floats:

@@ -11,8 +11,9 @@ import numpy as np
 from planner.base import values
 from planner.base.arrays import Floats, read_only
 from planner.base.deadline import Deadline
-from planner.base.values import Pose, PoseLike
+from planner.base.values import Pose
 from planner.collision.body import disc_fits
+from planner.maps.site import Place, located
 from planner.planners.grid.ends import Link, link_along, links_from, squeeze
 from planner.planners.grid.legs import GridLeg, straight_leg, through_centres
 from planner.planners.grid.router import GridPlanner
@@ -46,11 +47,11 @@ class CostField:
         """`[row, column]`, on the scale of `plan.cost`; inf where there is no way. Read-only."""
         return read_only(self._search.costs(self._scene.map.resolution))
 
-    def plan(self, start: PoseLike) -> Plan:
+    def plan(self, start: Place) -> Plan:
         """Plans to the nearest goal, without another search.
 
         Args:
-            start: `(x, y)` or `(x, y, yaw)`.
+            start: `(x, y)` or `(x, y, yaw)`, or a station or its name.
 
         Returns:
             The plan.
@@ -61,7 +62,7 @@ class CostField:
         >>> office.cost_field((2, 2)).plan((4, 6)).bound
         1.0
         """
-        pose, first_goal = values.pose("start", start), next(iter(self._goals.values()))[1]
+        pose, first_goal = values.pose("start", located(self._scene.site, start)), next(iter(self._goals.values()))[1]
         return raised(answer(self._snapshots, self._scene, first_goal, partial(self._plan, pose, first_goal)))
 
     def _plan(self, start: Pose, first_goal: Pose) -> Plan:

@@ -21,6 +21,7 @@ from planner.plans.plan import Plan
 from planner.queries.arrival import Arrival, standstill
 from planner.queries.docking import Docking
 from planner.queries.shaping import shaped
+from planner.queries.speed_zones import capped, has_speed_limits
 from planner.search.grid.search import GridSearch
 from planner.timing.profile import Profile, profile
 
@@ -29,11 +30,18 @@ def plan_through(
     scene: Scene, search: GridSearch, poses: list[Pose], tolerance_m: float, deadline: Deadline, approach_m: float = 0.0
 ) -> Plan:
     """A plan from the first pose through the others. Raises Blocked, or a PlanningError that needs no explaining."""
+    route, waypoints = way_through(scene, search, stops_of(scene, poses), tolerance_m, deadline, approach_m)
+    return assembled(scene, route, waypoints, poses, deadline)
+
+
+def way_through(
+    scene: Scene, search: GridSearch, stops: list[Stop], tolerance_m: float, deadline: Deadline, approach_m: float
+) -> tuple[Route[Any], Waypoints]:
+    """Its untimed waypoints, whose `stops` are the via points."""
     if approach_m:
-        docking = Docking(scene, search, stops_of(scene, poses), tolerance_m, approach_m, deadline)
-        return _assembled(scene, *docking.way(), poses, deadline)
+        return _past_escape(*Docking(scene, search, stops, tolerance_m, approach_m, deadline).way())
     planner = planner_class(scene.config.planner)(scene, search, deadline)
-    return plan_with(scene, planner, planner.search, poses, tolerance_m, deadline)
+    return _way_with(scene, planner, planner.search, stops, tolerance_m, deadline)
 
 
 def plan_with(
@@ -44,8 +52,20 @@ def plan_with(
     tolerance_m: float,
     deadline: Deadline,
 ) -> Plan:
-    """The same, with something else in place of the planner's own search."""
-    stops, tolerance = stops_of(scene, poses), tolerance_m / scene.map.resolution
+    """`plan_through`, with something else in place of the planner's own search."""
+    route, waypoints = _way_with(scene, planner, search, stops_of(scene, poses), tolerance_m, deadline)
+    return assembled(scene, route, waypoints, poses, deadline)
+
+
+def _way_with(
+    scene: Scene,
+    planner: RoutePlanner[Path],
+    search: Callable[[list[Stop], float], Route[Path]],
+    stops: list[Stop],
+    tolerance_m: float,
+    deadline: Deadline,
+) -> tuple[Route[Path], Waypoints]:
+    tolerance = tolerance_m / scene.map.resolution
     deadline.check()
 
     def find(stops: list[Stop]) -> tuple[Route[Path], Waypoints]:
@@ -63,7 +83,11 @@ def plan_with(
         )
     else:
         route, waypoints = find(stops)
-    return _assembled(scene, route, waypoints, poses, deadline)
+    return _past_escape(route, waypoints)
+
+
+def _past_escape(route: Route[Path], waypoints: Waypoints) -> tuple[Route[Path], Waypoints]:
+    return route, waypoints if route.escape is None else waypoints._replace(stops=waypoints.stops[1:])
 
 
 def stops_of(scene: Scene, poses: list[Pose]) -> list[Stop]:
@@ -89,16 +113,17 @@ def _unless_arrived(
     return None if arrival.stays_rather_than(start, goal, waypoints) else (route, waypoints)
 
 
-def _assembled(scene: Scene, route: Route[Any], waypoints: Waypoints, asked: list[Pose], deadline: Deadline) -> Plan:
+def assembled(
+    scene: Scene, route: Route[Any], waypoints: Waypoints, asked: list[Pose], deadline: Deadline, *, halts: bool = False
+) -> Plan:
+    """The Plan of some waypoints. If it is timed and `halts`, the robot comes to rest at each via point."""
     grid, config, start, goal = scene.map, scene.config, asked[0], asked[-1]
     if math.isnan(waypoints.yaws[0]):  # one waypoint, and no yaw given
         waypoints.yaws[0] = -grid.origin[2]
-    if route.escape is not None:
-        waypoints = waypoints._replace(stops=waypoints.stops[1:])
     clearance = _clearance(scene.world, waypoints, route.escape_length, deadline)
     timing: dict[str, Any] = {}
     if config.motion.max_speed is not None:
-        waypoints, times, speeds, yaw_rates = _timed(scene, route, waypoints, deadline)
+        waypoints, times, speeds, yaw_rates = _timed(scene, route, waypoints, halts, deadline)
         timing = {"times": times.copy(), "speeds": speeds * grid.resolution, "yaw_rates": yaw_rates.copy()}
         timing["motion"] = config.motion
     poses = grid.poses_to_map(waypoints.points, waypoints.yaws)
@@ -127,9 +152,13 @@ def _assembled(scene: Scene, route: Route[Any], waypoints: Waypoints, asked: lis
     )
 
 
-def _timed(scene: Scene, route: Route[Any], waypoints: Waypoints, deadline: Deadline) -> Profile:
+def _timed(scene: Scene, route: Route[Any], waypoints: Waypoints, halts: bool, deadline: Deadline) -> Profile:
+    caps = None
+    if len(waypoints.points) > 1 and has_speed_limits(scene.costmap):
+        waypoints, caps = capped(scene.costmap, waypoints)
     headed = [at for at, (_, yaw) in zip((*waypoints.stops, -1), route.stops[1:]) if not math.isnan(yaw)]
-    return profile(waypoints, limits_of(scene.config, scene.map.resolution), headed=headed, deadline=deadline)
+    limits, rests = limits_of(scene.config, scene.map.resolution), waypoints.stops if halts else ()
+    return profile(waypoints, limits, speed_caps=caps, halts=rests, headed=headed, deadline=deadline)
 
 
 def _clearance(world: World, waypoints: Waypoints, escape_length: float, deadline: Deadline) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import pickle
 import threading
 import weakref
@@ -91,6 +92,15 @@ class Snapshots:
                 self._latest, self._readers, self._keepers = self._latest.copy(), [], weakref.WeakSet()
             self._unfinished = edit
             self._finish()
+
+    def replace(self, edit: Callable[[Scene], None]) -> None:
+        """Applies an edit that rebinds a scene's parts and changes none in place. If it fails, nothing has changed."""
+        with self._lock:
+            self._finish()
+            edit(scene := copy.copy(self._latest))
+            if version := self._version():
+                version.pack()
+            self._latest, self._readers, self._keepers, self._version = scene, [], weakref.WeakSet(), lambda: None
 
     def _finish(self) -> None:
         if self._unfinished:
