@@ -11,6 +11,7 @@ import numpy as np
 from planner.base.deadline import Deadline
 from planner.base.errors import Diagnosis, InputError, PlanningError
 from planner.base.values import MOST_METRES, Pose, number
+from planner.collision import ground
 from planner.collision.body import line_is_clear, motion_is_clear
 from planner.collision.world import mean_cost
 from planner.config.settings import Config
@@ -80,7 +81,7 @@ def is_clear(scene: Scene, goal: Stop, length: float) -> bool:
     if not (scene.map.contains(entry) and scene.map.contains(goal[0])):
         return False
     if scene.config.planner.searches_headings:
-        return has_room(scene.world, *goal) and motion_is_clear(scene.world, *goal, -length, 0.0)
+        return has_room(scene.world, *goal) and motion_is_clear(scene.world, entry, goal[1], length, 0.0)
     return line_is_clear(scene.world, entry, goal[0])
 
 
@@ -104,6 +105,8 @@ def nearest_dock(scene: Scene, before: Stop, goal: Stop, length: float, toleranc
 
 
 def line_cost(scene: Scene, a: complex, b: complex) -> float:
+    if scene.world.zones.has_costly:
+        return ground.line_cost(scene.world, a, b, scene.config.search.cost_penalty)
     return abs(b - a) * (1 + scene.config.search.cost_penalty * mean_cost(scene.world, a, b) / MOST_COSTLY)
 
 
