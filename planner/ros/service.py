@@ -176,7 +176,9 @@ class PlanningService:
             planner, frame = self._current()
             poses = stops(Frames(self._lookup, frame, self.settings.transform_timeout))
             start, *via, goal = [values.as_given(pose.tolist()) for pose in poses]
-            self._last_plan = plan = planner.plan(start, goal, via, cancel=cancel, goal_tolerance=tolerance or None)
+            self._last_plan = plan = planner.plan(
+                start, goal, via, cancel=cancel, goal_tolerance=tolerance or None, previous=self._last_plan
+            )
         except Exception as error:
             failure, message = _classified(error, "no plan")
             return Reply(None, frame, failure, message, time.monotonic() - began)
