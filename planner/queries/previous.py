@@ -160,7 +160,7 @@ class Replanning:
 
     def _join(self, rest: Waypoints, last: int) -> Join | None:
         rejoining = Rejoining(self._scene, self._stops[0], rest, last)
-        curve = rejoining.by_curve() if rest.turns is None else None
+        curve = rejoining.by_curve() if rest.turns is None else rejoining.by_arcs()
         # The partner leaves the costs to the goal as they are, for the next search to resume.
         return curve or (rejoining.by_search(self._search.partner(), self._deadline) if last else None)
 

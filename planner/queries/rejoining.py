@@ -14,15 +14,20 @@ from planner.base.arrays import Points
 from planner.base.deadline import Deadline
 from planner.collision.body import line_is_clear
 from planner.costmap.costs import MOST_COSTLY
-from planner.motion.waypoints import Waypoints, along_lines
+from planner.motion.path import Steps, driven
+from planner.motion.room import path_is_clear
+from planner.motion.waypoints import Waypoints, along_arcs, along_lines
 from planner.planners.protocol import Blocked, Route, Stop, planner_class
 from planner.planners.scene import Scene
+from planner.planners.stops import has_room
 from planner.queries.shaping import shaped
 from planner.queries.ways import cells_under
 from planner.search.grid.search import GridSearch
 
 _JOIN_METRES = 1.0
-_CURVE_SHARES, _SEARCH_SHARES = (1.0, 0.5, 0.25), (1.0, 2.0, 4.0)  # of that length, in the order tried
+_CURVE_SHARES, _ARC_SHARES, _SEARCH_SHARES = (1.0, 0.5, 0.25), (2.0, 1.0), (1.0, 2.0, 4.0)
+"""Of that length, in the order tried."""
+_GENTLE_RADIANS = 0.25  # by how much the two arcs may differ from one
 _CURVE_STEP_METRES, _CURVE_STEP_RADIANS = 0.095, 0.05
 _FIRST_CHORD_METRES = 0.004  # exactly along the heading, so that a timed robot sets off without turning on the spot
 _STEERED_RADIANS = 0.6  # a larger error of heading is turned on the spot
@@ -59,6 +64,21 @@ class Rejoining:
                 continue
             if all(line_is_clear(self._scene.world, a, b) for a, b in itertools.pairwise(curve.tolist())):
                 return Join(along_lines(curve, self._scene.config.export.spacing * self._metre), at)
+        return None
+
+    def by_arcs(self) -> Join | None:
+        """For a robot with a heading: two arcs in one gear, where they are gentle and clear."""
+        scene, (start, yaw) = self._scene, self._start
+        if math.isnan(yaw) or not has_room(scene.world, start, yaw):
+            return None
+        for at in self._joints(_ARC_SHARES):
+            steps = self._biarc(at)
+            if steps is not None and path_is_clear(scene.world, steps):
+                way = along_arcs(yaw, [steps], *self._stop(at), _CURVE_STEP_METRES * self._metre)
+                if self._is_as_cheap(way.points, self._rest.points[: at + 1]):
+                    return Join(
+                        along_arcs(yaw, [steps], *self._stop(at), scene.config.export.spacing * self._metre), at
+                    )
         return None
 
     def by_search(self, search: GridSearch, deadline: Deadline) -> Join | None:
@@ -98,6 +118,24 @@ class Rejoining:
         if turns is None or at + 1 == len(lengths) or not self._scene.config.robot.min_turning_radius:
             return True
         return bool(abs(turns[at + 1]) * self._metre <= _STRAIGHT_PER_METRE * abs(lengths[at + 1]))
+
+    def _biarc(self, at: int) -> Steps | None:
+        """Two arcs on equal chords, or None if they would be no small correction."""
+        (start, yaw), (end, end_yaw), lengths = self._start, self._stop(at), self._rest.lengths[1 : at + 1]
+        gear = math.copysign(1.0, lengths.sum())
+        if abs(end - start) <= 2 * self._aside or not at or (lengths * gear <= 0).any():
+            return None
+        bearing = cmath.phase((end - start) * gear)
+        leaving, arriving = math.remainder(yaw - bearing, math.tau), math.remainder(end_yaw - bearing, math.tau)
+        if abs(leaving + arriving) > _GENTLE_RADIANS or abs(arriving - leaving) > math.pi / 2:
+            return None
+        chord = abs(end - start) / 2 / math.cos((arriving - leaving) / 4)
+        turns = -(3 * leaving + arriving) / 2, (leaving + 3 * arriving) / 2
+        motions = [(gear * chord * (turn / 2 / math.sin(turn / 2) if turn else 1.0), turn) for turn in turns]
+        radius = self._scene.config.robot.min_turning_radius * self._metre
+        return (
+            driven(start, yaw, motions) if all(abs(turn) * radius <= abs(length) for length, turn in motions) else None
+        )
 
     def _curve(self, at: int) -> Points | None:
         (start, yaw), points = self._start, self._rest.points

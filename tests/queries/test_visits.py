@@ -2,12 +2,13 @@ import math
 
 import numpy as np
 import pytest
+import shapely
 
 from planner import InputError, Planner, PlanningError, Site
 from planner.plans.excess import first_excess
 from planner.tours import plan_tour
 from tests.scenes import ROBOTS, floor
-from tests.sites import random_site, site_of, speed_excess, zone
+from tests.sites import enters, random_site, site_of, speed_excess, zone
 from tests.support import configured, judge
 
 TIMED = {"motion.max_speed": 1.5}
@@ -78,3 +79,27 @@ def test_a_plan_is_slow_only_in_the_zone_and_one_that_speeds_there_is_invalid():
     verdict = planner.is_valid(fast)
     assert verdict.zone == "crossing" and verdict.place == pytest.approx((9, 1), abs=0.02)
     assert planner.is_valid(fast, start=(11.5, 1))
+
+
+@every_robot
+def test_an_approach_goes_with_a_one_way_zone_and_never_against_it(settings):
+    planner = Planner(floor(16, 10), configured(settings), site_of(zone("lane", 8, 4, 12, 6, direction=0)))
+    assert planner.is_valid(planner.plan((2, 5, 0), (10, 5, 0), approach=1))
+    with pytest.raises(PlanningError, match="approach"):
+        planner.plan((2, 5, 0), (11.5, 5, math.pi), approach=1)
+
+
+@every_robot
+@pytest.mark.parametrize("timing", [{}, TIMED], ids=["untimed", "timed"])
+def test_smoothing_enters_no_zone_that_the_search_went_round(settings, timing):
+    rng, config = np.random.default_rng(0), configured(settings | timing)
+    for _ in range(15):
+        site = random_site(rng, (3, 2, 9, 6), 6, 1.0, kinds=("max_speed", "cost"))
+        ends = (1.5, rng.uniform(2, 6), 0), (10.5, rng.uniform(2, 6), 0)
+        raw, smooth = (
+            Planner(floor(12, 8), config.updated({"smoothing.enabled": on}), site).plan(*ends) for on in (False, True)
+        )
+        for one in site.zones:
+            polygon = shapely.Polygon(one.polygon)
+            if (one.cost or one.max_speed < 1) and not enters(raw, polygon.buffer(0.03).exterior.coords):
+                assert not enters(smooth, one.polygon)
