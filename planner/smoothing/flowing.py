@@ -35,6 +35,8 @@ class Setting(NamedTuple):
     world: World
     style: Style
     limits: Limits
+    is_reversed: bool = False
+    """The line is traced from its end, which matters in one-way zones."""
 
 
 class _Line(NamedTuple):
@@ -178,6 +180,7 @@ def _is_good(setting: Setting, a: complex, b: complex, line: _Line, segment: int
     wanted = min(spare - 0.4, kept + _KEPT_SHARE * (spare - kept))
     if room_at(world, b) - world.margin < wanted:
         return False
+    a, b = (b, a) if setting.is_reversed else (a, b)
     return is_safe(world, setting.style, a, b, line.points[segment : segment + 2], False)
 
 

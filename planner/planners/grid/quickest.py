@@ -36,7 +36,8 @@ def _quickest(
     if len(corners) < 2:
         return corners
     first = None if math.isnan(yaws[0]) else lead_from(setting, corners, yaws[0], passes[0])
-    last = None if math.isnan(yaws[1]) else lead_from(setting, corners[::-1].copy(), yaws[1] + math.pi, passes[1])
+    from_end = setting._replace(is_reversed=True)
+    last = None if math.isnan(yaws[1]) else lead_from(from_end, corners[::-1].copy(), yaws[1] + math.pi, passes[1])
     plain = flowing(setting, corners, None, None, deadline)
     if not first and not last:
         return plain
