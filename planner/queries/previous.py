@@ -221,13 +221,10 @@ class Replanning:
 
 def way_cost(scene: Scene, way: Waypoints) -> float:
     """What a way costs in cells, with lengths measured in the grid's steps so that it compares with a search's cost."""
-    steps, begins, ends = parts_of(way, _SAMPLE_CELLS)
-    (a, b), settings, zones = (
-        (poses_on(way, steps, at)[0] for at in (begins, ends)),
-        scene.config.search,
-        scene.costmap.zones,
-    )
-    across, up, cells = abs((b - a).real), abs((b - a).imag), cells_under(scene.costmap.costs.shape, (a + b) / 2)
+    settings, zones, (steps, _, shares) = scene.config.search, scene.costmap.zones, parts_of(way, _SAMPLE_CELLS)
+    points = np.concatenate((way.points[:1], poses_on(way, steps, shares)[0]))
+    chords = points[1:] - points[:-1]
+    across, up, cells = abs(chords.real), abs(chords.imag), cells_under(scene.map.data.shape, points[1:] - chords / 2)
     lengths = across + up - (2 - math.sqrt(2)) * scene.graph.has_diagonals * np.minimum(across, up)
     if zones.has_costly:
         lengths *= zones.rules["slowness"][zones.indices[cells]]

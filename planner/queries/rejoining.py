@@ -159,8 +159,6 @@ class Rejoining:
     def _is_as_cheap(self, curve: Points, replaced: Points) -> bool:
         """Whether a curve keeps about as far from walls as the points that it replaces, and enters no other zone."""
         costmap, shape = self._scene.costmap, self._scene.costmap.costs.shape
-        if not all(map(self._scene.map.contains, curve.tolist())):
-            return False
         ours, theirs = (costmap.costs[cells_under(shape, points)].tolist() for points in (curve, replaced))
         if sum(ours) / len(ours) > sum(theirs) / len(theirs) + max(ours[0] - theirs[0], 0) + _COST_GIVE:
             return False

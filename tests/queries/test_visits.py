@@ -8,7 +8,7 @@ from planner import InputError, Planner, PlanningError, Site
 from planner.plans.excess import first_excess
 from planner.tours import plan_tour
 from tests.scenes import ROBOTS, floor
-from tests.sites import enters, random_site, site_of, speed_excess, zone
+from tests.sites import enters, goes_against_a_cell, random_site, site_of, speed_excess, zone
 from tests.support import configured, judge
 
 TIMED = {"motion.max_speed": 1.5}
@@ -103,3 +103,12 @@ def test_smoothing_enters_no_zone_that_the_search_went_round(settings, timing):
             polygon = shapely.Polygon(one.polygon)
             if (one.cost or one.max_speed < 1) and not enters(raw, polygon.buffer(0.03).exterior.coords):
                 assert not enters(smooth, one.polygon)
+
+
+def test_a_timed_disc_does_not_curve_to_its_goal_against_a_one_way_zone():
+    rng, config = np.random.default_rng(0), configured(TIMED)
+    for _ in range(10):
+        site = random_site(rng, (2, 2, 10, 6), 6, 1.3, kinds=("direction",))
+        planner = Planner(floor(12, 8), config, site)
+        for plan in planner.plan_many(rng.uniform((1, 1, -3), (11, 7, 3), (20, 2, 3))):
+            assert isinstance(plan, PlanningError) or not goes_against_a_cell(plan, planner.map, site)
