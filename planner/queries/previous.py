@@ -161,8 +161,10 @@ class Replanning:
     def _join(self, rest: Waypoints, last: int) -> Join | None:
         rejoining = Rejoining(self._scene, self._stops[0], rest, last)
         curve = rejoining.by_curve() if rest.turns is None else rejoining.by_arcs()
+        if curve or not last or self._is_docking(rest):
+            return curve
         # The partner leaves the costs to the goal as they are, for the next search to resume.
-        return curve or (rejoining.by_search(self._search.partner(), self._deadline) if last else None)
+        return rejoining.by_search(self._search.partner(), self._deadline)
 
     def _can_drive(self, previous: Plan) -> bool:
         """Whether this robot can make the plan's motions. Whether its body fits is tested later."""
@@ -203,12 +205,19 @@ class Replanning:
         if not self._approach_m:
             return last
         along, length = abs(rest.lengths).cumsum(), self._approach_m * self._metre
+        if self._is_docking(rest):
+            length = math.copysign(min(abs(length), along[-1] / 2), length)
         begins = along[-1] - abs(length)
         entry = entry_of((rest.points.item(-1), self._stops[-1][1]), length)[0]
         is_straight = begins > 0 and abs(np.interp(begins, along, rest.points) - entry) <= 1e-3 * self._metre
         if not is_straight or rest.lengths[-1] * length <= 0:
             return None
         return min(last, int(np.searchsorted(along, begins + _SAME_METRES * self._metre)) - 1)
+
+    def _is_docking(self, rest: Waypoints) -> bool:
+        """Whether the robot is on its approach, or all but. It may then use half of what is left to line up."""
+        left_m = abs(rest.lengths).sum() / self._metre
+        return bool(self._approach_m and left_m < abs(self._approach_m) + _BESIDE_METRES)
 
     def _face(self, way: Waypoints) -> None:
         """Gives a disc the yaws of a fresh plan: its direction of travel, except where a stop has one."""
