@@ -26,7 +26,7 @@ def read_site(args: Namespace) -> Site | None:
     return site
 
 
-def read_place(option: str, words: list[str], site: Site | None) -> PoseLike | Station:
+def read_place(option: str, words: list[str], site: Site | None = None) -> PoseLike | Station:
     """One word is a station's name, unless it is a number that names none."""
     if len(words) == 1 and ((site and words[0] in site.stations) or not re.fullmatch(r"[-+.,\d]+", words[0])):
         with naming(option):

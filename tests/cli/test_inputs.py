@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from planner.base import values
-from planner.cli.inputs import read_pose
+from planner.cli.inputs import read_place
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,7 @@ def test_a_sheets_yaw_beyond_a_full_turn_is_refused_by_line_and_column(run):
 
 
 def test_a_rounded_full_turn_may_be_typed_and_python_wraps_any_yaw():
-    assert read_pose("--goal", ["1", "2", "-6.2832"]) == pytest.approx((1, 2, 0), abs=1e-4)
+    assert read_place("--goal", ["1", "2", "-6.2832"]) == pytest.approx((1, 2, 0), abs=1e-4)
     assert values.pose("goal", (1, 2, 7))[2] == pytest.approx(0.7168, abs=1e-4)
 
 
