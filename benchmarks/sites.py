@@ -28,8 +28,8 @@ def rules(targets, options):
     occupancy = floor(16, 12, (5, 3, 6, 7), (9, 8, 13, 8.5))
     robots = {"disc": {}, **ROBOTS}
     robots |= {f"timed {name}": settings | {"motion.max_speed": 1.5} for name, settings in robots.items()}
-    for name, settings in robots.items():
-        rng, config = np.random.default_rng(0), configured(settings | {"search.timeout": options.timeout})
+    for name in options.robots or robots:
+        rng, config = np.random.default_rng(0), configured(robots[name] | {"search.timeout": options.timeout})
         counts, deepest = Counter(), 0.0
         while counts["plans"] < options.plans:
             site = sites.random_site(rng, (2, 2, 14, 10), 10, 1.3)
@@ -128,6 +128,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--plans", type=int, default=1000, help="for each robot")
+    parser.add_argument("--robots", nargs="+", help="such as disc or 'timed cart'; by default all")
     parser.add_argument("--timeout", type=float, default=1.0, help="seconds for each of those")
     parser.add_argument("--replans", type=int, default=40, help="for each robot")
     parser.add_argument("--solver-seconds", type=float, default=30.0)
