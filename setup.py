@@ -35,6 +35,7 @@ setup(
             "hypothesis",
             "ompl>=2; sys_platform == 'linux'",
             "pytest>=7",
+            "pytest-xdist",
             PYVRP_AS_WHEEL,
             "scipy",
             "shapely>=2",

@@ -11,8 +11,8 @@ from planner.costmap.costs import Costmap
 from planner.maps.occupancy import OccupancyMap
 from planner.maps.site import Site
 from planner.maps.site_layer import site_layer
+from planner.planners.site_layers import with_site
 from planner.search.grid.moves import GridGraph
-from planner.site_layers import with_site
 
 
 class Scene:

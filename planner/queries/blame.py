@@ -12,9 +12,9 @@ from planner.maps.site import Site
 from planner.maps.site_parts import Mask, Zone
 from planner.planners.protocol import Stop
 from planner.planners.scene import Scene
+from planner.planners.site_layers import with_site
 from planner.queries.offers import has_route
 from planner.search.grid.search import GridSearch
-from planner.site_layers import with_site
 
 Restriction = Zone | Mask
 

@@ -91,7 +91,7 @@ def _section(
 def _undocked(scene: Scene, dock: Stop, length: float, onward: Stop) -> Waypoints | None:
     """The approach in the other gear, if the robot may drive it."""
     config, (point, yaw) = scene.config, dock
-    if not length or (length > 0 and not config.robot.reverse) or abs(onward[0] - point) < 1:
+    if not length or (length > 0 and not (config.robot.reverse or config.slides)) or abs(onward[0] - point) < 1:
         return None
     entry, has_heading = approach.entry_of(dock, length)[0], config.planner.searches_headings
     if not (scene.map.contains(entry) and has_room(scene.world, point, yaw)):
@@ -103,4 +103,5 @@ def _undocked(scene: Scene, dock: Stop, length: float, onward: Stop) -> Waypoint
     ):
         return None
     still = Waypoints(np.array([point]), np.array([yaw]), np.zeros(1), np.zeros(1) if has_heading else None)
-    return approach.with_line(still, entry, yaw, length > 0, config.export.spacing / scene.map.resolution)
+    backwards = length > 0 and not config.slides
+    return approach.with_line(still, entry, yaw, backwards, config.export.spacing / scene.map.resolution)
