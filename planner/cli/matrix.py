@@ -9,20 +9,20 @@ import numpy as np
 from planner.base.errors import InputError
 from planner.base.files import write_text
 from planner.cli.console import DONE, counted, say, show
-from planner.cli.inputs import check_outputs, make_planner, read_site
+from planner.cli.inputs import check_outputs, make_planner, read_config, read_site
 from planner.cli.sheets import Station, read_stations, text_cell
 
 
 def run(args: Namespace) -> int:
     check_outputs(args, [args.output])
-    site = read_site(args)
+    config, site = read_config(args), read_site(args)
     if args.stations is not None:
-        stations = read_stations(args.stations, site)
+        stations = read_stations(args.stations, site, with_yaws=config.planner.searches_headings)
     elif site and site.stations:
         stations = [Station(name, station.pose) for name, station in site.stations.items()]
     else:
         raise InputError("matrix needs STATIONS.csv, or a --site with stations")
-    costs = make_planner(args).cost_matrix([station.place for station in stations])
+    costs = make_planner(args, config).cost_matrix([station.place for station in stations])
     names = [text_cell(station.name) for station in stations]
     numbers = ",%.6f" * len(names) + "\n"
     text = f"name,{','.join(names)}\n" + "".join(name + numbers % tuple(row) for name, row in zip(names, costs))

@@ -18,7 +18,7 @@ from planner.maps.site import Site, station_named
 
 _TITLE_LINES = 50
 _OUR_UNIT = re.compile(r"[(\[]\s*(m|met(er|re)s?|rad|radians?)\s*[)\]]|[ _](m|rad)$")
-_OTHER_HEADING = re.compile(r"(start|goal).*(yaw|theta|heading|angle|orientation)")
+_OTHER_HEADING = re.compile(r"(start|goal|).*(yaw|theta|heading|angle|orientation)")
 
 
 class Query(NamedTuple):
@@ -51,10 +51,10 @@ def read_queries(path: StrPath, site: Site | None = None) -> list[Query]:
         ]
 
 
-def read_stations(path: StrPath, site: Site | None = None) -> list[Station]:
+def read_stations(path: StrPath, site: Site | None = None, *, with_yaws: bool = False) -> list[Station]:
     """Columns x and y; name and yaw are optional. With a site, the name of one of its stations is enough."""
     with naming(path):
-        sheet = _Sheet(path, ("x", "y"), ("name", "yaw"), site, {"": "name"})
+        sheet = _Sheet(path, ("x", "y"), ("name", "yaw") if with_yaws else ("name",), site, {"": "name"})
         rows = itertools.islice(sheet.rows(), limits.STATIONS + 1)
         stations = [
             Station(row["name"] or str(number), tuple(sheet.place(row, ""))) for number, row in enumerate(rows, 1)
@@ -134,10 +134,10 @@ class _Sheet:
                 ignored.append(heading)
         for heading in ignored:
             # To ignore such a column would plan to the wrong heading.
-            if (match := _OTHER_HEADING.match(_column_key(heading))) and f"{match[1]}_yaw" in {*self._names} - {
-                *columns
-            }:
-                raise InputError(f"the column {shown(heading)} must be named '{match[1]}_yaw', and hold radians")
+            match = _OTHER_HEADING.match(_column_key(heading))
+            name = wanted.get(f"{match[1]}yaw") if match else None
+            if name and name not in columns:
+                raise InputError(f"the column {shown(heading)} must be named '{name}', and hold radians")
         if ignored:
             logging.getLogger("planner").info("%s: ignored the columns %s", self._path, shown(ignored))
         return columns

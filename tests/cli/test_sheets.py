@@ -86,3 +86,10 @@ def test_a_damaged_sheet_raises_only_input_errors(tmp_path_factory, edits):
         assert read_queries(saved(tmp_path_factory.getbasetemp(), text))
     except InputError as error:
         assert "\n" not in str(error)
+
+
+def test_a_stations_heading_is_read_only_for_a_robot_that_has_one(tmp_path):
+    assert read_stations(saved(tmp_path, "x,y,yaw\n1,2,3"), with_yaws=True) == [Station("1", (1, 2, 3))]
+    assert read_stations(saved(tmp_path, "x,y,yaw,theta\n1,2,90,90")) == [Station("1", (1, 2))]
+    with pytest.raises(InputError, match="'theta' must be named 'yaw'"):
+        read_stations(saved(tmp_path, "x,y,theta\n1,2,3"), with_yaws=True)
