@@ -146,7 +146,7 @@ class Planner:
         """
         first, last = self._pose("start", start), self._visit("goal", goal, approach)
         poses = [first, *(() if via is None else self._poses("via", via)), last.pose]
-        if not isinstance(previous, Plan | None):
+        if previous is not None and not isinstance(previous, Plan):
             raise InputError(f"'previous' must be a Plan, as from plan or Plan.load, not {shown(previous)}")
         settings = self._config.search
         tolerance_m = (

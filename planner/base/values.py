@@ -89,7 +89,7 @@ def _ratio(one: str, other: str) -> float:
 
 def pose(key: str, value: Any) -> Pose:
     """`(x, y)` or `(x, y, yaw)`, with NaN in place of a yaw that was left out."""
-    with suppress(TypeError, ValueError, OverflowError):
+    try:
         x, y, *rest = value
         x, y, far = float(x), float(y), limits.COORDINATE_METRES
         if abs(x) <= far and abs(y) <= far and not isinstance(value, (str, bytes, dict, set)):
@@ -98,6 +98,8 @@ def pose(key: str, value: Any) -> Pose:
                 return x, y, math.nan
             if math.isfinite(yaw := float(yaw)):
                 return x, y, math.remainder(yaw, math.tau)
+    except (TypeError, ValueError, OverflowError):
+        pass
     raise InputError(f"'{key}' must be x, y and an optional yaw, all finite (x and y within 1e12), not {shown(value)}")
 
 

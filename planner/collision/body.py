@@ -25,7 +25,13 @@ def line_is_clear(world: World, a: complex, b: complex) -> bool:
 
 def disc_fits(world: World, point: complex) -> bool:
     """`fits` for a disc, which spares compiling the sweep."""
-    return frame.is_on_map(world.costs.shape, point) and line_is_clear(world, point, point)
+    if not frame.is_on_map(world.costs.shape, point):
+        return False
+    cell = frame.cell_of(world.costs.shape, point)
+    is_roomy = world.clearance.item(cell) > (world.margin + 1) * SIXTEENTHS
+    return (is_roomy and world.ground.item(world.occupancy.item(cell)) < INSCRIBED) or line_is_clear(
+        world, point, point
+    )
 
 
 @kernel

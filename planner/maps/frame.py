@@ -1,9 +1,11 @@
-"""The one rule for what is on the map, and the one way from a point to its cell.
+"""The one rule for what is on the map, and the one way from a point to its cell and to the map's frame.
 
 Points are in the cell frame. Kernels compile these same functions, so they use only what Numba knows.
 """
 
 from __future__ import annotations
+
+from typing import Any
 
 
 def is_on_map(shape: tuple[int, ...], point: complex) -> bool:
@@ -17,3 +19,8 @@ def cell_of(shape: tuple[int, ...], point: complex) -> tuple[int, int]:
     # In Python, `min` and `max` would be slower.
     row = 0 if row < 0 else row if row < shape[0] else shape[0] - 1
     return row, 0 if column < 0 else column if column < shape[1] else shape[1] - 1
+
+
+def to_map(points: Any, cell_side: complex, corner: complex) -> Any:
+    """`corner` is the map's origin, and `cell_side` the lower side of a cell, both in the map's frame."""
+    return points * cell_side + corner

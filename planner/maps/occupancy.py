@@ -15,7 +15,7 @@ from planner.base import limits, values
 from planner.base.arrays import Area, Floats, Int8s, Points, read_only
 from planner.base.errors import InputError, shown
 from planner.base.values import Pose, PoseLike
-from planner.maps.frame import is_on_map
+from planner.maps.frame import is_on_map, to_map
 from planner.maps.layers import Layer
 
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
@@ -63,8 +63,8 @@ class OccupancyMap:
         self.occupied_from = int(values.number("occupied_from", occupied_from, 1, OCCUPIED))
         self.layers: tuple[Layer, ...] = ()
         self._under_layers: Int8s | None = None
-        self._corner = complex(x, y)
-        self._cell_side = cmath.rect(self.resolution, self.origin[2])
+        self.corner = complex(x, y)
+        self.cell_side = cmath.rect(self.resolution, self.origin[2])
 
     @classmethod
     def from_ascii(cls, drawing: str, resolution: float = 1.0, origin: PoseLike = (0, 0, 0)) -> OccupancyMap:
@@ -143,22 +143,17 @@ class OccupancyMap:
 
     def to_cells(self, map_points: Place) -> Place:
         # Subtracting first keeps the precision of maps whose origin is billions of metres away.
-        return (map_points - self._corner) / self._cell_side
+        return (map_points - self.corner) / self.cell_side
 
     def to_map(self, cell_points: Place) -> Place:
-        return cell_points * self._cell_side + self._corner
+        places: Place = to_map(cell_points, self.cell_side, self.corner)
+        return places
 
     def pose_to_cells(self, map_pose: Pose) -> tuple[complex, float]:
         return self.to_cells(complex(map_pose[0], map_pose[1])), map_pose[2] - self.origin[2]
 
     def poses_to_cells(self, map_poses: Floats) -> tuple[Points, Floats]:
         return self.to_cells(map_poses[:, 0] + 1j * map_poses[:, 1]), map_poses[:, 2] - self.origin[2]
-
-    def poses_to_map(self, cell_points: Points, cell_yaws: Floats) -> Floats:
-        poses, points = np.empty((len(cell_points), 3)), self.to_map(cell_points)
-        poses[:, 0], poses[:, 1] = points.real, points.imag
-        poses[:, 2] = math.pi - (math.pi - self.origin[2] - cell_yaws) % math.tau
-        return poses
 
     def contains(self, cell_point: complex) -> bool:
         return bool(is_on_map(self.data.shape, cell_point))

@@ -49,7 +49,7 @@ def along_lines(corners: Points, spacing: float) -> Waypoints:
     """Every corner is kept, so the path does not move. A `spacing` of 0 adds none."""
     count = _resample(corners, spacing, _NO_POINTS, _NO_FLOATS, _NO_FLOATS)
     check_count(count)
-    points, yaws, lengths = np.empty(int(count), np.complex128), np.empty(int(count)), np.empty(int(count))
+    points, yaws, lengths = np.empty(size := int(count), np.complex128), np.empty(size), np.empty(size)
     _resample(corners, spacing, points, yaws, lengths)
     return Waypoints(points, yaws, lengths)
 

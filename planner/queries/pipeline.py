@@ -20,6 +20,7 @@ from planner.plans.motion_models import MOTION_MODELS
 from planner.plans.plan import Plan
 from planner.queries.arrival import Arrival, standstill
 from planner.queries.docking import Docking
+from planner.queries.map_poses import in_map_frame
 from planner.queries.shaping import shaped
 from planner.queries.speed_zones import capped, has_speed_limits
 from planner.search.grid.search import GridSearch
@@ -126,15 +127,17 @@ def assembled(
         waypoints, times, speeds, yaw_rates = _timed(scene, route, waypoints, halts, deadline)
         timing = {"times": times.copy(), "speeds": speeds * grid.resolution, "yaw_rates": yaw_rates.copy()}
         timing["motion"] = config.motion
-    poses = grid.poses_to_map(waypoints.points, waypoints.yaws)
+    poses, reverse, length_m = in_map_frame(grid, waypoints.points, waypoints.yaws, waypoints.lengths)
     goal_offset = math.dist(poses[-1, :2], goal[:2]) if route.goal_moved else 0.0
     # The round trip through cells costs the last bits, and the ends are promised exactly.
     for index, pose in ((0, start),) if route.goal_moved else ((0, start), (-1, goal)):
-        poses[index] = pose[0], pose[1], poses[index, 2] if math.isnan(pose[2]) else pose[2]
+        poses[index, 0], poses[index, 1] = pose[0], pose[1]
+        if not math.isnan(pose[2]):
+            poses[index, 2] = pose[2]
     return Plan(
         poses=poses,
-        reverse=waypoints.lengths < 0,
-        length=float(np.add.reduce(abs(waypoints.lengths))) * grid.resolution,
+        reverse=reverse,
+        length=length_m,
         cost=route.cost * grid.resolution,
         expansions=route.expansions,
         algorithm=config.algorithm,

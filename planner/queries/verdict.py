@@ -12,6 +12,7 @@ from planner.collision.validity import Validity, check_plan
 from planner.costmap.costs import Costmap
 from planner.maps.occupancy import OccupancyMap
 from planner.plans.plan import Plan
+from planner.queries.map_poses import in_map_frame
 from planner.queries.speed_zones import check_speeds
 from planner.queries.ways import place_of, way_of
 
@@ -28,7 +29,7 @@ def _rest(grid: OccupancyMap, plan: Plan, start: Pose) -> tuple[int, Plan]:
     place = place_of(way, grid.pose_to_cells(start), range(len(way.points) - 1), 1 / grid.resolution, latest=False)
     step, share = place.step, place.share
     poses, speeds = plan.poses[step:].copy(), None if plan.speeds is None else plan.speeds[step:].copy()
-    poses[:1] = grid.poses_to_map(np.array([place.point]), np.array([place.yaw]))
+    poses[:1] = in_map_frame(grid, np.array([place.point]), np.array([place.yaw]), np.zeros(1))[0]
     if speeds is not None:
         speeds[0] = math.sqrt(speeds[0] ** 2 * (1 - share) + speeds[1] ** 2 * share)
     driven_m = (abs(way.lengths[: step + 1]).sum() + abs(way.lengths[step + 1]) * share) * grid.resolution

@@ -70,15 +70,19 @@ def smooth_polyline(world: World, style: Style, points: Points, deadline: Deadli
     if count < 3:
         return points
     rounded = np.empty(count * _CURVE_POINTS, np.complex128)  # the pages that stay untouched cost nothing
-    work = _Work(points, np.empty(count), np.empty(count, np.int32), rounded, np.zeros(1, _PROGRESS))
-    while not (written := _smooth_a_slice(world, style, work)):
+    # Plain tuples reach a kernel sooner than named ones, which shows on a small map.
+    arrays = points, np.empty(count), np.empty(count, np.int32), rounded, np.zeros(1, _PROGRESS)
+    while not (written := _smooth_a_slice(world, style[:], arrays)):
         deadline.check()
     return rounded[:written]
 
 
 @kernel
-def _smooth_a_slice(world: World, style: Style, work: _Work) -> int:
+def _smooth_a_slice(
+    world: World, settings: tuple[float, float, float], arrays: tuple[Points, Floats, Ints, Points, Records]
+) -> int:
     """Goes on with the present stage, a line or a corner at a time. Returns 0, or the points written once done."""
+    style, work = Style(*settings), _Work(*arrays)
     progress, last = work.progress[0], len(work.points) - 1
     if progress["stage"] == _MEASURING:
         for index in range(last + 1):

@@ -56,9 +56,13 @@ def _clear_test(scene: Scene, arriving: bool) -> Callable[[complex, complex], bo
 
 def links_from(scene: Scene, point: complex, *, arriving: bool = False) -> list[Link]:
     """From a point where the body fits: to its own cell's centre if possible, or else to every open one in sight."""
-    centre, is_clear = scene.graph.centre_of(cell := scene.graph.cell_at(point)), _clear_test(scene, arriving)
-    if is_open := scene.graph.is_open(cell):
-        if (length := abs(point - centre)) < 1e-9 or is_clear(point, centre):
+    centre = scene.graph.centre_of(cell := scene.graph.cell_at(point))
+    is_open, length = scene.graph.is_open(cell), abs(point - centre)
+    if is_open and length < 1e-9:
+        return [Link([point, centre], cell, length)]
+    is_clear = _clear_test(scene, arriving)
+    if is_open:
+        if is_clear(point, centre):
             return [Link([point, centre], cell, length)]
         for elbow in complex(point.real, centre.imag), complex(centre.real, point.imag):
             if is_clear(point, elbow) and is_clear(elbow, centre):

@@ -103,6 +103,9 @@ def through_centres(scene: Scene, start: Link, centres: Points, goal: Link) -> P
     if end > 3:
         first += start.length < 1e-9 or line_is_clear(scene.world, start.points[-2], centres.item(1))
         end -= goal.length < 1e-9 or line_is_clear(scene.world, centres.item(-2), goal.points[-2])
+    if (first, end, len(start.points), len(goal.points)) == (1, len(centres) - 1, 2, 2):  # the usual case: no copy
+        centres[0], centres[-1] = start.points[0], goal.points[0]
+        return centres
     return np.concatenate((start.points[:-1], centres[first:end], goal.points[-2::-1]))
 
 
@@ -163,7 +166,7 @@ def _meet(scene: Scene, search: GridSearch, start: int, goal: int, deadline: Dea
                 if side.settle(far_end, deadline) == math.inf:
                     return None
                 centres, cost = side.way_from(far_end)
-                return centres if side is backward else centres[::-1], cost
+                return centres if side is backward else centres[::-1].copy(), cost
         ends = (forward.cost(goal), goal), (backward.cost(start), start)
         cost, cell = min(forward.meeting(backward), backward.meeting(forward), *ends)
         least = forward.least_priority, backward.least_priority
