@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import numbers
 import operator
 import weakref
@@ -42,6 +41,7 @@ from planner.queries.visits import Visit, plan_visits
 from planner.queries.warmup import warm_up
 from planner.search.grid.preparation import build_landmarks
 from planner.search.grid.search import GridSearch
+from planner.sensing.observations import Erasure, Rays
 
 
 class Planner:
@@ -61,11 +61,10 @@ class Planner:
     """
 
     def __init__(self, occupancy: OccupancyMap, config: Config | None = None, site: Site | None = None) -> None:
-        if not isinstance(occupancy, OccupancyMap):
-            raise InputError(f"a Planner needs an OccupancyMap, as from load_map, not {shown(occupancy)}")
+        _check_map(occupancy)
         if not isinstance(config, Config | None):
             raise InputError(f"a Planner needs a Config, as from Config.load or Config.from_dict, not {shown(config)}")
-        self._config, self._shape = config or Config(), occupancy.data.shape
+        self._config = config or Config()
         self._snapshots = Snapshots(Scene(occupancy, self._config, site))
         self._idle_searches: list[GridSearch] = []
         self._standings: weakref.WeakKeyDictionary[Plan, Standing] = weakref.WeakKeyDictionary()
@@ -228,10 +227,11 @@ class Planner:
         """
         with self._snapshots.lease() as scene:
             # An update in the meantime moves on to a copy of the scene, which these never reach.
-            scene.graph.landmarks = build_landmarks(scene.graph)
+            # Marks only ever add cost, so bounds that ignore them hold however they come and go.
+            scene.graph.landmarks = build_landmarks(scene.unobserved().graph)
 
     def update(self, data: ArrayLike, row: int, column: int) -> None:
-        """Replaces a rectangle of the map's occupancy, wholly or not at all. Keepout zones stay.
+        """Replaces a rectangle of the map's occupancy, wholly or not at all. The site, masks and marks stay.
 
         Args:
             data: Occupancy, `[row, column]`: -1, or 0 to 100.
@@ -244,17 +244,73 @@ class Planner:
         >>> office.costmap.costs[40, 60:62].tolist()
         [254, 254]
         """
-        patch, (rows, columns) = occupancy_array(data), self._shape
+        patch = occupancy_array(data)
         try:
             row, column = operator.index(row), operator.index(column)
         except TypeError:
             raise InputError(f"'row' and 'column' must be whole numbers, not {shown((row, column))}") from None
-        if not (0 <= row <= rows - patch.shape[0] and 0 <= column <= columns - patch.shape[1]):
-            raise InputError(
-                f"{patch.shape[0]} rows by {patch.shape[1]} columns from row {row}, column {column} "
-                f"do not fit in a map of {rows} by {columns}"
-            )
         self._snapshots.change(lambda scene: scene.update(patch, row, column))
+
+    def replace_map(self, occupancy: OccupancyMap) -> None:
+        """Changes to another map, of any size or origin, wholly or not at all.
+
+        The site and what sensors have marked stay where they are in the map's frame. So do keepout masks, unless the
+        new map has its own. If it lies where the old one does, only what differs is redone.
+
+        Args:
+            occupancy: The new map.
+
+        Raises:
+            InputError: As for the constructor.
+
+        >>> grown = Planner(OccupancyMap([[0, 0]], 1.0))
+        >>> grown.replace_map(OccupancyMap([[0, 0, 0]], 1.0))
+        >>> grown.map.bounds
+        (0.0, 0.0, 3.0, 1.0)
+        """
+        _check_map(occupancy)
+        with self._snapshots.lease() as scene:
+            if scene.is_like(occupancy) and (scene.map.base == occupancy.data).all():
+                return
+        self._snapshots.replace(lambda scene: scene.replace_map(occupancy))
+
+    def observe(self, sensor: ArrayLike, points: ArrayLike, marks: ArrayLike | None = None, *, layer: str = "") -> None:
+        """Takes a sensor's reading. Rays to the points erase earlier marks, and then each point becomes an obstacle.
+
+        No ray erases a wall of the map, a keepout zone or unknown space.
+
+        Args:
+            sensor: Its `(x, y)` in the map's frame, or one for each point.
+            points: `(N, 2)`, in the map's frame. One that is not finite is a beam with no echo, and is left out.
+            marks: For each point, whether it is an obstacle and not just the end of a ray. By default all are.
+            layer: A name. Rays erase only their own layer's marks, as when a laser cannot see what a camera does.
+
+        Raises:
+            InputError: An argument is malformed.
+
+        >>> office.observe((2, 2), [(3.02, 2.02)])
+        >>> int(office.costmap.costs[40, 60])
+        254
+        """
+        rays, name = Rays.checked(sensor, points, marks), values.text("layer", layer)
+        self._snapshots.change(lambda scene: scene.observe(rays, name))
+
+    def clear_observations(
+        self, *, within: ArrayLike | None = None, outside: ArrayLike | None = None, layer: str | None = None
+    ) -> None:
+        """Forgets all that sensors marked, or a part of it.
+
+        Args:
+            within, outside: A polygon's corners. Only the marks within it, or outside it, are forgotten.
+            layer: Only this layer's are.
+
+        Raises:
+            InputError: A polygon is malformed.
+
+        >>> office.clear_observations()
+        """
+        erasure, name = Erasure.checked(within, outside), None if layer is None else values.text("layer", layer)
+        self._snapshots.change(lambda scene: scene.change_marks(erasure, name))
 
     def is_valid(self, plan: Plan, start: Place | None = None) -> Validity:
         """Sweeps a plan's own robot along it on the present map, and holds it to the site's rules.
@@ -360,11 +416,11 @@ class Planner:
         >>> bool(office.expanded((2, 2), (4, 6))[40, 40])
         True
         """
-        poses, search = [self._pose("start", start), self._pose("goal", goal)], GridSearch(math.prod(self._shape))
-        settings = self._config.search
+        poses, settings = [self._pose("start", start), self._pose("goal", goal)], self._config.search
         with self._snapshots.lease() as scene, suppress(Blocked, PlanningError):
+            search = GridSearch(scene.map.data.size)
             plan_through(scene, search, poses, settings.goal_tolerance, Deadline(settings.timeout))
-        return search.reached().reshape(self._shape)
+        return search.reached().reshape(scene.map.data.shape)
 
     def warmup(self) -> None:
         """Compiles, or loads from the cache, everything that a Planner with these settings can need.
@@ -394,13 +450,20 @@ class Planner:
         try:
             search = self._idle_searches.pop()
         except IndexError:
-            search = GridSearch(math.prod(self._shape))
-        if not reuse:
-            search.forget()
+            search = None
         with self._snapshots.lease() as scene:
+            if search is None or search.cells != scene.map.data.size:
+                search = GridSearch(scene.map.data.size)
+            if not reuse:
+                search.forget()
             outcome = answer(self._snapshots, scene, goal, partial(find, scene, search))
         self._idle_searches.append(search)  # one that Ctrl-C left half changed is not used again
         return outcome
+
+
+def _check_map(given: Any) -> None:
+    if not isinstance(given, OccupancyMap):
+        raise InputError(f"a Planner needs an OccupancyMap, as from load_map, not {shown(given)}")
 
 
 def _listed(key: str, given: Any) -> Iterable[Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import cmath
 import logging
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,6 +16,12 @@ from planner.config.settings import Config
 from planner.maps.keepout_layer import Keepout
 from planner.maps.occupancy import OCCUPIED, OccupancyMap
 from planner.maps.polygons import TOUCHING_CELLS
+
+
+@dataclass(frozen=True, eq=False)
+class MaskLayer(Keepout):
+    mask: OccupancyMap
+    """Kept for laying it on another map."""
 
 
 def with_keepout(occupancy: OccupancyMap, mask: OccupancyMap, config: Config | None = None) -> OccupancyMap:
@@ -38,7 +45,7 @@ def with_keepout(occupancy: OccupancyMap, mask: OccupancyMap, config: Config | N
     coverage.add_mask(mask)
     if not coverage.cells.any():
         logging.getLogger("planner").info("%s: no occupied cell of this keepout mask lies on the map", mask.name)
-    return occupancy.with_layer(Keepout(coverage.forbidden()))
+    return occupancy.with_layer(MaskLayer(coverage.forbidden(), mask.copy()))
 
 
 def reach_of(config: Config, resolution: float) -> tuple[int, int]:

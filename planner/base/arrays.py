@@ -39,6 +39,16 @@ def window_of(points: Points) -> Window:
     return bottom, top + 1, left, right + 1
 
 
+def window_holding(cells: Bools) -> Window | None:
+    """The least that holds all those that are set."""
+    rows, columns = np.flatnonzero(cells.any(axis=1)), np.flatnonzero(cells.any(axis=0))
+    return (int(rows[0]), int(rows[-1]) + 1, int(columns[0]), int(columns[-1]) + 1) if len(rows) else None
+
+
+def union(window: Window, other: Window) -> Window:
+    return min(window[0], other[0]), max(window[1], other[1]), min(window[2], other[2]), max(window[3], other[3])
+
+
 def read_only(array: Array) -> Array:
     """A view that refuses writing. The array itself stays writable."""
     view = array.view()

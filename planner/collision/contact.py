@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.base.arrays import Area, Bools, Bytes, Ints, area_of, read_only
+from planner.base.arrays import Area, Bools, Bytes, Int8s, Ints, area_of, read_only, window_holding
 from planner.base.jit import kernel
 from planner.collision.body import overlaps_cell
 from planner.collision.primitives import inset
@@ -51,7 +51,7 @@ def without_contact(
     kinds = (clearance == 0).view(np.uint8)
     for layer in occupancy.layers:
         if isinstance(layer, Keepout):  # a zone and the wall beside it are two obstacles
-            kinds[layer.cells[area] & (world.ground[occupancy.base[area]] != world.ground[OCCUPIED])] = _KEEPOUT
+            kinds[layer.cells[area] & (world.ground[_real(occupancy, area)] != world.ground[OCCUPIED])] = _KEEPOUT
     local = while_escaping(world)._replace(
         clearance=read_only(clearance),
         occupancy=read_only(world.occupancy[area].copy()),
@@ -77,14 +77,13 @@ def without_zone(costmap: Costmap, point: complex, config: Config) -> Surroundin
     zone = np.zeros(occupancy.data.shape, np.bool_)
     zone[cell] = True
     _spread(np.logical_or.reduce(keepouts).view(np.uint8), zone)
-    rows, columns = np.flatnonzero(zone.any(axis=1)), np.flatnonzero(zone.any(axis=0))
     robot = config.robot
     room_m = 4 * (robot.circumscribed_radius + robot.padding) + 2 * robot.min_turning_radius
-    bounds = int(rows[0]), int(rows[-1]) + 1, int(columns[0]), int(columns[-1]) + 1
+    bounds = window_holding(zone)
+    assert bounds
     bottom, top, left, right = window = costmap.grown(bounds, math.ceil(room_m / occupancy.resolution) + 8)
     area = area_of(window)
-    others = [layer for layer in occupancy.layers if not isinstance(layer, Keepout)]
-    data = np.where(zone[area], occupancy.painted(area, others), occupancy.data[area])
+    data = np.where(zone[area], _real(occupancy, area), occupancy.data[area])
     # Walls stand where the map was cut, since the body could touch what lies beyond.
     for is_cut, side in (
         (bottom, data[0]),
@@ -105,6 +104,11 @@ def cells_touched(world: World, point: complex, yaw: float, spare: float) -> lis
     marked = np.zeros(world.clearance.shape, np.bool_)
     _mark_overlapped(world._replace(margin=world.margin + spare), point, yaw, marked)
     return [(row, column) for row, column in np.argwhere(marked).tolist()]
+
+
+def _real(occupancy: OccupancyMap, area: Area) -> Int8s:
+    """The occupancy without what is closed only by rule."""
+    return occupancy.painted(area, (layer for layer in occupancy.layers if not isinstance(layer, Keepout)))
 
 
 def _spread(kinds: Bytes, marked: Bools) -> None:

@@ -18,6 +18,7 @@ from planner.base.jit import inlined, kernel, unsigned
 from planner.config.settings import Config
 from planner.costmap.clearance import finish_row, sixteenths, step_columns
 from planner.costmap.zones import speed_limits, top_speed, zones_of
+from planner.maps.layers import Layer
 from planner.maps.occupancy import OCCUPIED, UNKNOWN, OccupancyMap
 
 MOST_COSTLY, INSCRIBED, LETHAL, NO_INFORMATION = 252, 253, 254, 255
@@ -101,6 +102,16 @@ class Costmap:
         window = self.grown(changed, self.horizon)
         self._fill_all(window)
         return window
+
+    def add_empty_layer(self, layer: Layer) -> None:
+        self._map.add_empty_layer(layer)
+        self.map = self._map.view()
+
+    def repaint(self, changed: Window, windows: list[Window]) -> None:
+        """Follows a change to the map's layers within one window, which can affect costs only in the others."""
+        self._map.repaint(area_of(changed))
+        for window in windows:
+            self._fill_all(window)
 
     def _own(self, occupancy: OccupancyMap, costs: Bytes, clearance: Shorts) -> None:
         self._map, self._costs, self._clearance = occupancy, costs, clearance

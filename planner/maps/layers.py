@@ -8,7 +8,7 @@ from planner.base.arrays import Area, Int8s
 
 
 class Layer(Protocol):
-    """Immutable, so that copies of a map may share it."""
+    """Copies of a map get shallow copies of it, so one that changes in place needs a `__copy__`."""
 
     def paint(self, occupancy: Int8s, area: Area) -> None:
         """Raises `occupancy`, which is that area of the map, to the layer's. The order of layers does not matter."""

@@ -105,7 +105,7 @@ class OccupancyMap:
 
     def copy(self) -> OccupancyMap:
         twin = copy.copy(self)
-        twin.data = self.data.copy()
+        twin.data, twin.layers = self.data.copy(), tuple(map(copy.copy, self.layers))
         twin._under_layers = None if self._under_layers is None else self._under_layers.copy()
         return twin
 
@@ -123,10 +123,16 @@ class OccupancyMap:
     def with_layers(self, layers: Iterable[Layer]) -> OccupancyMap:
         """A copy with these layers in place of its own."""
         twin = copy.copy(self)
-        twin.layers = tuple(layers)
+        twin.layers = tuple(map(copy.copy, layers))
         twin.data = self.painted((slice(None), slice(None)), twin.layers)
         twin._under_layers = self.base.copy() if twin.layers else None
         return twin
+
+    def add_empty_layer(self, layer: Layer) -> None:
+        """In place. The layer must paint nothing yet."""
+        if self._under_layers is None:
+            self._under_layers = self.data.copy()
+        self.layers = (*self.layers, layer)
 
     def painted(self, area: Area, layers: Iterable[Layer]) -> Int8s:
         """An area of the map's own occupancy, with these layers over it."""
@@ -138,8 +144,16 @@ class OccupancyMap:
     def write(self, area: Area, occupancy: Int8s) -> None:
         """Replaces an area of the map's own occupancy. The layers stay over it."""
         self.base[area] = occupancy
-        if self.layers:
-            self.data[area] = self.painted(area, self.layers)
+        if self._under_layers is not None:
+            self.repaint(area)
+
+    def repaint(self, area: Area) -> None:
+        """Shows in `data` what the layers now hold."""
+        self.data[area] = self.painted(area, self.layers)
+
+    def lies_as(self, other: OccupancyMap) -> bool:
+        """Whether the two have the same cells in the same places."""
+        return (self.data.shape, self.resolution, self.origin) == (other.data.shape, other.resolution, other.origin)
 
     def to_cells(self, map_points: Place) -> Place:
         # Subtracting first keeps the precision of maps whose origin is billions of metres away.

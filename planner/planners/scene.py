@@ -3,24 +3,37 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
+from functools import partial
 
-from planner.base.arrays import Int8s
-from planner.collision.world import world_of
+import numpy as np
+
+from planner.base.arrays import Int8s, Window, area_of, union, window_holding
+from planner.base.errors import InputError
+from planner.collision.world import World, world_of
 from planner.config.settings import Config
+from planner.costmap.changes import windows_near
 from planner.costmap.costs import Costmap
+from planner.keepout import MaskLayer, with_keepout
+from planner.maps.marks_layer import Marks, marks_on, without_marks
 from planner.maps.occupancy import OccupancyMap
 from planner.maps.site import Site
 from planner.maps.site_layer import site_layer
 from planner.planners.site_layers import with_site
 from planner.search.grid.moves import GridGraph
+from planner.sensing.marking import laid_on
+from planner.sensing.observations import Erasure, Rays
 
 
 class Scene:
     """One robot's settings, a map with its layers, and what is derived from the two.
 
-    Any number of threads may read it, but not during `update` or `set_site`. The site is a layer of the map, so
+    Any number of threads may read it, but not while it changes or is `stale`. The site is a layer of the map, so
     without a `site` the map keeps the one that it has.
     """
+
+    map: OccupancyMap
+    world: World
 
     def __init__(self, occupancy: OccupancyMap, config: Config, site: Site | None = None) -> None:
         self.config = config
@@ -30,6 +43,8 @@ class Scene:
             occupancy = with_site(occupancy, layer.site, config, quietly=True)  # it may be laid for another body
         self._adopt(Costmap(occupancy, config))
         self.graph = GridGraph(self.costmap, self.world)
+        self.stale: Window | None = None
+        """Where marks may have changed since costs were worked out. Scans come far more often than queries."""
 
     @property
     def site(self) -> Site | None:
@@ -43,7 +58,71 @@ class Scene:
 
     def update(self, data: Int8s, row: int, column: int) -> None:
         """Replaces a rectangle of the map's own occupancy, in place. Doing it twice changes nothing more."""
+        rows, columns = self.map.data.shape
+        if not (0 <= row <= rows - data.shape[0] and 0 <= column <= columns - data.shape[1]):
+            raise InputError(
+                f"{data.shape[0]} rows by {data.shape[1]} columns from row {row}, column {column} "
+                f"do not fit in a map of {rows} by {columns}"
+            )
         self.graph.refresh(self.costmap.update(data, row, column))
+
+    def observe(self, rays: Rays, name: str) -> None:
+        """Changes one layer of marks in place, and leaves the scene stale. Doing it twice changes nothing more."""
+        if name not in (marks.name for marks in marks_on(self.costmap.map)):
+            self.costmap.add_empty_layer(Marks(name, np.zeros(self.map.data.shape, np.uint16)))
+        self.map = self.costmap.map
+        self.change_marks(rays, name)
+
+    def change_marks(self, change: Rays | Erasure, name: str | None) -> None:
+        """The same for the layer of that name if there is one, or for all."""
+        window = change.window_on(self.map)
+        for marks in marks_on(self.map):
+            if name in (marks.name, None):
+                if window[0] < window[1] and window[2] < window[3]:
+                    self.stale = union(self.stale or window, window)
+                change.apply(marks, self.map)
+
+    def catching_up(self) -> Callable[[Scene], None]:
+        """The edit that brings a stale scene up to date. Doing it twice changes nothing more."""
+        assert self.stale
+        area = area_of(self.stale)
+        changed = self.map.painted(area, self.map.layers) != self.map.data[area]
+        windows = windows_near(changed, self.stale, self.costmap.horizon, self.map.data.shape)
+        return partial(Scene._redo, changed=self.stale, windows=windows)
+
+    def _redo(self, changed: Window, windows: list[Window]) -> None:
+        if windows:
+            self.costmap.repaint(changed, windows)
+        for window in windows:
+            self.graph.refresh(window)
+        self.stale = None
+
+    def unobserved(self) -> Scene:
+        """The scene without what sensors have marked."""
+        return Scene(without_marks(self.map), self.config) if marks_on(self.map) else self
+
+    def is_like(self, new: OccupancyMap) -> bool:
+        """Whether another map could differ only in its own occupancy."""
+        old = self.map
+        return old.lies_as(new) and (old.name, old.occupied_from) == (new.name, new.occupied_from) and not new.layers
+
+    def replace_map(self, new: OccupancyMap) -> None:
+        """Rebinds every part. The site and the marks stay, and so do keepout masks unless the new map has its own."""
+        if self.is_like(new):
+            twin = self.copy()
+            if window := window_holding(self.map.base != new.data):
+                twin.update(new.data[area_of(window)], window[0], window[2])
+        else:
+            if not any(isinstance(layer, MaskLayer) for layer in new.layers):
+                for layer in self.map.layers:
+                    new = with_keepout(new, layer.mask, self.config) if isinstance(layer, MaskLayer) else new
+            if self.site:
+                new = with_site(new, self.site, self.config, quietly=True)
+            others = [layer for layer in new.layers if not isinstance(layer, Marks)]
+            moved = [laid_on(new, marks, self.map) for marks in marks_on(self.map)]
+            twin = Scene(new.with_layers([*others, *moved]), self.config)
+        self._adopt(twin.costmap)
+        self.graph = twin.graph
 
     def set_site(self, site: Site | None) -> None:
         """Replaces the site, and leaves the map and its other layers. Doing it twice changes nothing more."""

@@ -11,6 +11,7 @@ from planner.base.errors import Diagnosis, Reason
 from planner.collision.segments import segment_distance
 from planner.collision.world import World
 from planner.costmap.costs import LETHAL
+from planner.maps.marks_layer import marks_on
 from planner.maps.occupancy import UNKNOWN, OccupancyMap
 from planner.planners.protocol import Evidence, Stop
 from planner.planners.scene import Scene
@@ -79,7 +80,10 @@ def _blocked(scene: Scene, name: str, start: Stop, goal: Stop, approach: float) 
 def _what_blocks(scene: Scene, point: complex) -> str:
     grid, world, cell = scene.map, scene.world, scene.graph.cell_at(point)
     if scene.costmap.costs.item(cell) == LETHAL:
-        return "is in an obstacle" if grid.base.item(cell) >= scene.costmap.lethal_threshold else "is in a keepout zone"
+        if grid.base.item(cell) >= scene.costmap.lethal_threshold:
+            return "is in an obstacle"
+        is_marked = any(marks.spots.item(cell) for marks in marks_on(grid))
+        return "is in an obstacle that a sensor saw" if is_marked else "is in a keepout zone"
     if grid.data.item(cell) == UNKNOWN and not scene.config.costmap.allow_unknown:
         return "is in unknown space ('costmap.allow_unknown' permits that)"
     if scene.config.costmap_radius == 0:

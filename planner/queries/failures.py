@@ -18,6 +18,8 @@ def answer(snapshots: Snapshots, scene: Scene, goal: Pose, find: Callable[[], Pl
     try:
         return find()
     except Blocked as blocked:
+        if blocked.reason == "goal_blocked" and not (blocked.goal_name or scene.map.contains(blocked.goal[0])):
+            blocked.reason = "goal_outside_map"  # the tolerance did not bring it onto the map
         is_via = blocked.goal[0] != scene.map.pose_to_cells(goal)[0]
         return failure(snapshots.version_of(scene), blocked, blocked.goal_name or ("via point" if is_via else "goal"))
     except PlanningError as stopped:

@@ -31,7 +31,8 @@ def plan_through(
     scene: Scene, search: GridSearch, poses: list[Pose], tolerance_m: float, deadline: Deadline, approach_m: float = 0.0
 ) -> Plan:
     """A plan from the first pose through the others. Raises Blocked, or a PlanningError that needs no explaining."""
-    route, waypoints = way_through(scene, search, stops_of(scene, poses), tolerance_m, deadline, approach_m)
+    stops = stops_of(scene, poses, 0.0 if approach_m else tolerance_m)
+    route, waypoints = way_through(scene, search, stops, tolerance_m, deadline, approach_m)
     return assembled(scene, route, waypoints, poses, deadline)
 
 
@@ -91,11 +92,15 @@ def _past_escape(route: Route[Path], waypoints: Waypoints) -> tuple[Route[Path],
     return route, waypoints if route.escape is None else waypoints._replace(stops=waypoints.stops[1:])
 
 
-def stops_of(scene: Scene, poses: list[Pose]) -> list[Stop]:
+def stops_of(scene: Scene, poses: list[Pose], tolerance_m: float = 0.0) -> list[Stop]:
+    """Beyond the map's edge all is unknown, so with `allow_unknown` a goal may lie there, within the tolerance."""
     stops = [scene.map.pose_to_cells(pose) for pose in poses]
     for index, stop in enumerate(stops):
-        if not scene.map.contains(stop[0]):
-            raise Blocked("goal_outside_map" if index else "start_outside_map", stop, stop)
+        if not scene.map.contains(point := stop[0]):
+            rows, columns = scene.map.data.shape
+            beyond = math.hypot(max(-point.real, point.real - columns, 0), max(-point.imag, point.imag - rows, 0))
+            if not (index and scene.config.costmap.allow_unknown and beyond * scene.map.resolution < tolerance_m):
+                raise Blocked("goal_outside_map" if index else "start_outside_map", stop, stop)
     return stops
 
 

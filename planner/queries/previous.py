@@ -67,7 +67,7 @@ class Replanning:
     ) -> None:
         self._scene, self._search, self._poses, self._deadline = scene, search, poses, deadline
         self._tolerance_m, self._approach_m, self._metre = tolerance_m, approach_m, 1 / scene.map.resolution
-        self._stops = stops_of(scene, poses)
+        self._stops = stops_of(scene, poses, 0.0 if approach_m else tolerance_m)
 
     def plan(self, previous: Plan, standing: Standing | None) -> tuple[Plan, Standing]:
         """Raises Blocked, or a PlanningError that needs no explaining."""

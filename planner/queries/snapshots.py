@@ -9,6 +9,7 @@ import weakref
 import zlib
 from collections.abc import Callable
 
+from planner.base.errors import InputError
 from planner.planners.scene import Scene
 
 
@@ -59,14 +60,14 @@ class Snapshots:
 
     def lease(self) -> Lease:
         with self._lock:
-            if self._unfinished:
-                self._finish()
+            if self._unfinished or self._latest.stale:
+                self._catch_up()
             return Lease(self._latest, self._readers)
 
     def keep(self, keeper: object) -> Scene:
         """The present scene, which does not change for as long as `keeper` lives."""
         with self._lock:
-            self._finish()
+            self._catch_up()
             self._keepers.add(keeper)
             return self._latest
 
@@ -82,7 +83,10 @@ class Snapshots:
         return version
 
     def change(self, edit: Callable[[Scene], None]) -> None:
-        """Applies an edit wholly or not at all. One that is interrupted is run again, so it must be repeatable."""
+        """Applies an edit wholly or not at all. One that is interrupted is run again, so it must be repeatable.
+
+        It may refuse with an InputError before it has changed anything.
+        """
         with self._lock:
             self._finish()
             if version := self._version():
@@ -96,13 +100,23 @@ class Snapshots:
     def replace(self, edit: Callable[[Scene], None]) -> None:
         """Applies an edit that rebinds a scene's parts and changes none in place. If it fails, nothing has changed."""
         with self._lock:
-            self._finish()
+            self._catch_up()
             edit(scene := copy.copy(self._latest))
             if version := self._version():
                 version.pack()
             self._latest, self._readers, self._keepers, self._version = scene, [], weakref.WeakSet(), lambda: None
 
+    def _catch_up(self) -> None:
+        self._finish()
+        if self._latest.stale:  # nothing reads it, as every lease and keeper catches up first
+            self._unfinished = self._latest.catching_up()
+            self._finish()
+
     def _finish(self) -> None:
         if self._unfinished:
-            self._unfinished(self._latest)
+            try:
+                self._unfinished(self._latest)
+            except InputError:
+                self._unfinished = None
+                raise
             self._unfinished = None

@@ -22,6 +22,7 @@ from planner.queries.pipeline import plan_through
 from planner.queries.tightest import tightest_spot
 from planner.search.grid.preparation import build_landmarks
 from planner.search.grid.search import GridSearch
+from planner.sensing.observations import Erasure, Rays
 
 
 def warm_up(config: Config) -> None:
@@ -49,6 +50,10 @@ def warm_up(config: Config) -> None:
         plan_through(scene, search, list(headed), 0.0, Deadline(), approach_m=cell_m)
     if not config.planner.searches_headings:
         cost_matrix(scene, [start, goal])
+    seen = cell_m * np.array([[5, 5], [9, 5], [9, 9]])
+    scene.observe(Rays.checked((0, 0), seen, False), "")
+    scene.change_marks(Erasure.checked(seen, None), None)
+    scene.catching_up()(scene)
     # Speed and one-way zones widen the grid search's arrays, for which it is compiled again.
     lane = cell_m * np.array([[30, 0], [50, 0], [50, 60], [30, 60]])
     scene.set_site(Site.from_dict({"zones": [{"polygon": lane, "direction": 0, "max_speed": 0.01}]}))

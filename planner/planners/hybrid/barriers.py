@@ -13,7 +13,7 @@ from functools import reduce
 
 import numpy as np
 
-from planner.base.arrays import Bools, Ints, Masks, Points, Window, area_of, window_of
+from planner.base.arrays import Bools, Ints, Masks, Points, Window, area_of, union, window_of
 from planner.base.deadline import Deadline
 from planner.collision.heading_masks import bit_of, flood_masks, heading_masks, usable_finenesses
 from planner.collision.segments import clearances_at
@@ -77,9 +77,9 @@ class Barriers:
         cells = math.ceil(_WINDOW_SIZES * (world.reach + world.margin)) + 4
         window = self._scene.costmap.grown(window_of(points), cells)
         while others := [
-            other for other in self._dropped if _overlap(window, other) and _union(window, other) != window
+            other for other in self._dropped if _overlap(window, other) and union(window, other) != window
         ]:
-            window = reduce(_union, others, window)
+            window = reduce(union, others, window)
         return window
 
     def _drop(self, window: Window, cells: Bools) -> None:
@@ -159,7 +159,3 @@ def _ports(is_open: Bools) -> Ints:
 
 def _overlap(one: Window, other: Window) -> bool:
     return one[0] < other[1] and other[0] < one[1] and one[2] < other[3] and other[2] < one[3]
-
-
-def _union(one: Window, other: Window) -> Window:
-    return min(one[0], other[0]), max(one[1], other[1]), min(one[2], other[2]), max(one[3], other[3])

@@ -54,7 +54,7 @@ class GridSearch:
     """One search at a time, on one thread. It is rooted at the goal, so it can go on when only the start has moved."""
 
     def __init__(self, cells: int) -> None:
-        self._frontier = new_frontier(cells)
+        self.cells, self._frontier = cells, new_frontier(cells)
         self._partner: GridSearch | None = None
         self._version: object = None
         self._exhausted_version: object = None
@@ -63,7 +63,7 @@ class GridSearch:
 
     def partner(self) -> GridSearch:
         """A second search, for the other end of the same query."""
-        self._partner = self._partner or GridSearch(len(self._frontier.labels))
+        self._partner = self._partner or GridSearch(self.cells)
         return self._partner
 
     def forget(self) -> None:

@@ -1,0 +1,1 @@
+"""What sensors mark on a map, and the rays that erase it."""
