@@ -10,6 +10,8 @@
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>map_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
   <exec_depend condition="$ROS_VERSION == 1">rospy</exec_depend>
   <exec_depend condition="$ROS_VERSION == 1">tf2_ros</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">bond</exec_depend>
@@ -17,7 +19,9 @@
   <exec_depend condition="$ROS_VERSION == 2">launch_ros</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">lifecycle_msgs</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">nav2_msgs</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 2">rcl_interfaces</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">rclpy</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 2">tf2_msgs</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">tf2_ros_py</exec_depend>
 
   <export>

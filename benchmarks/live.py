@@ -66,6 +66,7 @@ def _lateness(planner, query, delay, stop=None, cancel=None):
 
 
 def stopping(targets):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts by ignoring it
     occupancy = generated.generate("terrain", 5000)
     occupancy.data[:100, :100] = occupancy.data[-100:, -100:] = 0
     query, delays = ((2, 2, 0), (248, 248, 0)), np.linspace(0.01, 0.25, 7)

@@ -9,7 +9,9 @@ from launch_ros.parameter_descriptions import ParameterValue
 PARAMETERS = {
     "config": ("", str, "our configuration file, or a Nav2 parameter file"),
     "map_file": ("", str, "a map to load and publish, in place of listening for one"),
-    "robot_base_frame": ("base_link", str, "the TF frame that plans start from"),
+    "robot_base_frame": ("", str, "the TF frame that plans start from; by default the stack's, or base_link"),
+    "site": ("", str, "a site file"),
+    "skip_layers": ("", str, "costmap layers to plan without, parted by spaces"),
     "autostart_node": ("true", bool, "false leaves configuring and activating to a lifecycle manager"),
     "use_sim_time": ("false", bool, "follow /clock"),
 }

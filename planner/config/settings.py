@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -16,7 +16,7 @@ from planner.base.files import SETTINGS_VALUES, StrPath, naming, parse_yaml, rea
 from planner.base.records import Factor, Metres, Record, one_of
 from planner.config.footprint import Footprint, inscribed_radius, read_footprint
 from planner.config.planners import PLANNERS, PlannerEntry, planner_entry
-from planner.config.ros_params.parameters import Source
+from planner.config.ros_params.parameters import Reading, Source
 from planner.config.ros_params.stack import Stack
 
 HEURISTICS = ("octile", "manhattan", "euclidean", "chebyshev", "zero")
@@ -180,24 +180,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
         >>> Config.load("config/car.yaml", overrides={"robot.padding": 0.05}).robot.padding
         0.05
         """
-        only_ours = {*cls.__struct_fields__, *RobotConfig.__struct_fields__} - {"footprint"}
-        config, stack, ours = cls(), Stack(only_ours, nav2_limits), []
-        for source in map(Source._make, enumerate((path, *later_paths))):
-            with naming(source.path):
-                content = read_bytes(source.path, limits.SETTINGS_BYTES)
-                document = parse_yaml(content, SETTINGS_VALUES, as_ros=True)
-                if document is None:
-                    raise InputError("the file holds no settings")
-                if not stack.add(document, source):
-                    settings = cls._dotted(parse_yaml(content))  # again, because our files may not repeat a key
-                    config = config.updated(settings)
-                    ours.append((source, settings))
-        config = config.updated(overrides or {})
-        if not stack:
-            if nav2_limits:
-                raise InputError("Nav2's limits were asked for, but none of the files is a parameter file of Nav2")
-            return config
-        return cls().updated(stack.settings([*ours, (Source(len(later_paths) + 1, "overrides"), overrides or {})]))
+        return ConfigFiles((path, *later_paths), nav2_limits).config(overrides or {})
 
     @classmethod
     def from_dict(cls, sections: Mapping[str, Any]) -> Config:
@@ -277,6 +260,36 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
         return robot.padding + (
             robot.inscribed_radius if self.planner.searches_headings else robot.circumscribed_radius
         )
+
+
+class ConfigFiles:
+    """Our configuration files and a ROS stack's parameter files, read in order. `namespace` is a node's own."""
+
+    def __init__(self, paths: Sequence[StrPath], nav2_limits: bool = False, namespace: tuple[str, ...] = ()) -> None:
+        only_ours = {*Config.__struct_fields__, *RobotConfig.__struct_fields__} - {"footprint"}
+        self.stack, self._config = Stack(only_ours, nav2_limits, namespace), Config()
+        self.ours: list[tuple[Source, Mapping[str, Any]]] = []
+        self.overriding = Source(len(paths), "overrides")
+        for source in map(Source._make, enumerate(paths)):
+            with naming(source.path):
+                content = read_bytes(source.path, limits.SETTINGS_BYTES)
+                document = parse_yaml(content, SETTINGS_VALUES, as_ros=True)
+                if document is None:
+                    raise InputError("the file holds no settings")
+                if not self.stack.add(document, source):
+                    settings = Config._dotted(parse_yaml(content))  # again, because our files may not repeat a key
+                    self._config = self._config.updated(settings)
+                    self.ours.append((source, settings))
+        if nav2_limits and not self.stack:
+            raise InputError("Nav2's limits were asked for, but none of the files is a parameter file of Nav2")
+
+    def config(self, overrides: Mapping[str, Any], reading: Reading | None = None, *, quietly: bool = False) -> Config:
+        """`reading` is the stack's; by default that for its first planner."""
+        config = self._config.updated(overrides)
+        if not self.stack:
+            return config
+        ours = [*self.ours, (self.overriding, overrides)]
+        return Config().updated(self.stack.settings(reading or self.stack.reading(), ours, quietly=quietly))
 
 
 _KEYS = tuple(section.key_prefix + name for section in Config.__struct_defaults__ for name in section.__struct_fields__)

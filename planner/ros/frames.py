@@ -5,9 +5,11 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from planner.base.arrays import Floats
 from planner.base.errors import shown
-from planner.ros.messages import Message, frame_of, planar_poses, planar_transform
+from planner.ros.messages import Message, frame_of, planar_poses, planar_transform, seconds_of, spatial_transform
 
 Lookup = Callable[[str, str, Message | None], Message]
 """(target frame, source frame, stamp or None for the latest) -> `geometry_msgs/Transform`, or raises FrameError.
@@ -15,11 +17,26 @@ Lookup = Callable[[str, str, Message | None], Message]
 It must not wait.
 """
 
-_RETRY_SECONDS = 0.01
+RETRY_SECONDS = 0.01
+_YEAR_SECONDS = 3e7
 
 
 class FrameError(Exception):
-    """TF does not know how two frames are related."""
+    """TF does not know how two frames are related now."""
+
+
+def fresh_transform(stamped: Message, now_seconds: float, tolerance_seconds: float) -> Message:
+    """For a `Lookup` of the latest: a `geometry_msgs/TransformStamped`'s transform, unless that is too old.
+
+    A static one has the stamp 0, and never is.
+    """
+    stamp = seconds_of(stamped.header.stamp)
+    if stamp and now_seconds - stamp > tolerance_seconds:
+        hint = "; is 'use_sim_time' set alike on all nodes?" if now_seconds - stamp > _YEAR_SECONDS else ""
+        raise FrameError(
+            f"the latest is {now_seconds - stamp:.2f} s old, and 'transform_tolerance' is {tolerance_seconds:g} s{hint}"
+        )
+    return stamped.transform
 
 
 class Frames:
@@ -29,8 +46,18 @@ class Frames:
         # tf2's own waiting follows ROS time, and so never ends while a simulator is paused.
         self._give_up_at = time.monotonic() + timeout_seconds
 
+    def origin(self, what: str, frame: str) -> Floats:
+        """Where a frame is now: x, y and yaw."""
+        return planar_transform(what, self._transform(what, frame, None))
+
     def robot(self, robot_frame: str) -> Floats:
-        return planar_transform("the robot's pose", self._transform("the robot's pose", robot_frame, None))
+        return self.origin("the robot's pose", robot_frame)
+
+    def in_space(self, what: str, frame: str, stamp: Message) -> tuple[Floats, Floats]:
+        """The rotation matrix and the shift that bring a frame's points into the map's."""
+        if frame == self._map_frame:
+            return np.eye(3), np.zeros(3)
+        return spatial_transform(what, self._transform(what, frame, stamp))
 
     def pose(self, what: str, stamped: Message) -> Floats:
         """A `geometry_msgs/PoseStamped`, as it lay at its stamp."""
@@ -50,4 +77,4 @@ class Frames:
                 if time.monotonic() >= self._give_up_at:
                     frames = f"from {shown(frame)} to {shown(self._map_frame)}"
                     raise FrameError(f"no transform {frames} for {what}: {' '.join(str(error).split())}") from None
-            time.sleep(_RETRY_SECONDS)
+            time.sleep(RETRY_SECONDS)

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import logging
+import math
+import time
 from collections.abc import Callable
 
 log = logging.getLogger("planner")
 Say = Callable[[str], object]
+
+_REPEAT_SECONDS = 30.0
+_last_warned: dict[str, float] = {}
 
 
 class _Forwarder(logging.Handler):
@@ -28,3 +33,10 @@ def forward_log(info: Say, warning: Say, error: Say) -> None:
     log.addHandler(_Forwarder(info, warning, error))
     log.setLevel(logging.INFO)
     log.propagate = False
+
+
+def warn_at_times(subject: str, message: str) -> None:
+    """For what would otherwise be said at every scan or plan."""
+    if time.monotonic() - _last_warned.get(subject, -math.inf) >= _REPEAT_SECONDS:
+        _last_warned[subject] = time.monotonic()
+        log.warning("%s", message)

@@ -13,6 +13,7 @@ import numpy as np
 from planner.base import limits
 from planner.base.arrays import Floats, Int8s
 from planner.base.errors import InputError
+from planner.base.values import Pose
 from planner.maps.occupancy import OccupancyMap, check_size, occupancy_array
 from planner.plans.plan import Plan
 
@@ -29,9 +30,22 @@ def map_from_grid(grid: Message) -> OccupancyMap:
     """A `nav_msgs/OccupancyGrid` as a map."""
     info = grid.info
     x, y, yaw = planar_poses("the map's origin", [info.origin])[0].tolist()
-    # The field is a float32, which makes 0.05 into 0.05000000074505806; its shortest decimal is what was meant.
-    resolution = float(str(np.float32(info.resolution)))
-    return OccupancyMap(_rows(grid.data, info.height, info.width), resolution, (x, y, 0.0 if math.isnan(yaw) else yaw))
+    origin = x, y, 0.0 if math.isnan(yaw) else yaw
+    return OccupancyMap(_rows(grid.data, info.height, info.width), as_typed(info.resolution), origin)
+
+
+def as_typed(number: float) -> float:
+    """A float32 field makes 0.05 into 0.05000000074505806. Its shortest decimal is what was meant."""
+    return float(str(np.float32(number)))
+
+
+def laid_at(occupancy: OccupancyMap, origin: Pose) -> OccupancyMap:
+    """The same cells from another origin."""
+    if origin == occupancy.origin:
+        return occupancy
+    return OccupancyMap(
+        occupancy.data, occupancy.resolution, origin, name=occupancy.name, occupied_from=occupancy.occupied_from
+    )
 
 
 def patch_from_update(update: Message) -> tuple[Int8s, int, int]:
@@ -39,13 +53,13 @@ def patch_from_update(update: Message) -> tuple[Int8s, int, int]:
     return occupancy_array(_rows(update.data, update.height, update.width)), update.y, update.x
 
 
-def fill_grid(grid: Message, occupancy: OccupancyMap, frame_id: str = "map") -> Message:
-    """Writes a map into a `nav_msgs/OccupancyGrid`, and returns that."""
+def fill_grid(grid: Message, occupancy: OccupancyMap, frame_id: str = "map", data: Int8s | None = None) -> Message:
+    """Writes a map, or other `data` for its cells, into a `nav_msgs/OccupancyGrid`, and returns that."""
     grid.header.frame_id = frame_id
     grid.info.height, grid.info.width = occupancy.data.shape
     grid.info.resolution = occupancy.resolution
-    _fill_pose(grid.info.origin, *occupancy.origin)
-    grid.data = array.array("b", occupancy.data.tobytes())
+    fill_pose(grid.info.origin, *occupancy.origin)
+    grid.data = array.array("b", (occupancy.data if data is None else data).tobytes())
     return grid
 
 
@@ -58,7 +72,7 @@ def fill_path(path: Message, plan: Plan, new_pose_stamped: Callable[[], Message]
     poses = [new_pose_stamped() for _ in plan.poses]
     for stamped, (x, y, yaw) in zip(poses, plan.poses.tolist()):
         stamped.header = path.header
-        _fill_pose(stamped.pose, x, y, yaw)
+        fill_pose(stamped.pose, x, y, yaw)
     if plan.times is not None:
         for stamped, seconds in zip(poses, plan.times.tolist()):
             stamped.header = copy.copy(path.header)
@@ -67,8 +81,17 @@ def fill_path(path: Message, plan: Plan, new_pose_stamped: Callable[[], Message]
     return path
 
 
+def seconds_of(stamp: Message) -> float:
+    whole, nanoseconds = (getattr(stamp, name) for name in _fields_of(stamp))
+    return float(whole + nanoseconds / 1e9)
+
+
+def _fields_of(stamp: Message) -> tuple[str, str]:
+    return ("sec", "nanosec") if hasattr(stamp, "sec") else ("secs", "nsecs")  # ROS 2, ROS 1
+
+
 def _later(stamp: Message, seconds: float) -> Message:
-    names = ("sec", "nanosec") if hasattr(stamp, "sec") else ("secs", "nsecs")  # ROS 2, ROS 1
+    names = _fields_of(stamp)
     whole, nanoseconds = (getattr(stamp, name) for name in names)
     return type(stamp)(**dict(zip(names, divmod(whole * 10**9 + nanoseconds + round(seconds * 1e9), 10**9))))
 
@@ -79,19 +102,27 @@ def planar_poses(what: str, poses: Sequence[Message], transform: Message | None 
     An all-zero quaternion, which is what ROS 1 sends for an orientation that was never set, gives a yaw of NaN.
     """
     positions, quaternions = _arrays(what, [(pose.position, pose.orientation) for pose in poses])
-    headings = _rotated(quaternions, np.array([1.0, 0.0, 0.0]))
+    x, y, z, w = quaternions.T
+    headings = np.array([1 - 2 * (y * y + z * z), 2 * (x * y + z * w), 2 * (x * z - y * w)]).T
     if transform is not None:
-        shift, turn = _arrays(f"the transform of {what}", [(transform.translation, transform.rotation)])
-        positions, headings = _rotated(turn, positions) + shift, _rotated(turn, headings)
-    yaws = np.where(quaternions.any(axis=1), np.arctan2(headings[:, 1], headings[:, 0]), np.nan)
-    return np.column_stack([positions[:, :2], yaws])
+        rotation, shift = spatial_transform(f"the transform of {what}", transform)
+        positions, headings = positions @ rotation.T + shift, headings @ rotation.T
+    positions[:, 2] = np.where(quaternions.any(axis=1), np.arctan2(headings[:, 1], headings[:, 0]), np.nan)
+    return positions
 
 
 def planar_transform(what: str, transform: Message) -> Floats:
     """Where a `geometry_msgs/Transform` puts its child frame: x, y and yaw."""
-    shift, turn = _arrays(what, [(transform.translation, transform.rotation)])
-    heading = _rotated(turn, np.array([1.0, 0.0, 0.0]))[0]
-    return np.array([shift[0, 0], shift[0, 1], math.atan2(heading[1], heading[0])])
+    rotation, shift = spatial_transform(what, transform)
+    return np.array([shift[0], shift[1], math.atan2(rotation[1, 0], rotation[0, 0])])
+
+
+def spatial_transform(what: str, transform: Message) -> tuple[Floats, Floats]:
+    """A `geometry_msgs/Transform` as a rotation matrix and a shift."""
+    shifts, quaternions = _arrays(what, [(transform.translation, transform.rotation)])
+    x, y, z, w = quaternions[0].tolist()
+    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    return np.eye(3) + 2 * (w * cross + cross @ cross), shifts[0]
 
 
 def _arrays(what: str, pairs: Sequence[tuple[Message, Message]]) -> tuple[Floats, Floats]:
@@ -103,12 +134,6 @@ def _arrays(what: str, pairs: Sequence[tuple[Message, Message]]) -> tuple[Floats
     return numbers[:, :3], numbers[:, 3:] / np.where(norms > 0, norms, np.inf)
 
 
-def _rotated(quaternions: Floats, vectors: Floats) -> Floats:
-    axes, w = quaternions[:, :3], quaternions[:, 3:]
-    rotated: Floats = vectors + 2 * np.cross(axes, np.cross(axes, vectors) + w * vectors)
-    return rotated
-
-
 def _rows(data: Any, height: int, width: int) -> Int8s:
     check_size(height, width)
     if len(data) != height * width:
@@ -116,7 +141,7 @@ def _rows(data: Any, height: int, width: int) -> Int8s:
     return np.asarray(data).reshape(height, width)
 
 
-def _fill_pose(pose: Message, x: float, y: float, yaw: float) -> None:
+def fill_pose(pose: Message, x: float, y: float, yaw: float) -> None:
     position, orientation = pose.position, pose.orientation
     position.x, position.y = x, y
     orientation.z, orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)

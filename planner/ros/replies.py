@@ -6,11 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from planner.base.errors import Reason
+from planner.base.errors import InputError, PlanningError, Reason
 from planner.plans.plan import Plan
+from planner.ros.frames import FrameError
+from planner.ros.logs import log
 from planner.ros.messages import Message, fill_path
+from planner.ros.settings import PlannerChoice
 
-Failure = Reason | Literal["no_map", "no_goals", "bad_request", "invalid_planner", "tf_error", "internal_error"]
+Failure = (
+    Reason | Literal["no_map", "no_goals", "bad_request", "invalid_planner", "tf_error", "stale", "internal_error"]
+)
 
 _UNKNOWN = 200
 _TO_POSE_CODES: dict[Failure | None, int] = {
@@ -21,9 +26,18 @@ _TO_POSE_CODES: dict[Failure | None, int] = {
     "start_blocked": 205,
     "goal_blocked": 206,
     "timeout": 207,
+    "stale": 207,
     "unreachable": 208,
     "no_goals": 209,
 }
+
+
+class Refusal(Exception):
+    """A request that is turned down before any search."""
+
+    def __init__(self, failure: Failure, message: str) -> None:
+        super().__init__(message)
+        self.failure = failure
 
 
 @dataclass(frozen=True)
@@ -35,12 +49,25 @@ class Reply:
     failure: Failure | None = None
     message: str = ""
     seconds: float = 0.0
+    planner: PlannerChoice | None = None
+    """The one that failed."""
 
     def error_code(self, *, through_poses: bool = False) -> int:
         """The code for `ComputePathToPose`, or for `ComputePathThroughPoses`."""
         if self.failure in (None, "cancelled"):
             return 0
-        return _TO_POSE_CODES.get(self.failure, _UNKNOWN) + (100 if through_poses else 0)
+        failure = "unreachable" if self._was_no_valid_path else self.failure
+        return _TO_POSE_CODES.get(failure, _UNKNOWN) + (100 if through_poses else 0)
+
+    @property
+    def _was_no_valid_path(self) -> bool:
+        """Whether the replaced planner says that of this blocked start or goal, upon which trees start a recovery."""
+        if not self.planner:
+            return False
+        kind, has_tolerance = self.planner.replaced_kind, self.planner.config.search.goal_tolerance > 0
+        if self.failure == "start_blocked":
+            return "navfn" in kind or "thetastar" in kind
+        return self.failure == "goal_blocked" and ("navfn" in kind or ("smac" in kind and has_tolerance))
 
     def fill_path(self, path: Message, new_pose_stamped: Callable[[], Message]) -> Message:
         """Writes the plan into a `nav_msgs/Path`, which stays empty after a failure, and returns that."""
@@ -50,9 +77,27 @@ class Reply:
 
 @dataclass(frozen=True)
 class PathCheck:
-    """`checked` is false if the question could not be answered; `invalid_indices` holds the first unsafe pose."""
+    """`checked` is false if the question could not be answered; `invalid_indices` holds the unsafe poses."""
 
     valid: bool
     checked: bool = True
     invalid_indices: tuple[int, ...] = ()
     message: str = ""
+
+
+def classified(error: Exception, outcome: str) -> tuple[Failure, str]:
+    """Logs what stopped a request, and names it."""
+    failure: Failure
+    if isinstance(error, PlanningError):
+        failure = error.reason
+    elif isinstance(error, Refusal):
+        failure = error.failure
+    elif isinstance(error, FrameError):
+        failure = "tf_error"
+    elif isinstance(error, InputError):
+        failure = "bad_request"
+    else:
+        log.error("%s, because of a fault in the planner", outcome, exc_info=error)
+        return "internal_error", f"a fault in the planner: {error!r}"
+    log.warning("%s: %s", outcome, error)
+    return failure, str(error)

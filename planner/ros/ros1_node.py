@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sys
 import threading
+from functools import partial
+from importlib import import_module
 
 import rospy
 import tf2_ros
@@ -13,7 +15,7 @@ from nav_msgs.srv import GetPlan, GetPlanResponse
 from rospy.numpy_msg import numpy_msg
 
 from planner.base.errors import InputError
-from planner.ros.frames import FrameError
+from planner.ros.frames import FrameError, fresh_transform
 from planner.ros.logs import forward_log, log
 from planner.ros.messages import Message, fill_grid
 from planner.ros.replies import Reply
@@ -33,24 +35,46 @@ class PlannerNode:
         self._tf_listener = tf2_ros.TransformListener(self._tf)
         self._stopping = threading.Event()
         rospy.on_shutdown(self._stopping.set)
-        self._service = service = PlanningService(NodeSettings.from_parameters(rospy.get_param("~", {})), self._lookup)
+        settings = NodeSettings.from_parameters(rospy.get_param("~", {}), is_ros1=True)
+        self._service = service = PlanningService(settings, self._lookup, rospy.get_time)
+        map_topic = rospy.resolve_name(settings.layers.map_topic)
         self._plans = rospy.Publisher("plan", Path, queue_size=1, latch=True)
         if service.file_map is None:
             # numpy_msg views the cells in place, where rospy would unpack them into a tuple.
             grid_type = numpy_msg(OccupancyGrid)
-            rospy.Subscriber("map", grid_type, service.set_map, queue_size=1, buff_size=_MAP_BUFFER_BYTES)
+            service.listen_on(map_topic)
+            rospy.Subscriber(
+                settings.layers.map_topic, grid_type, service.set_map, queue_size=1, buff_size=_MAP_BUFFER_BYTES
+            )
         else:
-            self._maps = rospy.Publisher("map", OccupancyGrid, queue_size=1, latch=True)
-            self._maps.publish(fill_grid(OccupancyGrid(), service.file_map))
+            self._maps = rospy.Publisher(settings.layers.map_topic, OccupancyGrid, queue_size=1, latch=True)
+            self._maps.publish(fill_grid(OccupancyGrid(), service.file_map, settings.global_frame))
         try:
             from map_msgs.msg import OccupancyGridUpdate
         except ImportError:
             log.warning(WITHOUT_UPDATES)
         else:
-            rospy.Subscriber(rospy.resolve_name("map") + "_updates", numpy_msg(OccupancyGridUpdate), service.update_map)
+            rospy.Subscriber(f"{map_topic}_updates", numpy_msg(OccupancyGridUpdate), service.update_map)
+        if settings.layers.sensors:
+            self._connect_sensors()
         rospy.Subscriber("initialpose", PoseWithCovarianceStamped, service.set_clicked_start, queue_size=1)
         rospy.Subscriber("move_base_simple/goal", PoseStamped, self._on_click, queue_size=1)
         rospy.Service("make_plan", GetPlan, self._make_plan)
+
+    def _connect_sensors(self) -> None:
+        try:
+            messages, services = import_module("sensor_msgs.msg"), import_module("std_srvs.srv")
+        except ImportError as error:
+            raise InputError(f"the costmap's sensors need sensor_msgs and std_srvs: {error}") from None
+        for sensor in self._service.settings.layers.sensors:
+            kind, observe = getattr(messages, sensor.data_type), partial(self._service.observe, sensor)
+            rospy.Subscriber(sensor.topic, kind, observe, queue_size=5, buff_size=_MAP_BUFFER_BYTES)
+            log.info("'%s' takes %s from '%s'", sensor.layer, sensor.data_type, rospy.resolve_name(sensor.topic))
+        rospy.Service("clear_costmaps", services.Empty, self._clear_costmaps)
+
+    def _clear_costmaps(self, _: Message) -> Message:
+        self._service.clear()
+        return []
 
     def _make_plan(self, request: Message) -> Message:
         start = request.start if request.start.header.frame_id else None
@@ -70,9 +94,12 @@ class PlannerNode:
 
     def _lookup(self, target: str, source: str, stamp: Message | None) -> Message:
         try:
-            return self._tf.lookup_transform_core(target, source, stamp or rospy.Time()).transform
+            found = self._tf.lookup_transform_core(target, source, stamp or rospy.Time())
         except tf2_ros.TransformException as error:
             raise FrameError(error) from None
+        if stamp is not None:
+            return found.transform
+        return fresh_transform(found, rospy.get_time(), self._service.settings.transform_tolerance)
 
 
 def main() -> int:

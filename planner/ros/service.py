@@ -2,85 +2,55 @@
 
 from __future__ import annotations
 
-import threading
+import dataclasses
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 
 from planner.base import limits, values
 from planner.base.arrays import Floats
 from planner.base.deadline import Signal
-from planner.base.errors import InputError, PlanningError, shown
-from planner.collision.validity import check_path
-from planner.core import Planner
-from planner.maps.map_file import load_map
-from planner.maps.occupancy import OccupancyMap
-from planner.plans.motion_models import MOTION_MODELS
+from planner.base.errors import InputError, shown
+from planner.config.settings import Config
 from planner.plans.plan import Plan
 from planner.queries.warmup import warm_up
+from planner.ros.costmap_service import CostmapService
 from planner.ros.frames import FrameError, Frames, Lookup
 from planner.ros.logs import log
-from planner.ros.messages import Message, frame_of, map_from_grid, patch_from_update
-from planner.ros.replies import Failure, PathCheck, Reply
+from planner.ros.messages import Message, frame_of
+from planner.ros.path_check import PathQuestion, check_poses
+from planner.ros.replies import PathCheck, Refusal, Reply, classified
 from planner.ros.settings import NodeSettings
 
-DEFAULT_FRAME = "map"
 WITHOUT_UPDATES = "map_msgs is not installed, so only whole maps are heard, not updates to them"
 
 
-class _Loaded(NamedTuple):
-    planner: Planner
-    frame: str
+class PlanningService(CostmapService):
+    """Adds plans to the costmap. Building it compiles the planners. After that, no request makes it raise."""
 
-
-class _Refusal(Exception):
-    def __init__(self, failure: Failure, message: str) -> None:
-        super().__init__(message)
-        self.failure = failure
-
-
-class PlanningService:
-    """Takes ROS messages of either version. Once it is built, any thread may call it, and no request makes it raise.
-
-    Building it compiles the planner, and loads `settings.map_file` as `file_map` if there is one.
-    """
-
-    def __init__(self, settings: NodeSettings, lookup: Lookup) -> None:
-        self.settings, self._lookup = settings, lookup
-        self._loaded: _Loaded | None = None
-        self._why_no_map = "no map has arrived yet on the 'map' topic"
-        self._map_lock = threading.Lock()
+    def __init__(self, settings: NodeSettings, lookup: Lookup, clock: Callable[[], float] = time.time) -> None:
+        super().__init__(settings, lookup, clock)
         self._clicked_start: Floats | None = None
-        self._last_plan: Plan | None = None
-        self.file_map = load_map(settings.map_file) if settings.map_file else None
-        config, robot = settings.config, settings.config.robot
-        warm_up(config)
-        if self.file_map is not None:
-            self._adopt(self.file_map, DEFAULT_FRAME)
+        self._last_plans: dict[str, Plan] = {}
+        """By planner, with the latest last."""
+        self._warm: set[tuple[object, ...]] = set()
+        self.warm_up()
+        robot = settings.config.robot
         body = (
             f"a footprint of {len(robot.footprint)} corners" if robot.footprint else f"a radius of {robot.radius:g} m"
         )
-        log.info("ready to plan with %s for %s", config.algorithm, body)
+        algorithms = dict.fromkeys(choice.config.algorithm for choice in settings.planners.values())
+        log.info("ready to plan with %s for %s", " and ".join(algorithms), body)
 
-    def set_map(self, grid: Message) -> None:
-        """Takes a `nav_msgs/OccupancyGrid`. A bad one is logged, and the map before it stays."""
-        try:
-            with self._map_lock:
-                self._adopt(map_from_grid(grid), frame_of(grid) or DEFAULT_FRAME)
-        except Exception as error:
-            self._why_no_map = f"the only map so far was refused: {_classified(error, 'refused a map')[1]}"
-
-    def update_map(self, update: Message) -> None:
-        """Takes a `map_msgs/OccupancyGridUpdate`, which is how costmaps publish their changes."""
-        try:
-            with self._map_lock:
-                if self._loaded and update.width and update.height:
-                    self._loaded.planner.update(*patch_from_update(update))
-        except Exception as error:
-            _classified(error, "refused a map update")
+    def warm_up(self) -> None:
+        """Compiles what the present settings need. After a `change`, that spares the next plan the wait."""
+        for config, _, _ in self.settings.planners.values():
+            kind = config.planner, bool(config.robot.footprint), config.motion.max_speed is None
+            if kind not in self._warm:
+                self._warm.add(kind)
+                warm_up(config)
 
     def plan(
         self,
@@ -97,17 +67,15 @@ class PlanningService:
         """
 
         def stops(frames: Frames) -> list[Floats]:
-            if planner_id and planner_id not in (known := self.settings.planner_plugins):
-                raise _Refusal("invalid_planner", f"'planner_id' must be in {list(known)}, not {shown(planner_id)}")
             if not goals:
-                raise _Refusal("no_goals", "the list of goals is empty")
+                raise Refusal("no_goals", "the list of goals is empty")
             if len(goals) > limits.STATIONS:
                 raise InputError(f"there are {len(goals):,} goals; the limit is {limits.STATIONS:,}")
             first = frames.robot(self.settings.robot_base_frame) if start is None else frames.pose("the start", start)
             via = [frames.pose(f"via pose {index}", goal) for index, goal in enumerate(goals[:-1])]
             return [first, *via, frames.pose("the goal", goals[-1])]
 
-        return self._answer(stops, tolerance, cancel)
+        return self._answer(stops, planner_id, tolerance, cancel)
 
     def plan_to_click(self, goal: Message, cancel: Signal | None = None) -> Reply:
         """Plans to a goal from RViz. With no robot in TF, the start is the click before, or `set_clicked_start`'s."""
@@ -122,7 +90,7 @@ class PlanningService:
                     raise FrameError(f"this click is the start, so click again for the goal ({error})") from None
                 return [self._clicked_start, end]
 
-        reply = self._answer(stops, 0.0, cancel)
+        reply = self._answer(stops, "", 0.0, cancel)
         if reply.plan is not None:
             self._clicked_start = reply.plan.poses[-1]
         elif reply.failure in ("start_blocked", "start_outside_map"):
@@ -132,94 +100,71 @@ class PlanningService:
     def set_clicked_start(self, estimate: Message) -> None:
         """Takes RViz's pose estimate, a `geometry_msgs/PoseWithCovarianceStamped`."""
         try:
-            frames = Frames(self._lookup, self._current().frame, 0.0)
+            frames = self._frames(0.0)
             self._clicked_start = frames.poses("the pose estimate", [estimate.pose.pose], frame_of(estimate))[0]
         except Exception as error:
-            _classified(error, "ignored a pose estimate")
+            classified(error, "ignored a pose estimate")
 
-    def check(self, path: Message) -> PathCheck:
+    def check(self, path: Message, question: PathQuestion | None = None) -> PathCheck:
         """Whether a `nav_msgs/Path` is safe, from its pose nearest the robot (or else its first) to its end."""
         try:
-            planner, map_frame = self._current()
+            frames = self._frames(0.0)
             if not path.poses:
-                return PathCheck(False, message="the path is empty")
+                return PathCheck(False, checked=False, message="the path is empty")
             if len(path.poses) > limits.WAYPOINTS:
                 raise InputError(f"the path has {len(path.poses):,} poses; the limit is {limits.WAYPOINTS:,}")
-            frames = Frames(self._lookup, map_frame, 0.0)
-            frame = frame_of(path) or frame_of(path.poses[0]) or map_frame
+            self._wait_until_current(0.0)
+            frame = frame_of(path) or frame_of(path.poses[0]) or self._live.frame
             poses = frames.poses("the path", [stamped.pose for stamped in path.poses], frame)
             poses[:, 2] = np.nan_to_num(poses[:, 2])
             passed = 0
             with suppress(FrameError):
                 robot = frames.robot(self.settings.robot_base_frame)
                 passed = int(np.linalg.norm(poses[:, :2] - robot[:2], axis=1).argmin())
-            model = MOTION_MODELS[planner.config.planner.motion_model]
-            with self._map_lock:  # an update would change the costmap under us
-                validity = check_path(planner.costmap, poses[passed:], model, self._escape_left(poses, passed))
+            config, escape_m = self._origin_of(poses, passed)
+            with self._live.lock:
+                costmap, layers = self._planner(config).costmap, self.settings.layers
+                check = check_poses(costmap, poses[passed:], escape_m, question or PathQuestion(), layers)
         except Exception as error:
-            return PathCheck(False, checked=False, message=_classified(error, "cannot check the path")[1])
-        if validity.waypoint is None:
-            return PathCheck(validity.valid)
-        return PathCheck(False, invalid_indices=(passed + validity.waypoint,), message=validity.problem)
+            return PathCheck(False, checked=False, message=classified(error, "cannot check the path")[1])
+        return dataclasses.replace(check, invalid_indices=tuple(passed + index for index in check.invalid_indices))
 
-    def _escape_left(self, poses: Floats, passed: int) -> float:
-        """A Path cannot say that it begins by backing off a wall, so our latest plan is recognised by its points."""
-        plan = self._last_plan
-        if plan is None or not np.array_equal(plan.poses[:, :2], poses[:, :2]):
-            return 0.0
-        driven = np.linalg.norm(np.diff(poses[: passed + 1, :2], axis=0), axis=1).sum()
-        return max(plan.escape_length - float(driven), 0.0)
+    def _origin_of(self, poses: Floats, passed: int) -> tuple[Config, float]:
+        """Which planner made a path, and how much of its escape is left. A Path says neither, but its points do."""
+        planners = self.settings.planners
+        made = [(planners[key].config, plan) for key, plan in self._last_plans.items() if key in planners]
+        for config, plan in reversed(made):
+            if np.array_equal(plan.poses[:, :2], poses[:, :2]):
+                driven = np.linalg.norm(np.diff(poses[: passed + 1, :2], axis=0), axis=1).sum()
+                return config, max(plan.escape_length - float(driven), 0.0)
+        return made[-1][0] if made else self.settings.config, 0.0
 
-    def _answer(self, stops: Callable[[Frames], list[Floats]], tolerance: float, cancel: Signal | None) -> Reply:
-        began, frame = time.monotonic(), DEFAULT_FRAME
+    def _answer(
+        self, stops: Callable[[Frames], list[Floats]], planner_id: str, tolerance: float, cancel: Signal | None
+    ) -> Reply:
+        began, frame, settings = time.monotonic(), self.settings.global_frame, self.settings
+        planner_id = planner_id or next(iter(settings.planners))
+        choice = settings.planners.get(planner_id)
         try:
-            planner, frame = self._current()
-            poses = stops(Frames(self._lookup, frame, self.settings.transform_timeout))
+            frame = self._live.frame
+            if not choice:
+                known = list(settings.planners)
+                raise Refusal("invalid_planner", f"'planner_id' must be in {known}, not {shown(planner_id)}")
+            self._wait_until_current(settings.costmap_update_timeout, cancel)
+            poses = stops(self._frames(settings.transform_timeout))
             start, *via, goal = [values.as_given(pose.tolist()) for pose in poses]
-            self._last_plan = plan = planner.plan(
-                start, goal, via, cancel=cancel, goal_tolerance=tolerance or None, previous=self._last_plan
+            choice = self.settings.planners.get(planner_id, choice)  # the body may have changed during the waits
+            plan = self._planner(choice.config).plan(
+                start,
+                goal if choice.keeps_goal_yaw else goal[:2],
+                via,
+                cancel=cancel,
+                goal_tolerance=tolerance or None,
+                previous=self._last_plans.get(planner_id),
             )
         except Exception as error:
-            failure, message = _classified(error, "no plan")
-            return Reply(None, frame, failure, message, time.monotonic() - began)
+            failure, message = classified(error, "no plan")
+            return Reply(None, frame, failure, message, time.monotonic() - began, choice)
+        others = {key: other for key, other in self._last_plans.items() if key != planner_id}
+        self._last_plans = others | {planner_id: plan}
         return Reply(plan, frame, seconds=time.monotonic() - began)
-
-    def _current(self) -> _Loaded:
-        if self._loaded is None:
-            raise _Refusal("no_map", self._why_no_map)
-        return self._loaded
-
-    def _adopt(self, new: OccupancyMap, frame: str) -> None:
-        """Redoes only the rectangle that changed, if the new map lies where the old one does."""
-        if self._loaded and self._loaded.frame == frame and _layout(self._loaded.planner.map) == _layout(new):
-            changed = self._loaded.planner.map.data != new.data
-            rows, columns = np.flatnonzero(changed.any(axis=1)), np.flatnonzero(changed.any(axis=0))
-            if rows.size:
-                patch = new.data[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-                self._loaded.planner.update(patch, int(rows[0]), int(columns[0]))
-            return
-        first, self._loaded = self._loaded is None, _Loaded(Planner(new, self.settings.config), frame)
-        if first:
-            log.info("took a map of %d by %d cells in the frame %s", *new.data.shape[::-1], shown(frame))
-
-
-def _layout(occupancy: OccupancyMap) -> tuple[object, ...]:
-    return occupancy.data.shape, occupancy.resolution, occupancy.origin
-
-
-def _classified(error: Exception, outcome: str) -> tuple[Failure, str]:
-    """Logs what stopped a request, and names it."""
-    failure: Failure
-    if isinstance(error, PlanningError):
-        failure = error.reason
-    elif isinstance(error, _Refusal):
-        failure = error.failure
-    elif isinstance(error, FrameError):
-        failure = "tf_error"
-    elif isinstance(error, InputError):
-        failure = "bad_request"
-    else:
-        log.error("%s, because of a fault in the planner", outcome, exc_info=error)
-        return "internal_error", f"a fault in the planner: {error!r}"
-    log.warning("%s: %s", outcome, error)
-    return failure, str(error)

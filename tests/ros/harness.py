@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 
 ROOT = Path(__file__).resolve().parents[2]
 COMPILE_SECONDS = 400
@@ -111,6 +112,31 @@ def write_update(update, data, row, column):
     update.height, update.width = data.shape
     update.data = data.ravel().tolist()
     return update
+
+
+def write_scan(scan, ranges, frame="laser", range_max=10.0):
+    """All the way round, from straight ahead."""
+    scan.header.frame_id, scan.ranges = frame, [float(each) for each in ranges]
+    scan.angle_min, scan.angle_increment, scan.range_min, scan.range_max = 0.0, math.tau / len(ranges), 0.05, range_max
+    return scan
+
+
+def write_cloud(cloud, new_field, points, frame="camera"):
+    """With a field before x, and padding after z."""
+    cloud.header.frame_id, cloud.height, cloud.width = frame, 1, len(points)
+    names = "intensity", "x", "y", "z"
+    cloud.fields = [new_field(name=name, offset=4 * at, datatype=7, count=1) for at, name in enumerate(names)]
+    cloud.is_bigendian, cloud.point_step, cloud.row_step = False, 20, 20 * len(points)
+    cloud.data = np.pad(np.array(points, "<f4").reshape(-1, 3), ((0, 0), (1, 1))).tobytes()
+    return cloud
+
+
+def laser_ranges(at, obstacles, beams=720, range_max=10.0):
+    """What a laser at a pose measures of a Shapely geometry."""
+    angles, eye = at.yaw + math.tau * np.arange(beams) / beams, shapely.Point(at[:2])
+    ends = np.column_stack([at.x + range_max * np.cos(angles), at.y + range_max * np.sin(angles)])
+    hits = shapely.intersection(shapely.linestrings([[at[:2], end] for end in ends]), obstacles)
+    return np.nan_to_num(shapely.distance(eye, hits), nan=math.inf)
 
 
 def read_path(path, code=None):

@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace as Fields
 
-from tests.ros.harness import At, write_grid, write_pose, write_transform
+from tests.ros.harness import At, write_cloud, write_grid, write_pose, write_scan, write_transform
 
 
 def header(frame=""):
@@ -37,3 +37,11 @@ def grid(occupancy):
 
 def path(poses=(), frame="map"):
     return Fields(header=header(frame), poses=[stamped(*row, frame) for row in poses])
+
+
+def scan(ranges, frame="laser"):
+    return write_scan(Fields(header=header()), ranges, frame)
+
+
+def cloud(points, frame="camera"):
+    return write_cloud(Fields(header=header()), Fields, points, frame)

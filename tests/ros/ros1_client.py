@@ -11,6 +11,7 @@ import rospy
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, TransformStamped
 from nav_msgs.msg import OccupancyGrid, Path
 from nav_msgs.srv import GetPlan
+from sensor_msgs.msg import LaserScan, PointCloud2, PointField
 from tf2_msgs.msg import TFMessage
 
 from tests.ros import harness
@@ -75,6 +76,21 @@ class Client:
     def publish_transform(self, child, at):
         self._transforms[child] = harness.write_transform(TransformStamped(), child, at)
         self.publish("/tf_static", TFMessage(list(self._transforms.values())), latch=True)
+
+    def publish_scan(self, ranges):
+        self.publish("scan", self._stamped(harness.write_scan(LaserScan(), ranges)))
+
+    def publish_cloud(self, points):
+        self.publish("points", self._stamped(harness.write_cloud(PointCloud2(), PointField, points, "laser")))
+
+    def publish_pose(self, child, at):
+        """Once, so that it grows old."""
+        moving = self._stamped(harness.write_transform(TransformStamped(), child, at))
+        self.publish("/tf", TFMessage(transforms=[moving]))
+
+    def _stamped(self, message):
+        message.header.stamp = rospy.Time.now()
+        return message
 
     def published_map(self):
         return rospy.wait_for_message(self._name("map"), OccupancyGrid, 30)

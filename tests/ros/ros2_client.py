@@ -16,9 +16,10 @@ from nav2_msgs.srv import IsPathValid
 from nav_msgs.msg import OccupancyGrid, Path
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
 from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import LaserScan, PointCloud2, PointField
 from tf2_msgs.msg import TFMessage
 
 from tests.ros import harness
@@ -148,6 +149,25 @@ class Client:
         moving = harness.write_transform(TransformStamped(), child, at)
         moving.header.stamp.sec = second
         self.publish("/tf", TFMessage(transforms=[moving]))
+
+    def publish_scan(self, ranges):
+        self.publish("scan", self._stamped(harness.write_scan(LaserScan(), ranges)), qos_profile_sensor_data)
+
+    def publish_cloud(self, points):
+        self.publish(
+            "points",
+            self._stamped(harness.write_cloud(PointCloud2(), PointField, points, "laser")),
+            qos_profile_sensor_data,
+        )
+
+    def publish_pose(self, child, at):
+        """Once, so that it grows old."""
+        moving = self._stamped(harness.write_transform(TransformStamped(), child, at))
+        self.publish("/tf", TFMessage(transforms=[moving]))
+
+    def _stamped(self, message):
+        message.header.stamp = self.ros.get_clock().now().to_msg()
+        return message
 
     def published_map(self):
         maps = self.listen(OccupancyGrid, "map", LATCHED)

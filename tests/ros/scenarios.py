@@ -10,7 +10,8 @@ import pytest
 import shapely
 
 from planner import Config, OccupancyMap, load_map
-from tests.ros.harness import COMPILE_SECONDS, ROOT, At, Process
+from tests.ros.harness import COMPILE_SECONDS, ROOT, At, Process, laser_ranges
+from tests.ros.stacks import BOX, WALLS, move_base_file, nav2_file
 from tests.support import OFFICE, Judges, configured, two_rooms
 
 START, GOAL = At(1.0, 0.8, 0.5), At(5.0, 0.8, -1.0)
@@ -132,6 +133,58 @@ class Scenarios:
         goal = At(0.5, -4.0, -1.0, "/odom")
         client.node.wait_until(lambda: len(client.plan(None, goal).poses))
         assert_safe(client.plan(None, goal), OPEN, At(1.5, 3.0, math.pi / 2 + 0.25), At(5.0, 1.5, math.pi / 2 - 1))
+
+    def start_with_sensor(self, start_node, name, folder, **scan):
+        changes = {f"obstacle_layer.scan.{key}": value for key, value in scan.items()}
+        return start_node(name, config=move_base_file(folder, **scan) if self.is_ros1 else nav2_file(folder, changes))
+
+    @pytest.mark.parametrize("data_type", ["LaserScan", "PointCloud2"])
+    def test_a_plan_goes_round_a_box_that_a_sensor_sees_and_returns_when_it_leaves(
+        self, start_node, tmp_path, data_type
+    ):
+        eye, goal, topic = At(0.7, 2), At(5, 2), "scan" if data_type == "LaserScan" else "points"
+        with self.start_with_sensor(start_node, topic, tmp_path, data_type=data_type, topic=topic) as client:
+            show(client, OPEN)
+            client.publish_transform("laser", eye)
+
+            def way_on_seeing(obstacles):
+                ranges = laser_ranges(eye, obstacles)
+                if data_type == "LaserScan":
+                    client.publish_scan(ranges)
+                else:
+                    points = ranges * np.exp(1j * math.tau * np.arange(len(ranges)) / len(ranges))
+                    client.publish_cloud(np.column_stack([points.real, points.imag, np.full(len(points), 0.3)]))
+                return shapely.LineString(client.plan(eye, goal).poses[:, :2])
+
+            straight, seen_face = way_on_seeing(WALLS), shapely.LineString([(1.9, 1.6), (1.9, 2.4)])
+            assert straight.intersects(BOX)
+            client.node.wait_until(lambda: way_on_seeing(WALLS | BOX).distance(seen_face) > 0.2)
+            client.node.wait_until(lambda: way_on_seeing(WALLS).hausdorff_distance(straight) < 0.05)
+            assert "Traceback" not in client.node.output
+
+    def test_a_silent_sensor_and_a_stale_pose_get_no_plan(self, start_node, tmp_path):
+        with self.start_with_sensor(start_node, "silent", tmp_path, expected_update_rate=0.5) as client:
+            client.publish_map(OPEN)
+            client.publish_transform("laser", At(0.7, 2))
+
+            def plans_after_a_scan():
+                client.publish_scan([9.0])
+                return len(client.plan(START, GOAL).poses)
+
+            client.node.wait_until(plans_after_a_scan)
+            client.node.wait_until(lambda: not len(client.plan(START, GOAL).poses))
+            assert_refused(client, START, GOAL, 207, "'expected_update_rate' is 0.5")
+        with start_node("stale", robot_base_frame="wanderer") as client:
+            show(client, OPEN)
+            client.node.wait_until(lambda: client.publish_pose("wanderer", START) or len(client.plan(None, GOAL).poses))
+            client.node.wait_until(lambda: not len(client.plan(None, GOAL).poses))
+            assert_refused(client, None, GOAL, 202, "'transform_tolerance' is 0.3 s")
+
+    def test_a_layer_that_cannot_be_applied_ends_the_node_by_name(self, ros, tmp_path):
+        config = nav2_file(tmp_path, {"plugins": ["static_layer", "sonar"], "sonar.plugin": "RangeSensorLayer"})
+        with Process(ros.node_command("sonar", config=config), tmp_path / "node.txt") as node:
+            assert node.popen.wait(60) == 2
+        assert "cannot apply 'sonar' (RangeSensorLayer)" in node.output
 
     def test_a_new_node_says_that_it_has_no_map_then_plans_for_its_robot_and_stops_cleanly(self, start_node):
         with start_node("fresh", **{"robot.radius": 0.4, "robot_base_frame": "absent"}) as client:

@@ -2,23 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from planner.base import values
 from planner.config.footprint import read_footprint
-from planner.config.ros_params.parameters import Parameters, Reading, Setting
-
-
-class ListedPlugin(NamedTuple):
-    name: str
-    kind: str
-    """Its class, or without one its name, in lower case."""
-    parameters: Parameters
-
-    @property
-    def is_enabled(self) -> bool:
-        # Where only the launch file knows, it counts as enabled.
-        return self.parameters["enabled"].setting(values.flag, True).value is not False
+from planner.config.ros_params.parameters import ListedPlugin, Parameters, Reading, Setting
 
 
 def take_body(reading: Reading, costmap: Parameters, local_costmap: Parameters) -> None:
@@ -44,6 +32,7 @@ def _body(costmap: Parameters) -> dict[str, Setting]:
 
 def applied_layers(reading: Reading, layers: list[ListedPlugin]) -> tuple[Parameters, Parameters | None]:
     """The parameters of the static layer, and of the inflation layer if there is one. Other layers are noted."""
+    reading.layers = layers
     enabled = [layer for layer in layers if layer.is_enabled]
     static = next((layer for layer in enabled if "static" in layer.kind), None)
     inflation = next((layer for layer in reversed(enabled) if "inflation" in layer.kind), None)

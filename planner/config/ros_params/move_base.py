@@ -10,16 +10,16 @@ from planner.base.errors import InputError, shown
 from planner.config.ros_params import costmap as costmaps
 from planner.config.ros_params.controller import take_local_planner
 from planner.config.ros_params.move_base_files import GRID_PLANNERS, LOCAL_PLANNERS
-from planner.config.ros_params.parameters import Parameters, Reading, name
+from planner.config.ros_params.parameters import ListedPlugin, Parameters, Reading, name
 
 
-def read(node: Parameters) -> Reading:
+def read(node: Parameters, _: str = "") -> Reading:
     reading, costmap = Reading(), node["global_costmap"]
     costmaps.take_body(reading, costmap, node["local_costmap"])
     _take_planner(reading, node)
     take_local_planner(reading, _chosen(node, "base_local_planner", LOCAL_PLANNERS))
     listed = costmap["plugins"].read(_plugins) if costmap["plugins"] else _implied_plugins(costmap)
-    layers = [costmaps.ListedPlugin(layer, kind.lower(), costmap[layer]) for layer, kind in listed]
+    layers = [ListedPlugin(layer, kind.lower(), costmap[layer]) for layer, kind in listed]
     static, inflation = costmaps.applied_layers(reading, layers)
 
     def inherited(layer: Parameters, key: str) -> Parameters:

@@ -38,7 +38,7 @@ def is_move_base(leaves: list[tuple[KeyPath, Any]]) -> bool:
     return False
 
 
-def add_file(node: Parameters, leaves: list[tuple[KeyPath, Any]], source: Source) -> KeyPath:
+def add_file(node: Parameters, leaves: list[tuple[KeyPath, Any]], source: Source, _: KeyPath) -> KeyPath:
     """Puts a file's parameters into `node`, and returns the namespace of its global costmap."""
     loose, in_sections, namespaces = [], [], []
     for path, raw in leaves:

@@ -10,7 +10,7 @@ from planner.base.errors import InputError
 from planner.config.ros_params import costmap as costmaps
 from planner.config.ros_params.controller import take_nav2_controller
 from planner.config.ros_params.lattice import DEFAULT_LATTICE, find_lattice
-from planner.config.ros_params.parameters import Parameters, Reading, Setting, name, names
+from planner.config.ros_params.parameters import ListedPlugin, Parameters, Reading, Setting, name, names
 
 _WITHOUT_COUNTERPART = (
     "change_penalty",
@@ -22,10 +22,11 @@ _WITHOUT_COUNTERPART = (
 _seconds = partial(values.number, least=0, above=True)
 
 
-def read(nodes: Parameters) -> Reading:
+def read(nodes: Parameters, planner_id: str = "") -> Reading:
+    """For one of the planners; by default the first."""
     reading, costmap = Reading(), nodes["global_costmap"]
     costmaps.take_body(reading, costmap, nodes["local_costmap"])
-    _take_planner(reading, nodes["planner_server"])
+    _take_planner(reading, nodes["planner_server"], planner_id)
     take_nav2_controller(reading, nodes["controller_server"])
     layers = _layers(costmap, "plugins", ["static_layer", "obstacle_layer", "inflation_layer"])
     _, inflation = costmaps.applied_layers(reading, layers)
@@ -35,25 +36,34 @@ def read(nodes: Parameters) -> Reading:
     costmaps.take_lethal_threshold(reading, costmap["lethal_cost_threshold"])
     costmaps.free_unknown_space(reading, costmap["track_unknown_space"], default=False)
     try:
-        reading.unapplied_filters = [layer.name for layer in _layers(costmap, "filters", []) if layer.is_enabled]
+        reading.unapplied_filters = [layer.name for layer in filters_of(costmap) if layer.is_enabled]
     except InputError as error:  # no filter is applied, so their names are needed only for the notice
         reading.unapplied_filters = [f"all ({error})"]
     return reading
 
 
-def _layers(costmap: Parameters, key: str, default: list[str]) -> list[costmaps.ListedPlugin]:
+def filters_of(costmap: Parameters) -> list[ListedPlugin]:
+    return _layers(costmap, "filters", [])
+
+
+def planner_ids(server: Parameters) -> list[str]:
+    return list(server["planner_plugins"].read(names) or ["GridBased"])
+
+
+def _layers(costmap: Parameters, key: str, default: list[str]) -> list[ListedPlugin]:
     return [
-        costmaps.ListedPlugin(layer, costmap[layer]["plugin"].read(name, layer).lower(), costmap[layer])
+        ListedPlugin(layer, costmap[layer]["plugin"].read(name, layer).lower(), costmap[layer])
         for layer in costmap[key].read(names, default)
     ]
 
 
-def _take_planner(reading: Reading, server: Parameters) -> None:
-    first, *others = server["planner_plugins"].read(names) or ["GridBased"]
-    if others:
+def _take_planner(reading: Reading, server: Parameters, planner_id: str) -> None:
+    first, *others = planner_ids(server)
+    if others and not planner_id:
         reading.notes.append(f"of the planners, {first} counts and not {', '.join(others)}")
-    plugin = server[first]
+    plugin = server[planner_id or first]
     kind = plugin["plugin"].read(name, "")
+    reading.planner_kind = kind.lower() or "navfn"
     take = next((take for word, take in _PLANNERS.items() if word in kind.lower()), None)
     if take is None and plugin["minimum_turning_radius"]:
         take = _take_hybrid

@@ -19,8 +19,10 @@ _NODES = {
 }
 
 
-def add_file(nodes: Parameters, leaves: list[tuple[KeyPath, Any]], source: Source) -> KeyPath:
+def add_file(nodes: Parameters, leaves: list[tuple[KeyPath, Any]], source: Source, own: KeyPath) -> KeyPath:
     """Puts a file's parameters under each node's name in `nodes`, and returns its namespace.
+
+    Of several namespaces it takes `own`, the one that the reader runs in, if that is among them.
 
     A node's own name wins over a wildcard, wherever each stands. ROS lets the later one win, but Nav2's launch files
     first write the file again with sorted keys, which puts wildcards first.
@@ -30,7 +32,7 @@ def add_file(nodes: Parameters, leaves: list[tuple[KeyPath, Any]], source: Sourc
         if MARKER in path[:-1]:
             at = path.index(MARKER)
             blocks[split(path[:at], "/")].append((split(path[at + 1 :], "."), raw))
-    namespace = _namespace(blocks)
+    namespace = _namespace(blocks, own)
     for pattern in sorted(blocks, key=lambda parts: (len(parts) - parts.count("**") - parts.count("*"), len(parts))):
         for node, full_name in _NODES.items():
             # A costmap's name is doubled, but a file that gives it once can mean no other node.
@@ -41,11 +43,13 @@ def add_file(nodes: Parameters, leaves: list[tuple[KeyPath, Any]], source: Sourc
     return namespace
 
 
-def _namespace(patterns: Collection[KeyPath]) -> KeyPath:
+def _namespace(patterns: Collection[KeyPath], own: KeyPath) -> KeyPath:
     """The robot's namespace. A `*` in it stands for one that the launch file chooses."""
     for last_parts in ("global_costmap", "planner_server"), ("controller_server",), ("**",):
         prefixes = {_before_node(pattern) for pattern in patterns if pattern and pattern[-1] in last_parts}
         found = {tuple(part for part in prefix if part != "**") for prefix in prefixes if {*prefix} != {"**"}}
+        if own and own in found:
+            return own
         if found:
             return only_namespace({namespace for namespace in found if "*" not in namespace} or found)
     return ()

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from planner.base import limits
+from planner.base import limits, values
 from planner.base.errors import InputError, shown
 from planner.base.files import SETTINGS_VALUES, StrPath, naming
 
@@ -58,6 +58,13 @@ class Parameters:
             target.source = source
         target.raw = raw
 
+    def dotted(self) -> dict[str, Any]:
+        """The values in this group, by the names that ROS 2 gives them."""
+        found = {name: child.raw for name, child in self.children.items() if not child.children}
+        for name, child in self.children.items():
+            found |= {f"{name}.{key}": raw for key, raw in child.dotted().items()}
+        return found
+
     def read(self, check: Check, default: Any = None) -> Any:
         """The checked value. An error names the file, and the key as the file spells it."""
         if not self:
@@ -76,12 +83,27 @@ class Parameters:
             return Setting(error, self.source)
 
 
+class ListedPlugin(NamedTuple):
+    name: str
+    kind: str
+    """Its class, or without one its name, in lower case."""
+    parameters: Parameters
+
+    @property
+    def is_enabled(self) -> bool:
+        # Where only the launch file knows, it counts as enabled.
+        return self.parameters["enabled"].setting(values.flag, True).value is not False
+
+
 class Reading:
     """What a stack's files come to."""
 
     def __init__(self) -> None:
         self.settings: dict[str, Setting] = {}
         self.has_grid_planner = False
+        self.planner_kind = ""
+        """Nav2's class, in lower case."""
+        self.layers: list[ListedPlugin] = []
         self.unapplied_layers: list[str] = []
         self.unapplied_filters: list[str] = []
         self.notes: list[str] = []

@@ -29,8 +29,8 @@ _log = logging.getLogger("planner")
 
 class _Dialect(NamedTuple):
     name: str
-    add_file: Callable[[Parameters, list[tuple[KeyPath, Any]], Source], KeyPath]
-    read: Callable[[Parameters], Reading]
+    add_file: Callable[[Parameters, list[tuple[KeyPath, Any]], Source, KeyPath], KeyPath]
+    read: Callable[[Parameters, str], Reading]
 
 
 _NAV2 = _Dialect("Nav2", nav2_nodes.add_file, nav2.read)
@@ -43,15 +43,19 @@ class Stack:
     A file with one of `our_keys` at its top is not taken for move_base's, which would ignore that key.
     """
 
-    def __init__(self, our_keys: Iterable[str], takes_limits: bool = False) -> None:
-        self._our_keys, self._takes_limits = frozenset(our_keys), takes_limits
+    def __init__(self, our_keys: Iterable[str], takes_limits: bool = False, own_namespace: KeyPath = ()) -> None:
+        self._our_keys, self._takes_limits, self._own_namespace = frozenset(our_keys), takes_limits, own_namespace
         self._dialect = _NAV2
         self._sources: list[Source] = []
         self._namespace: KeyPath = ()
-        self._parameters = Parameters()
+        self.parameters = Parameters()
 
     def __bool__(self) -> bool:
         return bool(self._sources)
+
+    @property
+    def is_nav2(self) -> bool:
+        return self._dialect == _NAV2
 
     def add(self, document: Any, source: Source) -> bool:
         """Takes the document if it is a ROS parameter file, and says whether it is."""
@@ -64,17 +68,22 @@ class Stack:
             return False
         if self and dialect != self._dialect:
             raise InputError(f"this is a file of {dialect.name}, but an earlier one is of {self._dialect.name}")
-        namespace = dialect.add_file(self._parameters, found, source)
+        namespace = dialect.add_file(self.parameters, found, source, self._own_namespace)
         self._namespace = only_namespace(each for each in (self._namespace, namespace) if each and "*" not in each)
         self._dialect = dialect
         self._sources.append(source)
         return True
 
-    def settings(self, ours: Iterable[tuple[Source, Mapping[str, Any]]]) -> dict[str, Any]:
-        """Settings by dotted key: the stack's defaults, then what its files and `ours` give, in their order."""
-        reading = self._dialect.read(self._parameters)
+    def reading(self, planner_id: str = "") -> Reading:
+        reading = self._dialect.read(self.parameters, planner_id)
         if self._takes_limits:
-            velocity_smoother.take_limits(reading, self._parameters["velocity_smoother"])
+            velocity_smoother.take_limits(reading, self.parameters["velocity_smoother"])
+        return reading
+
+    def settings(
+        self, reading: Reading, ours: Iterable[tuple[Source, Mapping[str, Any]]], *, quietly: bool = False
+    ) -> dict[str, Any]:
+        """Settings by dotted key: the stack's defaults, then what its files and `ours` give, in their order."""
         given = [(key, Setting(value, source)) for source, settings in ours for key, value in settings.items()]
         merged = _merged([*reading.settings.items(), *given])
         for value, _ in merged.values():
@@ -94,7 +103,8 @@ class Stack:
         if reading.has_grid_planner and "robot.footprint" in merged and not (is_steered or is_holonomic):
             # Such a planner takes no account of heading, and leaves backing up to the controller and the recoveries.
             merged = {**{key: Setting(value) for key, value in _BACKING_OFF.items()}, **merged}
-        self._tell(files, merged, reading)
+        if not quietly:
+            self._tell(files, merged, reading)
         return {key: setting.value for key, setting in merged.items()}
 
     def _tell(self, files: str, merged: Mapping[str, Setting], reading: Reading) -> None:

@@ -1,0 +1,94 @@
+"""The sensor layer's speed and memory: `python -m benchmarks.sensors`."""
+
+import math
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import datasets
+from benchmarks.grid import pyastar_pass
+from benchmarks.measure import Targets, best_seconds
+from planner import Planner, load_map
+from tests.ros import plain_messages as plain
+from tests.ros.stacks import Robot, nav2_file
+
+BEAMS, RANGE_METRES, NOISE_METRES = 1080, 10.0, 0.02
+_FAN = np.exp(1j * np.linspace(-0.75 * math.pi, 0.75 * math.pi, BEAMS))
+
+
+def scans_along(occupancy, poses, rng):
+    """What a noisy laser reads at each pose, with three people near it: the arguments of `observe`."""
+    steps, (rows, columns) = np.arange(0.1, RANGE_METRES, 0.02), occupancy.data.shape
+    for x, y, yaw in poses:
+        eye, beams = complex(x, y), _FAN * np.exp(1j * yaw)
+        samples = eye + beams[:, None] * steps
+        cells = occupancy.to_cells(samples)
+        hits = (
+            occupancy.data[cells.imag.clip(0, rows - 1).astype(int), cells.real.clip(0, columns - 1).astype(int)] == 100
+        )
+        for person in eye + rng.uniform(1, 8, 3) * np.exp(1j * (yaw + rng.uniform(-2, 2, 3))):
+            hits |= abs(samples - person) < 0.25
+        has_echo = hits.any(axis=1)
+        ranges = np.where(has_echo, steps[hits.argmax(axis=1)] + rng.normal(0, NOISE_METRES, BEAMS), RANGE_METRES)
+        points = eye + beams * ranges
+        yield (x, y), np.column_stack([points.real, points.imag]), has_echo
+
+
+def full_length(poses, rng):
+    """The worst case: every beam is 10 m long, whatever stands in its way, and marks."""
+    for x, y, yaw in poses:
+        points = complex(x, y) + _FAN * np.exp(1j * yaw) * rng.normal(RANGE_METRES, NOISE_METRES, BEAMS)
+        yield (x, y), np.column_stack([points.real, points.imag]), None
+
+
+def speed(targets):
+    occupancy, rng = load_map(datasets.map_path("stata_basement")), np.random.default_rng(0)
+    queries = [datasets.query_of(row) for row in datasets.query_rows("stata_basement")]
+    planner = Planner(occupancy)
+    poses = np.concatenate([planner.plan(*query).poses[:40] for query in queries[:5]])
+    peer = pyastar_pass(planner, queries)
+    for kind, scans in ("a laser", scans_along(occupancy, poses, rng)), ("10 m beams", full_length(poses, rng)):
+        scans = list(scans)
+
+        def observe(scans=scans):
+            for scan in scans:
+                planner.observe(*scan)
+
+        def observe_and_read(scans=scans):
+            return [planner.observe(*scan) or planner.costmap for scan in scans]
+
+        *ours, theirs = best_seconds([observe, observe_and_read, peer], 5)
+        for what, seconds in zip(("`observe`", "with the costs brought up to date"), ours):
+            each = seconds / len(scans)
+            targets.at_most(f"{kind}, {what} ({1e3 * each:.2f} ms), over pyastar2d", each * len(queries) / theirs, 0.2)
+        planner.clear_observations()
+
+
+def memory(targets):
+    """Through a node's service, with a plan after every twentieth scan."""
+    rng, resident = np.random.default_rng(0), []
+    with tempfile.TemporaryDirectory() as folder:
+        robot = Robot(nav2_file(Path(folder)))
+    scans = [plain.scan(rng.uniform(0.65, 0.7, BEAMS) + 9 * (rng.random(BEAMS) > 0.002)) for _ in range(100)]
+    for _ in range(11):
+        for number in range(10_000):
+            robot.sense(scans[number % len(scans)])
+            if number % 20 == 0:
+                robot.plan()
+        resident.append(int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE"))
+    targets.at_most("growth of memory over 100,000 scans", (resident[-1] - resident[0]) / 2**20, 1, " MiB")
+
+
+def main():
+    targets = Targets()
+    for part in speed, memory:
+        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            part(targets)
+    return targets.status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,197 @@
+"""What a stack's global costmap does, without ROS: it takes maps, sensors, filters and changes, and can be read."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from planner.base import limits, values
+from planner.base.arrays import Points
+from planner.base.deadline import Signal
+from planner.base.errors import InputError, PlanningError
+from planner.config.settings import Config
+from planner.core import Planner
+from planner.maps.map_file import load_map
+from planner.maps.occupancy import OccupancyMap
+from planner.maps.site import Site
+from planner.ros.costmap_views import CostmapCopy, body_outline, cost_at, looks_published
+from planner.ros.filters import Filters, SpeedLimit, speed_limit_at
+from planner.ros.frames import RETRY_SECONDS, FrameError, Frames, Lookup
+from planner.ros.layers import Sensor
+from planner.ros.live_map import LiveMap
+from planner.ros.logs import log, warn_at_times
+from planner.ros.messages import Message, frame_of, laid_at, map_from_grid, patch_from_update
+from planner.ros.replies import Refusal, classified
+from planner.ros.sensors import Sensors
+from planner.ros.settings import NodeSettings
+
+_SQUARE = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
+
+
+class CostmapService:
+    """Takes ROS messages of either version, from any thread. `clock` gives ROS time in seconds.
+
+    Building it loads `settings.site_file`, and `settings.map_file` as `file_map` if there is one.
+    """
+
+    def __init__(self, settings: NodeSettings, lookup: Lookup, clock: Callable[[], float] = time.time) -> None:
+        self.settings, self._lookup = settings, lookup
+        self._live = LiveMap(choice.config for choice in settings.planners.values())
+        self._own_site = Site.load(settings.site_file) if settings.site_file else None
+        self._speed_limit = SpeedLimit()
+        self.sensors = Sensors(settings, self._live, lookup, clock)
+        self.filters = Filters(settings.layers.filters, self._own_site, lookup)
+        self.file_map = load_map(settings.map_file) if settings.map_file else None
+        if self.file_map is not None:
+            self._adopt(self.file_map, settings.global_frame)
+        for sensor in settings.layers.sensors:
+            if sensor.heights[1] <= sensor.heights[0]:
+                log.warning("'%s.%s' sees next to nothing: raise its 'max_obstacle_height'", sensor.layer, sensor.name)
+
+    def change(self, of_server: Mapping[str, Any], of_costmap: Mapping[str, Any]) -> None:
+        """Sets parameters of the node and of its costmap, for every later request. An InputError changes nothing."""
+        assert self.settings.parameters
+        settings = self.settings.parameters.changed(of_server, of_costmap).settings(quietly=True)
+        if "site" in of_server:
+            self._own_site = Site.load(settings.site_file) if settings.site_file else None
+        self._live.configs, self.settings = [choice.config for choice in settings.planners.values()], settings
+        self.sensors.configure(settings)
+        self.filters.configure(settings.layers.filters, self._own_site)
+
+    def listen_on(self, map_topic: str) -> None:
+        """Takes the full name of the topic that maps come on."""
+        if map_topic.rpartition("/")[2] == "costmap":
+            self._take_for_costmap()
+
+    def set_map(self, grid: Message) -> None:
+        """Takes a `nav_msgs/OccupancyGrid`. A bad one is logged, and the map before it stays."""
+        try:
+            new = map_from_grid(grid)
+            if not self._live.is_inflated and looks_published(new.data):
+                self._take_for_costmap()
+            self._adopt(new, frame_of(grid) or self.settings.global_frame)
+        except Exception as error:
+            self._live.why_none = f"the only map so far was refused: {classified(error, 'refused a map')[1]}"
+
+    def update_map(self, update: Message) -> None:
+        """Takes a `map_msgs/OccupancyGridUpdate`, which is how costmaps publish their changes."""
+        try:
+            if update.width and update.height:
+                patch = patch_from_update(update)
+                self._live.edit(lambda planner: planner.update(*patch))
+        except Exception as error:
+            classified(error, "refused a map update")
+
+    def observe(self, sensor: Sensor, message: Message) -> None:
+        """Takes a scan or a cloud. One that TF has not yet reached is applied with the next, or before a plan."""
+        self.sensors.hear(sensor, message)
+        self.apply_readings()
+
+    def apply_readings(self) -> None:
+        """After `sensors.hear`, for a caller that cannot wait."""
+        try:
+            self.sensors.apply_heard()
+        except Exception as error:
+            classified(error, "dropped a reading")
+
+    def clear(
+        self, side_m: float | None = None, around: Message = None, *, keep: bool = False, layers: Collection[str] = ()
+    ) -> bool:
+        """Forgets sensors' marks: all, or those in a square round a `geometry_msgs/PoseStamped` or else the robot.
+
+        With `keep`, those outside the square. False if that cannot be done.
+        """
+        try:
+            if unknown := set(layers) - {sensor.layer for sensor in self.settings.layers.sensors}:
+                raise InputError(f"{sorted(unknown)} are not layers of sensors")
+            square = None
+            if side_m is not None:
+                frames = self._frames(0.0)
+                pose = frames.pose("the pose", around) if around else frames.robot(self.settings.robot_base_frame)
+                square = complex(pose[0], pose[1]) + values.number("reset_distance", side_m, 0) * _SQUARE
+            self.sensors.clear(None if keep else square, square if keep else None, layers)
+        except Exception as error:
+            classified(error, "cannot clear the costmap")
+            return False
+        return True
+
+    def costmap(self) -> CostmapCopy | None:
+        """None while there is no map."""
+        with suppress(Refusal, FrameError), self._live.lock:
+            costmap = self._planner().costmap
+            return CostmapCopy(costmap.costs.copy(), costmap.map, self._live.frame)
+        return None
+
+    def costs_at(self, poses: Sequence[Message], *, of_body: bool) -> list[float] | None:
+        """For `geometry_msgs/PoseStamped`s, which are in the map's frame if they name none. None on a failure."""
+        try:
+            if len(poses) > limits.WAYPOINTS:
+                raise InputError(f"there are {len(poses):,} poses; the limit is {limits.WAYPOINTS:,}")
+            frames, own = self._frames(0.0), self._live.frame
+            places = [
+                frames.poses("a pose", [each.pose], frame_of(each) or own, each.header.stamp)[0] for each in poses
+            ]
+            with self._live.lock:
+                costmap = self._planner().costmap
+                return [cost_at(costmap, pose, of_body=of_body) for pose in places]
+        except Exception as error:
+            classified(error, "cannot read costs")
+            return None
+
+    def footprint(self) -> tuple[Points, str] | None:
+        """The padded body's corners where the robot is, and their frame. None while that is not known."""
+        with suppress(Refusal, FrameError):
+            pose = self._frames(0.0).robot(self.settings.robot_base_frame)
+            return body_outline(self.settings.config.robot, pose), self._live.frame
+        return None
+
+    @property
+    def has_speed_limits(self) -> bool:
+        """Whether there can be one, or one that is in force has yet to be lifted."""
+        site = self._own_site or Site()
+        kinds = [each.kind for each in self.settings.layers.filters] + [mask.kind for mask in site.masks]
+        return bool("speed" in kinds or any(zone.max_speed for zone in site.zones) or self._speed_limit.value)
+
+    def speed_limit(self) -> SpeedLimit:
+        """Where the robot is. While that is not known, the last one stays."""
+        with suppress(Refusal, FrameError):
+            x, y, _ = self._frames(0.0).robot(self.settings.robot_base_frame)
+            self._speed_limit = speed_limit_at(self._planner().costmap, complex(x, y), self._speed_limit)
+        return self._speed_limit
+
+    def _wait_until_current(self, seconds: float, cancel: Signal | None = None) -> None:
+        give_up_at = time.monotonic() + seconds
+        while True:
+            self.sensors.apply_heard()
+            if not (problem := self.sensors.silence() or self.filters.lack()):
+                return
+            if cancel and cancel.is_set():
+                raise PlanningError("cancelled")
+            if time.monotonic() >= give_up_at:
+                raise Refusal("stale", problem)
+            time.sleep(RETRY_SECONDS)
+
+    def _frames(self, timeout_seconds: float) -> Frames:
+        return Frames(self._lookup, self._live.frame, timeout_seconds)
+
+    def _planner(self, config: Config | None = None) -> Planner:
+        with self._live.lock:
+            self._live.site = self.filters.site(self._live.frame)
+            return self._live.planner(config)
+
+    def _take_for_costmap(self) -> None:
+        if self.settings.detects_costmaps and not self._live.is_inflated:
+            self._live.is_inflated = True
+            log.info("the map is a published costmap, so it is not inflated again")
+
+    def _adopt(self, new: OccupancyMap, frame: str) -> None:
+        if self.settings.is_from_stack and new.origin[2]:
+            warn_at_times(
+                "yaw", f"the map's origin has a yaw of {new.origin[2]:g}, which the stack's localiser ignores"
+            )
+            new = laid_at(new, (*new.origin[:2], 0.0))
+        self._live.replace(new, frame)

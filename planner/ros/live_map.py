@@ -1,0 +1,75 @@
+"""A node's map: a Planner for each configuration, all with the same occupancy, site and marks."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+
+from planner.base.errors import shown
+from planner.config.settings import Config
+from planner.core import Planner
+from planner.maps.occupancy import OccupancyMap
+from planner.maps.site import Site
+from planner.ros.logs import log
+from planner.ros.replies import Refusal
+
+
+class LiveMap:
+    """Changes of configuration and site take no time: the next caller of `planner` does their work."""
+
+    def __init__(self, configs: Iterable[Config]) -> None:
+        self.lock = threading.RLock()
+        """Held for every edit. Whoever holds it may read a planner's costmap in peace."""
+        self.configs = list(configs)
+        self.site: Site | None = None
+        self.is_inflated = False
+        """The map is a published costmap, whatever the configurations say."""
+        self.why_none = "no map has arrived yet on the 'map' topic"
+        self._frame = ""
+        self._planners: dict[Config, Planner] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._planners)
+
+    @property
+    def frame(self) -> str:
+        if not self:
+            raise Refusal("no_map", self.why_none)
+        return self._frame
+
+    def planner(self, config: Config | None = None) -> Planner:
+        """For a configuration, or else the first."""
+        with self.lock:
+            if not self:
+                raise Refusal("no_map", self.why_none)
+            wanted = self._as_needed([*self.configs, *([config] if config else [])])
+            if set(wanted) != self._planners.keys():
+                old, some = self._planners, next(iter(self._planners.values()))
+                self._planners = {each: old.get(each) or Planner(some.map, each) for each in dict.fromkeys(wanted)}
+            planner, site = self._planners[wanted[-1 if config else 0]], self.site
+            if planner.site is not site:
+                planner.set_site(site)
+            return planner
+
+    def replace(self, new: OccupancyMap, frame: str) -> None:
+        """What sensors marked stays, unless the frame is another."""
+        with self.lock:
+            if self and frame == self._frame:
+                self.edit(lambda planner: planner.replace_map(new))
+                return
+            self._planners, self._frame = {each: Planner(new, each) for each in self._as_needed(self.configs)}, frame
+            log.info("took a map of %d by %d cells in the frame %s", *new.data.shape[::-1], shown(frame))
+
+    def edit(self, change: Callable[[Planner], None]) -> None:
+        with self.lock:
+            for planner in self._planners.values():
+                change(planner)
+
+    def _as_needed(self, configs: list[Config]) -> list[Config]:
+        return [_for_costmaps(config) for config in configs] if self.is_inflated else configs
+
+
+@lru_cache
+def _for_costmaps(config: Config) -> Config:
+    return config.updated({"costmap.already_inflated": True})

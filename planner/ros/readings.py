@@ -1,0 +1,95 @@
+"""From a sensor's message to rays and obstacles in the map's frame, by the rules of its costmap layer."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.base.arrays import Bools, Floats, Points
+from planner.base.errors import InputError
+from planner.ros.frames import Frames
+from planner.ros.layers import Sensor, Span
+from planner.ros.messages import Message, frame_of
+
+_FIELD_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}  # sensor_msgs/PointField
+_SLACK_METRES = 1e-6  # a laser at a limit's very height stays within it, however it is turned
+_SAME_POINT_METRES = 0.01
+
+
+class Reading(NamedTuple):
+    ray_starts: Points
+    ray_ends: Points
+    obstacles: Points
+
+
+def reading_of(message: Message, sensor: Sensor, frames: Frames) -> Reading:
+    """Raises a FrameError until TF has the message's stamp."""
+    what, stamp = f"the sensor on '{sensor.topic}'", message.header.stamp
+    rotation, shift = frames.in_space(what, frame_of(message), stamp)
+    eye = frames.in_space(what, sensor.frame, stamp)[1] if sensor.frame else shift
+    if sensor.data_type == "LaserScan":
+        local, has_echo = _scan(message, sensor.inf_is_valid)
+    else:
+        local = _cloud(message) if sensor.data_type == "PointCloud2" else _old_cloud(message)
+        local = local[:, np.isfinite(local).all(axis=0)]
+        has_echo = np.ones(local.shape[1], np.bool_)
+    x, y, z = rotation @ local + shift[:, None]
+    counts = _within(z, sensor.heights)
+    points, may_mark = (x + 1j * y)[counts], (has_echo & _within(z, sensor.marking_heights))[counts]
+    origin = complex(eye[0], eye[1])
+    ranges, (least, most) = abs(points - origin), sensor.clearing_range
+    obstacles = points[may_mark & _within(ranges, sensor.marking_range) & sensor.marks]
+    clears = (ranges > least) & (least <= most) & sensor.clears
+    directions = (points[clears] - origin) / ranges[clears]
+    ends = origin + directions * np.minimum(ranges[clears], most)
+    is_new = _differs_from_last(ends)
+    return Reading(origin + directions[is_new] * least, ends[is_new], obstacles[_differs_from_last(obstacles)])
+
+
+def _within(numbers: Floats, span: Span) -> Bools:
+    return (numbers >= span[0] - _SLACK_METRES) & (numbers <= span[1] + _SLACK_METRES)
+
+
+def _differs_from_last(points: Points) -> Bools:
+    """Flattened, a camera's neighbouring pixels are mostly one point."""
+    rounded, differs = np.rint(points / _SAME_POINT_METRES), np.ones(len(points), np.bool_)
+    differs[1:] = rounded[1:] != rounded[:-1]
+    return differs
+
+
+def _scan(scan: Message, inf_is_valid: bool) -> tuple[Floats, Bools]:
+    """Rows of x, y and z for a `sensor_msgs/LaserScan`, and whether each beam hit something."""
+    if not np.isfinite([scan.angle_min, scan.angle_increment]).all():
+        raise InputError("its angles must be finite")
+    ranges = np.array(scan.ranges, np.float64)
+    has_echo = (ranges >= scan.range_min) & (ranges < scan.range_max)
+    is_clear = (ranges == np.inf) & (inf_is_valid and np.isfinite(scan.range_max))
+    ranges[is_clear] = scan.range_max
+    beams = np.flatnonzero((has_echo | is_clear) & np.isfinite(ranges))
+    angles, ranges = scan.angle_min + scan.angle_increment * beams, ranges[beams]
+    return np.array([ranges * np.cos(angles), ranges * np.sin(angles), np.zeros(len(beams))]), has_echo[beams]
+
+
+def _cloud(cloud: Message) -> Floats:
+    """Rows of x, y and z for a `sensor_msgs/PointCloud2`."""
+    if not cloud.height * cloud.width:
+        return np.empty((3, 0))
+    fields, order = {field.name: field for field in cloud.fields}, ">" if cloud.is_bigendian else "<"
+    if not fields.keys() >= {*"xyz"}:
+        raise InputError(f"its fields must include x, y and z, but are {', '.join(fields) or 'none'}")
+    # Some drivers leave row_step at 0.
+    shape, strides = (cloud.height, cloud.width), (cloud.row_step or cloud.width * cloud.point_step, cloud.point_step)
+    try:
+        axes = [
+            np.ndarray(shape, order + _FIELD_TYPES[fields[axis].datatype], cloud.data, fields[axis].offset, strides)
+            for axis in "xyz"
+        ]
+    except (KeyError, TypeError, ValueError):
+        raise InputError(f"its {len(cloud.data):,} bytes do not hold the points that its fields describe") from None
+    return np.array(axes, np.float64).reshape(3, -1)
+
+
+def _old_cloud(cloud: Message) -> Floats:
+    """The same for ROS 1's `sensor_msgs/PointCloud`."""
+    return np.array([(point.x, point.y, point.z) for point in cloud.points], np.float64).reshape(-1, 3).T

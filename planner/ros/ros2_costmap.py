@@ -1,0 +1,183 @@
+"""The node `global_costmap`, which Nav2 keeps inside its planner server. Here it takes in TF, maps, sensors and masks.
+
+It spins on its own thread, so that none of those delays the answer to a goal.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import nav2_msgs.msg
+import tf2_ros
+from geometry_msgs.msg import Polygon
+from nav_msgs.msg import OccupancyGrid
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+from rclpy.clock import JumpThreshold
+from rclpy.duration import Duration
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from rclpy.time import Time
+from tf2_msgs.msg import TFMessage
+
+from planner.ros.frames import FrameError, fresh_transform
+from planner.ros.layers import Filter, Sensor
+from planner.ros.logs import log
+from planner.ros.messages import Message, as_typed, fill_grid
+from planner.ros.ros2_costmap_outputs import CostmapOutputs
+from planner.ros.ros2_support import LATCHED, Connections, ParameterWatch, in_pool, installed
+from planner.ros.service import WITHOUT_UPDATES, PlanningService
+from planner.ros.settings import NodeSettings
+
+_NAME = "global_costmap"
+_TF_DEPTH = 100
+
+
+class CostmapNode(Node):  # type: ignore[misc]
+    """Names from the parameter file are resolved by the `server`, so they are in the robot's namespace."""
+
+    def __init__(self, server: Node) -> None:
+        namespace = f"{server.get_namespace().rstrip('/')}/{_NAME}"
+        super().__init__(_NAME, namespace=namespace, use_global_arguments=False, allow_undeclared_parameters=True)
+        self._resolve, self.ros_clock = server.resolve_topic_name, server.get_clock()
+        self._service: PlanningService | None = None
+        self.changes: dict[str, Any] = {}
+        """The parameters that others have set."""
+        self._watch = ParameterWatch(self, self._on_parameters)
+        self._pool, self._reading_thread = ThreadPoolExecutor(3), ThreadPoolExecutor(1)
+        self._is_reading_queued = False
+        self._inputs, self._masks = Connections(self), dict[str, Connections]()
+        self._outputs: CostmapOutputs | None = None
+        self._tf = tf2_ros.Buffer()
+        static = QoSProfile(depth=_TF_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        for topic, take, qos in (
+            ("/tf", self._tf.set_transform, _TF_DEPTH),
+            ("/tf_static", self._tf.set_transform_static, static),
+        ):
+            self.create_subscription(TFMessage, self._resolve(topic), partial(_take_transforms, take), qos)
+        # After a simulator's reset, the old poses would pass for the latest.
+        backwards = JumpThreshold(min_forward=None, min_backward=Duration(nanoseconds=-1), on_clock_change=False)
+        self._on_reset = self.ros_clock.create_jump_callback(backwards, post_callback=lambda _: self._tf.clear())
+
+    def connect(self, service: PlanningService) -> None:
+        self._service, settings = service, service.settings
+        assert settings.parameters
+        self._watch.show(settings.parameters.in_files(_NAME) | self.changes)
+        self._connect_inputs(service)
+        is_echo = self._resolve(settings.layers.map_topic) == self.resolve_topic_name("costmap")
+        self._outputs = CostmapOutputs(self, service, self._pool, self._resolve, publishes_costs=not is_echo)
+
+    def disconnect(self) -> None:
+        for connections in self._inputs, *self._masks.values():
+            connections.close()
+        if self._outputs:
+            self._outputs.close()
+        self._service = self._outputs = None
+
+    def change(self, of_server: dict[str, Any], of_costmap: dict[str, Any]) -> None:
+        """Raises an InputError, and changes nothing, if a value is wrong."""
+        if not (service := self._service):
+            return
+        before = _wiring(service.settings)
+        service.change(of_server, of_costmap)
+        if _wiring(service.settings) != before:
+            self._inputs.close()
+            self._connect_inputs(service)
+        if self._outputs:
+            self._outputs.follow_settings()
+        self._pool.submit(service.warm_up)
+
+    def destroy_node(self) -> None:
+        for pool in self._pool, self._reading_thread:
+            pool.shutdown(cancel_futures=True)
+        super().destroy_node()
+
+    def now_seconds(self) -> float:
+        return float(self.ros_clock.now().nanoseconds / 1e9)
+
+    def lookup(self, target: str, source: str, stamp: Message | None) -> Message:
+        try:
+            found = self._tf.lookup_transform_core(target, source, Time.from_msg(stamp) if stamp else Time())
+        except (tf2_ros.TransformException, ValueError) as error:  # the latter for a negative stamp
+            raise FrameError(error) from None
+        if stamp or not (service := self._service):
+            return found.transform
+        return fresh_transform(found, self.now_seconds(), service.settings.transform_tolerance)
+
+    def _connect_inputs(self, service: PlanningService) -> None:
+        layers = service.settings.layers
+        self._connect_map(service)
+        self._inputs.subscribe(Polygon, "footprint", self._on_footprint, 10)
+        for sensor in layers.sensors:
+            kind, on_reading = getattr(import_module("sensor_msgs.msg"), sensor.data_type), self._on_reading
+            topic = self._resolve(sensor.topic)
+            self._inputs.subscribe(kind, topic, partial(on_reading, service, sensor), qos_profile_sensor_data)
+            log.info("'%s' takes %s from '%s'", sensor.layer, sensor.data_type, topic)
+        for each in (each for each in layers.filters if each.info_topic):
+            on_info = partial(self._on_filter_info, service, each)
+            self._inputs.subscribe(nav2_msgs.msg.CostmapFilterInfo, self._resolve(each.info_topic), on_info, LATCHED)
+            toggle = partial(self._toggle, each.name)
+            self._inputs.serve(import_module("std_srvs.srv").SetBool, f"{each.name}/toggle_filter", toggle)
+
+    def _connect_map(self, service: PlanningService) -> None:
+        layers = service.settings.layers
+        topic, in_turn = self._resolve(layers.map_topic), MutuallyExclusiveCallbackGroup()
+        if service.file_map is None:
+            service.listen_on(topic)
+            on_map = partial(in_pool, self, self._pool, service.set_map)
+            self._inputs.subscribe(OccupancyGrid, topic, on_map, LATCHED if layers.map_is_latched else 1, in_turn)
+        else:
+            grid = fill_grid(OccupancyGrid(), service.file_map, service.settings.global_frame)
+            self._inputs.publisher(OccupancyGrid, topic, LATCHED).publish(grid)
+        if kind := installed("map_msgs", "OccupancyGridUpdate"):
+            on_update = partial(in_pool, self, self._pool, service.update_map)
+            self._inputs.subscribe(kind, f"{topic}_updates", on_update, 100, in_turn)
+        else:
+            log.warning(WITHOUT_UPDATES)
+
+    def _on_reading(self, service: PlanningService, sensor: Sensor, message: Message) -> None:
+        def apply() -> None:
+            self._is_reading_queued = False
+            service.apply_readings()
+
+        service.sensors.hear(sensor, message)
+        if not self._is_reading_queued:
+            self._is_reading_queued = True
+            self._reading_thread.submit(apply)
+
+    def _on_filter_info(self, service: PlanningService, source: Filter, info: Message) -> None:
+        mask = self._masks.setdefault(source.name, Connections(self))
+        mask.close()
+        if topic := service.filters.hear_info(source, info):
+            on_mask = partial(in_pool, self, self._pool, service.filters.hear_mask, source)
+            mask.subscribe(OccupancyGrid, self._resolve(topic), on_mask, LATCHED, MutuallyExclusiveCallbackGroup())
+
+    def _toggle(self, name: str, request: Message, response: Message) -> Message:
+        (result,) = self.set_parameters([Parameter(f"{name}.enabled", value=request.data)])
+        response.success, response.message = result.successful, result.reason
+        return response
+
+    def _on_footprint(self, polygon: Message) -> None:
+        corners = str([[as_typed(point.x), as_typed(point.y)] for point in polygon.points])
+        if polygon.points and corners != self.changes.get("footprint"):
+            self.set_parameters([Parameter("footprint", value=corners)])
+
+    def _on_parameters(self, changes: dict[str, Any]) -> None:
+        self.change({}, changes)
+        self.changes |= changes
+
+
+def _take_transforms(take: Callable[[Message, str], None], message: Message) -> None:
+    for transform in message.transforms:
+        take(transform, "default_authority")
+
+
+def _wiring(settings: NodeSettings) -> tuple[object, ...]:
+    """What the subscriptions depend on."""
+    layers = settings.layers
+    sensors = [(each.layer, each.name, each.topic, each.data_type) for each in layers.sensors]
+    return sensors, [(each.name, each.info_topic) for each in layers.filters], layers.map_topic, layers.map_is_latched
