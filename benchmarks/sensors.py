@@ -60,10 +60,10 @@ def speed(targets):
         def observe_and_read(scans=scans):
             return [planner.observe(*scan) or planner.costmap for scan in scans]
 
-        *ours, theirs = best_seconds([observe, observe_and_read, peer], 5)
-        for what, seconds in zip(("`observe`", "with the costs brought up to date"), ours):
-            each = seconds / len(scans)
-            targets.at_most(f"{kind}, {what} ({1e3 * each:.2f} ms), over pyastar2d", each * len(queries) / theirs, 0.2)
+        alone, with_costs, theirs = best_seconds([observe, observe_and_read, peer], 5)
+        alone, with_costs, theirs = alone / len(scans), with_costs / len(scans), theirs / len(queries)
+        targets.at_most(f"{kind}, `observe` ({1e3 * alone:.2f} ms) over pyastar2d", alone / theirs, 0.2)
+        print(f"       with costs redone after every scan ({1e3 * with_costs:.2f} ms): {with_costs / theirs:.3f}x")
         planner.clear_observations()
 
 

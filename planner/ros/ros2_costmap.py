@@ -31,7 +31,6 @@ from planner.ros.messages import Message, as_typed, fill_grid
 from planner.ros.ros2_costmap_outputs import CostmapOutputs
 from planner.ros.ros2_support import LATCHED, Connections, ParameterWatch, in_pool, installed
 from planner.ros.service import WITHOUT_UPDATES, PlanningService
-from planner.ros.settings import NodeSettings
 
 _NAME = "global_costmap"
 _TF_DEPTH = 100
@@ -50,7 +49,10 @@ class CostmapNode(Node):  # type: ignore[misc]
         self._watch = ParameterWatch(self, self._on_parameters)
         self._pool, self._reading_thread = ThreadPoolExecutor(3), ThreadPoolExecutor(1)
         self._is_reading_queued = False
-        self._inputs, self._masks = Connections(self), dict[str, Connections]()
+        self._inputs: dict[str, tuple[object, Connections]] = {}
+        """Each group of subscriptions, with the settings that it was made for."""
+        self._masks: dict[str, Connections] = {}
+        self.create_subscription(Polygon, "footprint", self._on_footprint, 10)
         self._outputs: CostmapOutputs | None = None
         self._tf = tf2_ros.Buffer()
         static = QoSProfile(depth=_TF_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -72,8 +74,9 @@ class CostmapNode(Node):  # type: ignore[misc]
         self._outputs = CostmapOutputs(self, service, self._pool, self._resolve, publishes_costs=not is_echo)
 
     def disconnect(self) -> None:
-        for connections in self._inputs, *self._masks.values():
+        for connections in *(group for _, group in self._inputs.values()), *self._masks.values():
             connections.close()
+        self._inputs.clear()
         if self._outputs:
             self._outputs.close()
         self._service = self._outputs = None
@@ -82,11 +85,8 @@ class CostmapNode(Node):  # type: ignore[misc]
         """Raises an InputError, and changes nothing, if a value is wrong."""
         if not (service := self._service):
             return
-        before = _wiring(service.settings)
         service.change(of_server, of_costmap)
-        if _wiring(service.settings) != before:
-            self._inputs.close()
-            self._connect_inputs(service)
+        self._connect_inputs(service)
         if self._outputs:
             self._outputs.follow_settings()
         self._pool.submit(service.warm_up)
@@ -109,35 +109,47 @@ class CostmapNode(Node):  # type: ignore[misc]
         return fresh_transform(found, self.now_seconds(), service.settings.transform_tolerance)
 
     def _connect_inputs(self, service: PlanningService) -> None:
+        """Only the groups whose topics have changed: a latched map would come again, and undo its updates."""
         layers = service.settings.layers
-        self._connect_map(service)
-        self._inputs.subscribe(Polygon, "footprint", self._on_footprint, 10)
-        for sensor in layers.sensors:
-            kind, on_reading = getattr(import_module("sensor_msgs.msg"), sensor.data_type), self._on_reading
-            topic = self._resolve(sensor.topic)
-            self._inputs.subscribe(kind, topic, partial(on_reading, service, sensor), qos_profile_sensor_data)
-            log.info("'%s' takes %s from '%s'", sensor.layer, sensor.data_type, topic)
-        for each in (each for each in layers.filters if each.info_topic):
-            on_info = partial(self._on_filter_info, service, each)
-            self._inputs.subscribe(nav2_msgs.msg.CostmapFilterInfo, self._resolve(each.info_topic), on_info, LATCHED)
-            toggle = partial(self._toggle, each.name)
-            self._inputs.serve(import_module("std_srvs.srv").SetBool, f"{each.name}/toggle_filter", toggle)
+        for connect, wiring in (
+            (self._connect_map, (layers.map_topic, layers.map_is_latched)),
+            (self._connect_sensors, [(each.layer, each.name, each.topic, each.data_type) for each in layers.sensors]),
+            (self._connect_filters, [(each.name, each.info_topic) for each in layers.filters]),
+        ):
+            wired, group = self._inputs.get(connect.__name__, (None, Connections(self)))
+            if wired != wiring:
+                group.close()
+                self._inputs[connect.__name__] = wiring, group
+                connect(service, group)
 
-    def _connect_map(self, service: PlanningService) -> None:
+    def _connect_map(self, service: PlanningService, group: Connections) -> None:
         layers = service.settings.layers
         topic, in_turn = self._resolve(layers.map_topic), MutuallyExclusiveCallbackGroup()
         if service.file_map is None:
             service.listen_on(topic)
             on_map = partial(in_pool, self, self._pool, service.set_map)
-            self._inputs.subscribe(OccupancyGrid, topic, on_map, LATCHED if layers.map_is_latched else 1, in_turn)
+            group.subscribe(OccupancyGrid, topic, on_map, LATCHED if layers.map_is_latched else 1, in_turn)
         else:
             grid = fill_grid(OccupancyGrid(), service.file_map, service.settings.global_frame)
-            self._inputs.publisher(OccupancyGrid, topic, LATCHED).publish(grid)
+            group.publisher(OccupancyGrid, topic, LATCHED).publish(grid)
         if kind := installed("map_msgs", "OccupancyGridUpdate"):
             on_update = partial(in_pool, self, self._pool, service.update_map)
-            self._inputs.subscribe(kind, f"{topic}_updates", on_update, 100, in_turn)
+            group.subscribe(kind, f"{topic}_updates", on_update, 100, in_turn)
         else:
             log.warning(WITHOUT_UPDATES)
+
+    def _connect_sensors(self, service: PlanningService, group: Connections) -> None:
+        for sensor in service.settings.layers.sensors:
+            kind, topic = getattr(import_module("sensor_msgs.msg"), sensor.data_type), self._resolve(sensor.topic)
+            group.subscribe(kind, topic, partial(self._on_reading, service, sensor), qos_profile_sensor_data)
+            log.info("'%s' takes %s from '%s'", sensor.layer, sensor.data_type, topic)
+
+    def _connect_filters(self, service: PlanningService, group: Connections) -> None:
+        for each in (each for each in service.settings.layers.filters if each.info_topic):
+            on_info = partial(self._on_filter_info, service, each)
+            group.subscribe(nav2_msgs.msg.CostmapFilterInfo, self._resolve(each.info_topic), on_info, LATCHED)
+            toggle = partial(self._toggle, each.name)
+            group.serve(import_module("std_srvs.srv").SetBool, f"{each.name}/toggle_filter", toggle)
 
     def _on_reading(self, service: PlanningService, sensor: Sensor, message: Message) -> None:
         def apply() -> None:
@@ -174,10 +186,3 @@ class CostmapNode(Node):  # type: ignore[misc]
 def _take_transforms(take: Callable[[Message, str], None], message: Message) -> None:
     for transform in message.transforms:
         take(transform, "default_authority")
-
-
-def _wiring(settings: NodeSettings) -> tuple[object, ...]:
-    """What the subscriptions depend on."""
-    layers = settings.layers
-    sensors = [(each.layer, each.name, each.topic, each.data_type) for each in layers.sensors]
-    return sensors, [(each.name, each.info_topic) for each in layers.filters], layers.map_topic, layers.map_is_latched

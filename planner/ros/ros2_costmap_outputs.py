@@ -12,7 +12,6 @@ import nav2_msgs.msg
 import nav2_msgs.srv
 from geometry_msgs.msg import Point32, PolygonStamped, PoseStamped
 from nav_msgs.msg import OccupancyGrid
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from planner.ros.costmap_service import CostmapService
@@ -63,7 +62,7 @@ class CostmapOutputs:
         publishes_costs: bool,
     ) -> None:
         self._node, self._service, self._pool, self._resolve = node, service, pool, resolve
-        self._lasting, self._timers = Connections(node), Connections(node)
+        self._lasting, self._costs_timer, self._hertz = Connections(node), Connections(node), 0.0
         self._footprints = self._lasting.publisher(PolygonStamped, "published_footprint", 10)
         self._speed_limits: dict[str, Any] = {}
         self._sent_limit = SpeedLimit()
@@ -83,31 +82,32 @@ class CostmapOutputs:
         ):
             if kind := getattr(nav2_msgs.srv, kind_name, None):
                 self._lasting.serve(kind, name, partial(in_pool, node, pool, answer))
+        self._lasting.repeat(_TICK_SECONDS, self._tick)
         self.follow_settings()
 
     def follow_settings(self) -> None:
-        self._timers.close()
         settings = self._service.settings
-        periods = [(_TICK_SECONDS, self._publish_at_robot)]
-        if settings.publish_frequency:
-            periods.append((max(1 / settings.publish_frequency, _TICK_SECONDS), self._publish_costs))
-        for seconds, work in periods:
-            self._timers.repeat(seconds, partial(self._tick, work), MutuallyExclusiveCallbackGroup())
+        if settings.publish_frequency != self._hertz:
+            self._hertz = hertz = settings.publish_frequency
+            self._costs_timer.close()
+            if hertz:
+                publish = partial(in_pool, self._node, self._pool, self._publish_costs)
+                self._costs_timer.repeat(max(1 / hertz, _TICK_SECONDS), publish)
         topics = [each.speed_limit_topic for each in settings.layers.filters if each.kind == "speed"] or ["speed_limit"]
         for topic in set(topics) - self._speed_limits.keys() if self._service.has_speed_limits else ():
             self._speed_limits[topic] = self._lasting.publisher(nav2_msgs.msg.SpeedLimit, self._resolve(topic), 10)
 
     def close(self) -> None:
-        self._timers.close()
+        self._costs_timer.close()
         self._lasting.close()
 
     def _add_topic(self, name: str, kind: type, update_kind: type | None, fill: Callable[..., Message]) -> None:
         updates = update_kind and self._lasting.publisher(update_kind, f"{name}_updates", _UPDATES)
         self._topics.append(_CostsTopic(self._lasting.publisher(kind, name, LATCHED), updates, fill))
 
-    async def _tick(self, work: Callable[[], None]) -> None:
-        if work != self._publish_at_robot or self._speed_limits or self._footprints.get_subscription_count():
-            await in_pool(self._node, self._pool, work)
+    async def _tick(self) -> None:
+        if self._speed_limits or self._footprints.get_subscription_count():
+            await in_pool(self._node, self._pool, self._publish_at_robot)
 
     def _stamp(self) -> Message:
         return self._node.ros_clock.now().to_msg()

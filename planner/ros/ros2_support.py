@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Any, TypeVar
 
 from rcl_interfaces.msg import SetParametersResult
-from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup, ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import InvalidHandle
 from rclpy.executors import SingleThreadedExecutor
@@ -52,9 +52,10 @@ class Connections:
         server = self._node.create_service(kind, name, callback, callback_group=ReentrantCallbackGroup())
         self._closers.append(partial(self._node.destroy_service, server))
 
-    def repeat(self, seconds: float, callback: Callable[[], Any], group: Any) -> None:
+    def repeat(self, seconds: float, callback: Callable[[], Any]) -> None:
         """By the wall clock, which goes on while a simulator is paused."""
-        timer = self._node.create_timer(seconds, callback, group, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        timer = self._node.create_timer(seconds, callback, MutuallyExclusiveCallbackGroup(), steady)
         self._closers.append(partial(self._node.destroy_timer, timer))
 
     def close(self) -> None:
