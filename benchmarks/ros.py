@@ -4,6 +4,7 @@ Node and client are two processes on loopback. Each figure is the mean over the 
 In ROS 2 it then times how soon goals are acknowledged, while scans, TF and the costmap's topics keep the node busy.
 """
 
+import gc
 import importlib.util
 import sys
 import tempfile
@@ -51,6 +52,7 @@ def acknowledgements(ros, folder, targets):
                 client.publish_scan(np.where(rng.random(1080) < 0.01, rng.uniform(1.5, 2.5, 1080), 9.0))
                 client.publish_pose("base_link", queries[0][0])
 
+        gc.freeze()  # the client's own pauses are not the node's
         (sensing := threading.Thread(target=sense)).start()
         goals, checks = [], []
         for number in range(GOALS):

@@ -5,6 +5,7 @@ One thread spins and hands all slow work to a pool, so the bond, goals and cance
 
 from __future__ import annotations
 
+import gc
 import itertools
 import sys
 import threading
@@ -90,6 +91,8 @@ class PlannerServer(LifecycleNode):  # type: ignore[misc]
             self._watch.show(parameters.in_files("planner_server") | self._given | planner_plugins)
             self.costmap.connect(self._service)
             self._connect_requests()
+            gc.collect()
+            gc.freeze()  # or each full collection would walk the compiler's objects, for longer than a tree waits
         except Exception as error:  # rclpy would swallow it without a word
             log.error("%s", error, exc_info=not isinstance(error, InputError))
             self.on_cleanup(state)
@@ -109,6 +112,7 @@ class PlannerServer(LifecycleNode):  # type: ignore[misc]
     def on_cleanup(self, _: LifecycleState) -> TransitionCallbackReturn:
         self._requests.close()
         self.costmap.disconnect()
+        gc.unfreeze()
         return TransitionCallbackReturn.SUCCESS
 
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
