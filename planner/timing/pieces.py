@@ -143,6 +143,10 @@ def _spread(limits: Limits, pieces: Records, at: int, jump: float, window: float
             piece, edge = pieces[index], pieces[index + max(sense, 0)]
             change = jump * min(left, piece["size"]) / window
             piece["steering"] += change * steered_share
+            if left < piece["size"]:  # it also holds some of the way on which the rest is steered
+                piece["steering"] += jump * min(
+                    steered_share * (piece["size"] - left) / window, (1 - steered_share) / 2
+                )
             piece["jolt"] += change * sharpness
             index, left = index + sense, left - piece["size"]
             if edge["rests"] and left > 0:

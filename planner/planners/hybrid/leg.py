@@ -37,7 +37,7 @@ _TIGHT_CELLS, _DOORWAY_CELLS = 2.0, 8
 """A way is tight if it has less than the first to spare on either side, for longer than the body and a doorway."""
 _LEAST_NODES, _NODES_A_SIZE = 3000, 25
 """A search that may be stuck gets this many nodes, and this many more for each body's size of its way."""
-_SLIMMINGS = (2.5, 1.5, 0.8)
+_SLIMMINGS = (2.5, 1.5, 0.8, 2.0, 3.2)
 """Cells off the body. More makes the search quicker, and less leaves less to retract."""
 _ATTEMPTS = 8
 _RETRIED_NODES = 20_000
@@ -111,7 +111,7 @@ class LegSearch:
         barriers = Barriers(self._scene, [start[:2] for start in self._starts], self._goal, self._deadline)
         while not (leg := self._by_retraction(slimmings, barriers)):
             if barriers.graph is self._graph:
-                return self._in_finer_bins(effort)
+                return self._forwards_only(slimmings[1:2], barriers) or self._in_finer_bins(effort)
             self._graph, starts = barriers.graph, self._starts
             self._graph.regions.label(self._graph.cell_at(self._goal[0]), self._deadline)
             if not self._aim():
@@ -139,6 +139,16 @@ class LegSearch:
             if barriers.graph is not self._graph or examine(suspect):
                 break
         return None
+
+    def _forwards_only(self, slimmings: Sequence[float], barriers: Barriers) -> DrivenLeg | None:
+        """In a narrow place, reversing fills the bins with poses that lead nowhere, and shuts out those that would."""
+        usual = self._floor
+        if not (usual.steering.may_reverse and usual.steering.radius):
+            return None
+        self._floor = usual._replace(steering=usual.steering._replace(may_reverse=False))
+        leg = self._by_retraction(slimmings, barriers)
+        self._floor = usual
+        return leg
 
     def _in_finer_bins(self, effort: Effort) -> DrivenLeg | NoLeg:
         trapped_in = None
