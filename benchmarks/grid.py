@@ -102,9 +102,10 @@ def table(results):
 def judge(results):
     targets = Targets()
     for r in results:
-        targets.at_least(f"{r.name}, over the best peer", r.speedup, 2)
-        if r.name in _LARGE_REAL_MAPS:
-            targets.at_least(f"{r.name}, prepared, over the best peer", r.prepared_speedup, 10)
+        targets.at_least(f"{r.name}, over the best peer", r.speedup, 3.5)
+        if r.name in _LARGE_REAL_MAPS or r.name in generated.KINDS:
+            wanted = 25 if r.name in _LARGE_REAL_MAPS else 10
+            targets.at_least(f"{r.name}, prepared, over the best peer", r.prepared_speedup, wanted)
         targets.at_least(f"{r.name}, prepared, over unprepared", r.smoothed / r.prepared, 1)
         targets.at_most(f"{r.name}, preparing", r.preparing / r.pyastar, 300, " pyastar2d queries")
         targets.at_most(f"{r.name}, preparing", r.prepared_bytes / r.cells, 64, " bytes a cell")

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -28,7 +29,7 @@ from planner.maps.site_parts import Station
 from planner.planners.protocol import Blocked
 from planner.planners.scene import Scene
 from planner.plans.plan import Plan
-from planner.queries import fields
+from planner.queries import fields, preparation
 from planner.queries.approach import checked_approach
 from planner.queries.failures import answer, raised
 from planner.queries.matrix import cost_matrix
@@ -39,7 +40,6 @@ from planner.queries.tightest import tightest_spot
 from planner.queries.verdict import verdict_on
 from planner.queries.visits import Visit, plan_visits
 from planner.queries.warmup import warm_up
-from planner.search.grid.preparation import build_landmarks
 from planner.search.grid.search import GridSearch
 from planner.sensing.observations import Erasure, Rays
 
@@ -220,15 +220,35 @@ class Planner:
         """
         return list(solve_each(self, queries, executor=executor, cancel=cancel))
 
-    def prepare(self) -> None:
-        """Measures costs from landmarks, which makes later queries faster and changes no plan.
+    def prepare(self, *, save: bool = False) -> Path | None:
+        """Builds what makes later queries faster, on all cores. It changes no plan.
+
+        Args:
+            save: Also keep it in the user's cache folder, for `load_preparation`.
+
+        Returns:
+            Where it was saved, if it was.
+
+        Raises:
+            InputError: It cannot be saved.
 
         >>> office.prepare()
         """
+        # An update in the meantime moves on to a copy of the scene, which this never reaches.
         with self._snapshots.lease() as scene:
-            # An update in the meantime moves on to a copy of the scene, which these never reach.
-            # Marks only ever add cost, so bounds that ignore them hold however they come and go.
-            scene.graph.landmarks = build_landmarks(scene.unobserved().graph)
+            return preparation.prepare(scene, saves=save)
+
+    def load_preparation(self) -> bool:
+        """Maps into memory what was saved for this very map, site and settings. The commands and the nodes do.
+
+        Returns:
+            Whether there was one. One that is stale or damaged does not count.
+
+        >>> Planner(OccupancyMap([[0, 0, 100]], 1.0)).load_preparation()
+        False
+        """
+        with self._snapshots.lease() as scene:
+            return preparation.load_preparation(scene)
 
     def update(self, data: ArrayLike, row: int, column: int) -> None:
         """Replaces a rectangle of the map's occupancy, wholly or not at all. The site, masks and marks stay.

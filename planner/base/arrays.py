@@ -45,6 +45,12 @@ def window_holding(cells: Bools) -> Window | None:
     return (int(rows[0]), int(rows[-1]) + 1, int(columns[0]), int(columns[-1]) + 1) if len(rows) else None
 
 
+def grown(window: Window, cells: int, shape: tuple[int, ...]) -> Window:
+    """The window with a border round it, as far as the map goes."""
+    bottom, top, left, right = window
+    return max(bottom - cells, 0), min(top + cells, shape[0]), max(left - cells, 0), min(right + cells, shape[1])
+
+
 def union(window: Window, other: Window) -> Window:
     return min(window[0], other[0]), max(window[1], other[1]), min(window[2], other[2]), max(window[3], other[3])
 

@@ -89,6 +89,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     matrix.add_argument("-o", "--output", metavar="COSTS.csv", help="where to save it (default: standard output)")
 
     _add_ends(command("compare", "show what each heuristic and weight buys on one query"))
+    command("prepare", "speed up later runs on this map, with this site and these settings")
     command("warmup", "compile ahead of the first plan", on_map=False)
     args, left = parser.parse_known_args(argv)
     # argparse settles an optional positional at the first option, so it would refuse `matrix MAP -o OUT SHEET`.

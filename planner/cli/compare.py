@@ -27,6 +27,7 @@ _VARIANTS = (
     *(_Variant(heuristic_weight=weight) for weight in (1.2, 1.5, 2.0, 5.0)),
     _Variant("bidirectional"),
     _Variant("greedy"),
+    _Variant("hierarchical"),
 )
 _TIMED_RUNS = 3
 _ROW = "{:<14} {:<10} {:>6} {:>12} {:>8} {:>6} {:>11} {:>9}\n"

@@ -17,6 +17,8 @@ from planner.maps.map_file import load_map, map_files
 from planner.maps.site import Site, station_named
 from planner.maps.site_parts import Station
 
+_SEARCHING = ("plan", "tour", "batch", "matrix", "view")
+
 
 def read_site(args: Namespace) -> Site | None:
     """The file is read once, and kept in `args`."""
@@ -63,7 +65,10 @@ def make_planner(args: Namespace, config: Config | None = None) -> Planner:
         occupancy = with_keepout(occupancy, load_map(path), config)
     site = read_site(args)
     with naming(args.map):
-        return Planner(occupancy, config, site)
+        planner = Planner(occupancy, config, site)
+    if args.command in _SEARCHING:
+        planner.load_preparation()
+    return planner
 
 
 def check_outputs(args: Namespace, outputs: Iterable[StrPath | None]) -> None:

@@ -20,7 +20,7 @@ from planner.config.ros_params.parameters import Reading, Source
 from planner.config.ros_params.stack import Stack
 
 HEURISTICS = ("octile", "manhattan", "euclidean", "chebyshev", "zero")
-STRATEGIES = ("astar", "greedy", "bidirectional")
+STRATEGIES = ("astar", "greedy", "bidirectional", "hierarchical")
 _LEAST_MOTION = 1e-3  # six decimals in a plan file still hold it
 
 

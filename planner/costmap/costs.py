@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.base import limits
-from planner.base.arrays import Bytes, Floats, Int8s, Ints, Longs, Shorts, Window, area_of, read_only
+from planner.base.arrays import Bytes, Floats, Int8s, Ints, Longs, Shorts, Window, area_of, grown, read_only
 from planner.base.cores import on_all_cores
 from planner.base.errors import InputError
 from planner.base.jit import inlined, kernel, unsigned
@@ -85,10 +85,7 @@ class Costmap:
         return speed_limits(self.zones, self.costs.shape)
 
     def grown(self, window: Window, cells: int) -> Window:
-        """The window with a border round it, as far as the map goes."""
-        rows, columns = self.costs.shape
-        bottom, top, left, right = window
-        return max(bottom - cells, 0), min(top + cells, rows), max(left - cells, 0), min(right + cells, columns)
+        return grown(window, cells, self.costs.shape)
 
     def copy(self) -> Costmap:
         twin = copy.copy(self)

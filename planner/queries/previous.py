@@ -35,6 +35,7 @@ from planner.queries.ways import (
     way_of,
 )
 from planner.search.grid.search import GridSearch
+from planner.search.hierarchy.search import hierarchical_way
 
 _SAME_METRES = _SAME_RADIANS = 2e-5  # what six decimals in a file can do
 _ON_PLAN_METRES, _ON_PLAN_RADIANS = 2e-6, 2e-6
@@ -110,7 +111,11 @@ class Replanning:
         cells = [graph.cell_at(way.points.item(at)) for at in (0, *way.stops, -1)]
         self._search.take_expansions()
         for start, goal in itertools.pairwise(cells):
-            if graph.is_open(start) and graph.is_open(goal) and not self._search.rules_out(graph, start, goal):
+            if not (graph.is_open(start) and graph.is_open(goal)) or self._search.rules_out(graph, start, goal):
+                continue
+            if found := hierarchical_way(graph, self._search, start, goal, self._deadline):
+                total += found[1]
+            else:
                 self._search.aim(graph, goal, start)
                 cost = self._search.settle(start, self._deadline)
                 total += cost if cost < math.inf else 0.0

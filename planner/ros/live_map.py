@@ -46,10 +46,11 @@ class LiveMap:
             wanted = self._as_needed([*self.configs, *([config] if config else [])])
             if set(wanted) != self._planners.keys():
                 old, some = self._planners, next(iter(self._planners.values()))
-                self._planners = {each: old.get(each) or Planner(some.map, each) for each in dict.fromkeys(wanted)}
+                self._planners = {each: old.get(each) or _prepared(some.map, each) for each in dict.fromkeys(wanted)}
             planner, site = self._planners[wanted[-1 if config else 0]], self.site
             if planner.site is not site:
                 planner.set_site(site)
+                planner.load_preparation()
             return planner
 
     def replace(self, new: OccupancyMap, frame: str) -> None:
@@ -58,7 +59,7 @@ class LiveMap:
             if self and frame == self._frame:
                 self.edit(lambda planner: planner.replace_map(new))
                 return
-            self._planners, self._frame = {each: Planner(new, each) for each in self._as_needed(self.configs)}, frame
+            self._planners, self._frame = {each: _prepared(new, each) for each in self._as_needed(self.configs)}, frame
             log.info("took a map of %d by %d cells in the frame %s", *new.data.shape[::-1], shown(frame))
 
     def edit(self, change: Callable[[Planner], None]) -> None:
@@ -68,6 +69,12 @@ class LiveMap:
 
     def _as_needed(self, configs: list[Config]) -> list[Config]:
         return [_for_costmaps(config) for config in configs] if self.is_inflated else configs
+
+
+def _prepared(occupancy: OccupancyMap, config: Config) -> Planner:
+    planner = Planner(occupancy, config)
+    planner.load_preparation()
+    return planner
 
 
 @lru_cache

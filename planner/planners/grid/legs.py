@@ -17,6 +17,7 @@ from planner.planners.scene import Scene
 from planner.search.grid import expansion
 from planner.search.grid.moves import UNIT
 from planner.search.grid.search import GridSearch
+from planner.search.hierarchy.search import hierarchical_way
 
 _FIRST_SLICE, _LONGEST_SLICE = 64, 50_000
 _OCTILE_STRETCH = 1.09
@@ -125,6 +126,8 @@ def _cheapest(
             if search.rules_out(scene.graph, start.cell, goal.cell)
             else _meet(scene, search, start.cell, goal.cell, deadline)
         )
+    elif len(starts) == 1 and (found := hierarchical_way(scene.graph, search, start.cell, goal.cell, deadline)):
+        way = found
     elif link := _nearest(scene, search, goal, starts, deadline):
         start, way = link, search.way_from(link.cell)
     else:

@@ -37,7 +37,7 @@ class GridPlanner:
     def search(self, stops: list[Stop], tolerance: float, *, persists: bool = True) -> Route[Points]:
         scene, deadline = self._scene, self._deadline
         route, here = self.leave(stops)
-        route.bound = cost_bound(scene.graph)
+        route.bound = None if scene.graph.clusters else cost_bound(scene.graph)
         self._search.take_expansions()
         for previous, stop in itertools.pairwise(stops):
             deadline.check()

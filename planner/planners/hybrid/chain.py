@@ -16,6 +16,7 @@ from planner.motion.driving import Floor
 from planner.motion.path import end_of
 from planner.planners.hybrid.headings import via_headings
 from planner.planners.hybrid.leg import Effort, LegSearch, NoLeg
+from planner.planners.hybrid.stages import staged_leg
 from planner.planners.hybrid.trees import DrivenLeg, Start
 from planner.planners.protocol import Blocked, Evidence, Stop
 from planner.planners.scene import Scene
@@ -153,6 +154,11 @@ class Chain:
             cells = [graph.cell_at(start.point) for start in starts]
             if graph.is_open(root) and all(graph.is_open(cell) and graph.separate(cell, root) for cell in cells):
                 return known
+        if self._scene.graph.clusters and is_thorough and not known:
+            staged, expansions = staged_leg(self._scene, self._floor, self._search, starts, goal, self._deadline)
+            self.expansions += expansions
+            if staged:
+                return staged
         leg = LegSearch(self._scene, self._floor, self._search, starts, goal, self._deadline)
         found, expansions = leg.find(self._effort if is_thorough else Effort.QUICK)
         self.expansions += expansions

@@ -9,8 +9,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from planner.base.arrays import Bytes, Longs
-from planner.base.jit import inlined, kernel, signed, trailing_zeros, unsigned
+from planner.base.arrays import Bytes, Longs, Records
+from planner.base.jit import inlined, kernel, routine, signed, trailing_zeros, unsigned
 from planner.search.grid.frontier import (
     BASE,
     CLOSED,
@@ -24,14 +24,17 @@ from planner.search.grid.frontier import (
     USED_ENTRIES,
     Frontier,
     cost_of,
+    empty_queue,
+    forget,
     pack,
+    push,
     unpack,
 )
 from planner.search.grid.guide import Guide, priority, settled_below
 from planner.search.grid.moves import GridArrays
 from planner.search.grid.steps import ALONE, GENTLE, UNIFORM, UNPRUNED
 
-SETTLED, EXHAUSTED, PAUSED, QUEUE_FULL, BUCKETS_FULL = range(5)
+SETTLED, EXHAUSTED, PAUSED, QUEUE_FULL = range(4)
 
 RAY_CELLS = 16
 LONG_RAY_CELLS = 256
@@ -64,20 +67,31 @@ def successors(moves: int, entered: int) -> int:
 @kernel
 def restart(columns: int, guide: Guide, frontier: Frontier, roots: Longs) -> None:
     """Forgets the last search, and queues the roots. The queue must have room for them."""
-    labels, heads, entries, _, state = frontier
-    for bucket in range(state[CURSOR], state[LAST_BUCKET] + 1):
-        heads[bucket] = 0
-    state[BASE] += state[HIGHEST_COST] + 2
-    state[HIGHEST_COST], state[FREE_ENTRY] = 0, 0
-    state[CURSOR], state[LAST_BUCKET], state[USED_ENTRIES] = len(heads), 0, len(roots) + 1
-    for index, root in enumerate(roots):
-        row, column = divmod(root, columns)
-        bucket = min(priority(guide, columns, 0, row, column) >> guide.order.bucket_shift, len(heads) - 1)
-        labels[root] = state[BASE]
-        entry = entries[index + 1]
-        entry["cost"], entry["packed"] = 0, pack(root, signed(FROM_ROOT), signed(heads[bucket]))
-        heads[bucket] = index + 1
-        state[CURSOR], state[LAST_BUCKET] = min(state[CURSOR], bucket), max(state[LAST_BUCKET], bucket)
+    forget(frontier)
+    for root in roots:
+        frontier.labels[root] = frontier.state[BASE]
+        _queue(columns, guide, frontier, root, signed(FROM_ROOT), signed(0))
+
+
+@kernel
+def reorder(columns: int, guide: Guide, frontier: Frontier, spare: Records) -> None:
+    """Sorts the queue by another guide. `spare` must have room for all its entries."""
+    count = 0
+    for bucket in range(frontier.state[CURSOR], frontier.state[LAST_BUCKET] + 1):
+        entry = signed(frontier.heads[bucket])
+        while entry:
+            spare[count] = frontier.entries[entry]
+            entry, count = unpack(spare[count]["packed"])[2], count + 1
+    empty_queue(frontier)
+    for queued in spare[:count]:
+        cell, entered, _ = unpack(queued["packed"])
+        _queue(columns, guide, frontier, cell, entered, queued["cost"])
+
+
+@routine
+def _queue(columns: int, guide: Guide, frontier: Frontier, cell: int, entered: int, cost: int) -> None:
+    row, column = divmod(cell, columns)
+    push(frontier, priority(guide, columns, cost, row, column) >> guide.order.bucket_shift, cell, entered, cost)
 
 
 @kernel
@@ -103,10 +117,8 @@ def expand(
             known = cost_of(labels, state[BASE], watched)
             if known & CLOSED or min(known, limit) + watched_estimate + slack < settled_below(guide.order, cursor):
                 return SETTLED
-        if state[USED_ENTRIES] + PENDING > len(frontier.entries):
+        if state[USED_ENTRIES] + PENDING > len(frontier.entries) or last_bucket == len(heads) - 1:
             return QUEUE_FULL
-        if last_bucket == len(heads) - 1:
-            return BUCKETS_FULL
         # Two tight loops run much faster than one that does both jobs: fewer live values, and fewer mispredictions.
         if guide.order.closes:  # noqa: SIM108 (each branch is compiled for its constant)
             improved = _relax_bucket(grid, frontier, CLOSED)

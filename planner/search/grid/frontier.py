@@ -68,3 +68,52 @@ def unpack(packed: int) -> tuple[int, int, int]:
     """The cell, the direction in which it was entered, and the next entry."""
     cell, rest = packed & ((1 << _CELL_BITS) - 1), packed >> _CELL_BITS
     return cell, rest & ((1 << _DIRECTION_BITS) - 1), rest >> _DIRECTION_BITS
+
+
+@inlined
+def push(frontier: Frontier, bucket: int, cell: int, entered: int, cost: int) -> None:
+    """Queues a cell in a new entry, for which there must be room. The last bucket takes whatever does not fit."""
+    heads, state, bucket = frontier.heads, frontier.state, min(bucket, len(frontier.heads) - 1)
+    entry = frontier.entries[state[USED_ENTRIES]]
+    entry["cost"], entry["packed"] = cost, pack(cell, entered, signed(heads[bucket]))
+    heads[bucket], state[USED_ENTRIES] = state[USED_ENTRIES], state[USED_ENTRIES] + 1
+    state[CURSOR], state[LAST_BUCKET] = min(state[CURSOR], bucket), max(state[LAST_BUCKET], bucket)
+    state[HIGHEST_COST] = max(state[HIGHEST_COST], cost)
+
+
+@inlined
+def empty_queue(frontier: Frontier) -> None:
+    heads, state = frontier.heads, frontier.state
+    for bucket in range(state[CURSOR], state[LAST_BUCKET] + 1):
+        heads[bucket] = 0
+    state[CURSOR], state[LAST_BUCKET], state[FREE_ENTRY], state[USED_ENTRIES] = len(heads), 0, 0, 1
+
+
+@inlined
+def forget(frontier: Frontier) -> None:
+    empty_queue(frontier)
+    frontier.state[BASE] += frontier.state[HIGHEST_COST] + 2
+    frontier.state[HIGHEST_COST] = 0
+
+
+def with_room(frontier: Frontier, entries: int = 0, buckets: int = 0) -> Frontier:
+    """The same search, with at least so many of each."""
+    if entries > len(frontier.entries):
+        frontier = frontier._replace(entries=np.resize(frontier.entries.view(np.int64), 2 * entries).view(QUEUED))
+    if buckets > len(frontier.heads):
+        frontier = frontier._replace(heads=np.pad(frontier.heads, (0, buckets - len(frontier.heads))))
+    return frontier
+
+
+def keep_base_low(frontier: Frontier) -> None:
+    """Before a new search, so that no label overflows."""
+    state = frontier.state
+    if state.item(BASE) + state.item(HIGHEST_COST) > UNLABELLED // 4:
+        frontier.labels[:] = state[BASE] = state[HIGHEST_COST] = 0
+
+
+def with_more_room(frontier: Frontier) -> Frontier:
+    """Twice as much of whatever has run short."""
+    if frontier.state.item(LAST_BUCKET) == len(frontier.heads) - 1:
+        return with_room(frontier, buckets=2 * len(frontier.heads))
+    return with_room(frontier, entries=2 * len(frontier.entries))

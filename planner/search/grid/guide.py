@@ -5,19 +5,24 @@ from __future__ import annotations
 import math
 import operator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from planner.base.arrays import Shorts
-from planner.base.jit import inlined, unsigned
+from planner.base.jit import inlined, interpreted, signed, unsigned
 from planner.config.settings import SearchConfig
 from planner.search.grid.landmarks import LANDMARKS, Landmarks
-from planner.search.grid.moves import GridGraph
+from planner.search.grid.moves import UNIT, GridGraph
+from planner.search.grid.pooling import BLOCK, DOUBT_STEPS, NOT_POOLED, PooledCosts, pooled_estimate
 
 _BUCKETS_A_STEP = 2
 _BUCKETS_A_STEP_WITH_LANDMARKS = 8
-_LEAST_CLOSING_WEIGHT = 1.05
+_MOST_WEIGHT = 1.06
+"""More would have the search relabel each dead end over and over, which takes longer than the exact search."""
+_POOLED_WEIGHT = 1.4
+"""The pooled costs know the dead ends, and this much makes up for what they lack. Less is no better than none."""
+_POOLED_GAIN, _POOLED_SHIFT = 1.03, 1
 _WORTHWHILE_DETOUR = 1.002
 _NO_LANDMARKS = np.zeros((1, LANDMARKS), np.uint16)
 _EXACT, _DIJKSTRA = SearchConfig(), SearchConfig(heuristic="zero")
@@ -38,6 +43,8 @@ class Order(NamedTuple):
     """Expand each cell once. An estimate that overshoots would otherwise relabel whole dead ends over and over."""
     quantum: int
     """The unit of the landmarks' costs; 0 without landmarks."""
+    doubt: int
+    """The most by which the weighted estimate can fall along a way, beyond the weighted cost of that way."""
     bucket_shift: int
     """A bucket holds the priorities that are equal but for this many low bits."""
 
@@ -47,25 +54,36 @@ class Guide(NamedTuple):
 
     row: int
     column: int
-    landmarks: Shorts
+    landmarks: NDArray[Any]
+    pooled: PooledCosts
     order: Order
 
 
 @inlined
+def _by_sides(order: Order, rows: int, columns: int) -> int:
+    across, along = abs(columns), abs(rows)
+    return order.per_long_side * max(across, along) + order.per_short_side * min(across, along)
+
+
+@inlined
 def priority(guide: Guide, columns: int, cost: int, row: int, column: int) -> int:
-    order, across, along = guide.order, abs(column - guide.column), abs(row - guide.row)
-    estimate = order.per_long_side * max(across, along) + order.per_short_side * min(across, along)
+    order, pooled, up, right = guide.order, guide.pooled, row - guide.row, column - guide.column
+    estimate = _by_sides(order, up, right)
     if order.is_plain:
         return cost + estimate
     if order.per_straight_line:
-        estimate = int(order.per_straight_line * math.sqrt(across * across + along * along))
+        estimate = int(order.per_straight_line * math.sqrt(up * up + right * right))
+    if pooled.columns:
+        beyond = _by_sides(order, row - pooled.row, column - pooled.column)
+        estimate = max(estimate, pooled_estimate(pooled, row, column, beyond))
     if order.quantum:
         here, there = unsigned(row * columns + column), unsigned(guide.row * columns + guide.column)
-        widest = np.uint16(0)
+        narrow = guide.landmarks.dtype.type
+        widest = narrow(0)
         for landmark in range(guide.landmarks.shape[1]):  # a constant length would be unrolled, not vectorised
             a, b = guide.landmarks[here, landmark], guide.landmarks[there, landmark]
-            widest = max(widest, np.uint16(max(a, b) - min(a, b)))
-        estimate = max(estimate, (int(widest) - 1) * order.quantum)
+            widest = max(widest, narrow(max(a, b) - min(a, b)))
+        estimate = max(estimate, (signed(widest) - 1) * order.quantum)
     if order.weight != 1:
         estimate = int(estimate * order.weight)
     return estimate if order.is_greedy else cost + estimate
@@ -74,23 +92,64 @@ def priority(guide: Guide, columns: int, cost: int, row: int, column: int) -> in
 @inlined
 def settled_below(order: Order, cursor: int) -> int:
     """A cell with less priority than this has its final cost, as has every cell on its cheapest ways."""
-    # Rounded landmarks let the estimate fall by up to a quantum more than the steps cost.
-    return (cursor << order.bucket_shift) - 2 * order.quantum
+    return (cursor << order.bucket_shift) - order.doubt
 
 
 def guide_between(graph: GridGraph, root: int, target: int) -> Guide:
     """The configured order, for a search from `root` towards `target`."""
     landmarks = _landmarks_for(graph, root, target)
-    order = _order_on(graph, _EXACT if graph.is_relaxed else graph.settings, landmarks.quantum if landmarks else 0)
+    order = _order_on(graph, _settings_of(graph), landmarks.quantum if landmarks else 0)
     row, column = divmod(target, graph.columns)
-    return Guide(row, column, landmarks.table if landmarks else _NO_LANDMARKS, order)
+    return Guide(row, column, landmarks.table if landmarks else _NO_LANDMARKS, NOT_POOLED, order)
+
+
+def hasty_guide(graph: GridGraph, target: int, weight: float) -> Guide:
+    order = _order_on(graph, _EXACT, quantum=0, weight=weight)
+    return Guide(*divmod(target, graph.columns), _NO_LANDMARKS, NOT_POOLED, order)
+
+
+def may_pool(graph: GridGraph, guide: Guide) -> bool:
+    is_octile = guide.order.per_long_side > guide.order.per_short_side > 0
+    return is_octile and not (graph.is_pooled or guide.order.closes or guide.pooled.columns)
+
+
+def is_worth_pooling(graph: GridGraph, guide: Guide, root: int, pooled_cost: float) -> bool:
+    """Whether the cost between the two ends' nodes, in blocks, tells much more than the guide's estimate does."""
+    row, column = divmod(root, graph.columns)
+    known = interpreted(_by_sides)(guide.order, row - guide.row, column - guide.column)
+    if guide.order.quantum:
+        known = max(
+            known, _apart(guide.landmarks, root, guide.row * graph.columns + guide.column) * guide.order.quantum
+        )
+    return pooled_cost * BLOCK * UNIT > known * _POOLED_GAIN + 2 * _pooled_doubt(graph, guide.order)
+
+
+def with_pooled(graph: GridGraph, guide: Guide, pooled: PooledCosts) -> Guide:
+    # The estimate is a little above 0 at the target, which the last tenth of the bound covers.
+    weight = _POOLED_WEIGHT if 1 + 0.9 * (_settings_of(graph).heuristic_weight - 1) >= _POOLED_WEIGHT else 1.0
+    order, doubt = guide.order, int(max(guide.order.doubt, _pooled_doubt(graph, guide.order)) * weight)
+    order = order._replace(is_plain=False, weight=weight, doubt=doubt, bucket_shift=order.bucket_shift + _POOLED_SHIFT)
+    return guide._replace(pooled=pooled, order=order)
+
+
+def _pooled_doubt(graph: GridGraph, order: Order) -> int:
+    return int(DOUBT_STEPS * (2 * graph.half_steps.item(graph.costliest, 0) + order.per_long_side))
+
+
+def _apart(table: NDArray[Any], cell: int, other: int) -> int:
+    """What the landmarks know of the cost between two cells, in quanta."""
+    return int(max(map(abs, map(operator.sub, table[cell].tolist(), table[other].tolist()))))
+
+
+def _settings_of(graph: GridGraph) -> SearchConfig:
+    return _EXACT if graph.is_relaxed else graph.settings
 
 
 def flood_guide(graph: GridGraph) -> Guide:
     """Dijkstra's order."""
     order = _order_on(graph, _DIJKSTRA, quantum=0)
     # Buckets of several steps reopen a few cells, but work on one part of a long frontier while it is in cache.
-    return Guide(0, 0, _NO_LANDMARKS, order._replace(bucket_shift=order.bucket_shift + 3))
+    return Guide(0, 0, _NO_LANDMARKS, NOT_POOLED, order._replace(bucket_shift=order.bucket_shift + 3))
 
 
 def cost_bound(graph: GridGraph) -> float | None:
@@ -110,21 +169,22 @@ def _landmarks_for(graph: GridGraph, root: int, target: int) -> Landmarks | None
     if graph.settings.heuristic == "zero" and not graph.is_relaxed:
         return None
     # Each look at the table misses the cache, which does not pay where it knows of no detour.
-    known = max(map(abs, map(operator.sub, landmarks.table[root].tolist(), landmarks.table[target].tolist())))
+    known = _apart(landmarks.table, root, target)
     apart = graph.centre_of(root) - graph.centre_of(target)
     short, long = sorted((abs(apart.real), abs(apart.imag)))
     octile = (long + (math.sqrt(2) - 1) * short) * 2 * graph.half_steps.item(graph.cheapest, 0)
     return landmarks if known * landmarks.quantum > octile * _WORTHWHILE_DETOUR else None
 
 
-def _order_on(graph: GridGraph, settings: SearchConfig, quantum: int) -> Order:
+def _order_on(graph: GridGraph, settings: SearchConfig, quantum: int, weight: float = 0.0) -> Order:
+    """A `weight` replaces that of the settings."""
     half_steps, cheapest = graph.half_steps, graph.cheapest
     straight, diagonal = 2 * half_steps.item(cheapest, 0), 2 * half_steps.item(cheapest, 1)
-    return _order(settings, straight, diagonal, 2 * half_steps.item(graph.costliest, 0), quantum)
+    return _order(settings, straight, diagonal, 2 * half_steps.item(graph.costliest, 0), quantum, weight)
 
 
 @lru_cache(maxsize=64)
-def _order(settings: SearchConfig, straight: int, diagonal: int, costliest: int, quantum: int) -> Order:
+def _order(settings: SearchConfig, straight: int, diagonal: int, costliest: int, quantum: int, weight: float) -> Order:
     """From the costs of the cheapest straight and diagonal steps, and of the costliest straight one."""
     per_long_side, per_short_side, per_straight_line = {
         "octile": (straight, diagonal - straight, 0),
@@ -134,15 +194,12 @@ def _order(settings: SearchConfig, straight: int, diagonal: int, costliest: int,
         "zero": (0, 0, 0),
     }[settings.heuristic]
     has_estimate, is_greedy = settings.heuristic != "zero", settings.strategy == "greedy"
-    weight = settings.heuristic_weight if has_estimate else 1.0
-    overshoots = (settings.heuristic, settings.connectivity) == ("manhattan", 8)
+    closes = is_greedy or (settings.heuristic, settings.connectivity) == ("manhattan", 8)
+    weight = weight or min(settings.heuristic_weight, math.inf if closes else _MOST_WEIGHT) if has_estimate else 1.0
     # Buckets no wider than a step keep Dijkstra from reopening cells; the better the estimate, the shorter steps look.
     width = max(straight, costliest / 8)
     width /= _BUCKETS_A_STEP_WITH_LANDMARKS if quantum else _BUCKETS_A_STEP if has_estimate else 1
     width = max(width, 3 * quantum)  # finer buckets would sort by the landmarks' rounding, and reopen cells
-    if weight >= _LEAST_CLOSING_WEIGHT:
-        # The bound survives never reopening as long as a step's share of it outweighs the disorder in a bucket.
-        width = min(width * weight, (weight - 1) * straight)
     return Order(
         per_long_side,
         per_short_side,
@@ -150,7 +207,8 @@ def _order(settings: SearchConfig, straight: int, diagonal: int, costliest: int,
         is_plain=weight == 1 and not (is_greedy or quantum or per_straight_line),
         weight=weight,
         is_greedy=is_greedy,
-        closes=is_greedy or overshoots or weight >= _LEAST_CLOSING_WEIGHT,
+        closes=closes,
         quantum=quantum,
+        doubt=2 * quantum,  # of the landmarks' rounding
         bucket_shift=int(width).bit_length() - 1,
     )

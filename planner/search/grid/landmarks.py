@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from planner.base.arrays import Area, Bools, Bytes, Shorts
+from planner.base.arrays import Area, Bools, Bytes
 from planner.costmap.costs import MOST_COSTLY
 
 LANDMARKS = 16
@@ -14,8 +15,9 @@ _MOST_DOUBTFUL = 8  # past this many the map has moved on, and they stay suspend
 
 
 class Landmarks(NamedTuple):
-    table: Shorts
-    """`[cell, landmark]`: the cost in quanta, rounded down. A cell's row is half a cache line."""
+    table: NDArray[Any]
+    """`[cell, landmark]`: the cost in quanta, rounded down. A cell's row is half a cache line: LANDMARKS of 16 bits,
+    or half as many of 32."""
     quantum: int
     costs: Bytes
     """The costs and open cells that the table was made for. Its bounds hold while nothing is cheaper than these."""

@@ -5,25 +5,29 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from planner.base.arrays import Bools, Bytes, Longs, Window, area_of, read_only
+from planner.base.arrays import Bools, Bytes, Longs, Window, area_of, grown, read_only
 from planner.base.jit import inlined, kernel, routine, unsigned
 from planner.collision.world import World
 from planner.config.settings import SearchConfig
 from planner.costmap.clearance import SIXTEENTHS
 from planner.costmap.costs import INSCRIBED, LETHAL, MOST_COSTLY, NO_INFORMATION, Costmap, in_bands
 from planner.maps.frame import cell_of
+from planner.search.grid.clusters import Clusters
 from planner.search.grid.landmarks import Landmarks
+from planner.search.grid.pooling import nodes_round, pool
 from planner.search.grid.regions import Regions
 from planner.search.grid.steps import ALONE, COLUMN_STEPS, GENTLE, ROW_STEPS, UNIFORM
 from planner.search.grid.zone_moves import ZoneMoves
 
 UNIT = 1 << 30
 """The cost of one cell of free floor. Whole numbers make equal paths tie exactly."""
+_POOLED_BAND_ROWS = 32
 
 
 class GridArrays(NamedTuple):
@@ -34,6 +38,11 @@ class GridArrays(NamedTuple):
     half_steps: Longs
     offsets: Longs
     columns: int
+
+
+def offsets_for(columns: int) -> Longs:
+    """From a cell's index to each neighbour's."""
+    return np.array(ROW_STEPS, np.int64) * columns + COLUMN_STEPS
 
 
 class GridGraph:
@@ -62,6 +71,8 @@ class GridGraph:
         self.has_diagonals = self.is_relaxed or self.settings.connectivity == 8
         self.cheapest = int(costmap.costs.min())
         self.landmarks: Landmarks | None = None
+        self.clusters = Clusters.unbuilt(self.moves.shape) if self.settings.strategy == "hierarchical" else None
+        self.is_pooled, self._pooled = False, cast(GridGraph | None, None)
         self.regions = Regions(self.moves)
         self.version = object()
         """Replaced by every update, so that a search knows when its labels are out of date."""
@@ -72,14 +83,15 @@ class GridGraph:
 
     @property
     def costs(self) -> Bytes:
-        return self._costmap.costs
+        return self._world.costs
 
     def copy(self, costmap: Costmap, world: World) -> GridGraph:
         """The same graph, on a copy of its costmap."""
-        twin = copy.copy(self)
-        twin._costmap, twin._world, twin.moves = costmap, world, self.moves.copy()
-        twin._zoned = self._zoned.copy() if self._zoned else None
-        twin._flatten()
+        twin = self._twin(world, self.moves.copy(), self._zoned and self._zoned.copy())
+        twin._costmap, twin.landmarks, twin.regions = costmap, self.landmarks, self.regions
+        twin.clusters, twin.version = self.clusters and self.clusters.copy(), self.version
+        if pooled := self._pooled:
+            twin._pooled = pooled._twin(world._replace(costs=read_only(pooled.costs.copy())), pooled.moves.copy(), None)
         return twin
 
     def without(self, cells: Mapping[Window, Bools]) -> GridGraph:
@@ -87,9 +99,43 @@ class GridGraph:
         costs = self.costs.copy()
         for window, is_blocked in cells.items():
             costs[area_of(window)][is_blocked] = LETHAL
-        twin = self.copy(self._costmap, self._world._replace(costs=read_only(costs)))
+        world = self._world._replace(costs=read_only(costs))
+        twin = self._twin(world, self.moves.copy(), self._zoned and self._zoned.copy())
+        twin.landmarks = self.landmarks
         for window in cells:
             twin.refresh(window)
+        return twin
+
+    def of_arrays(self, arrays: GridArrays) -> GridGraph:
+        """Other cells, whose steps are priced as this graph's. It serves for floods alone."""
+        twin = copy.copy(self)
+        twin.arrays, twin.outward, twin.columns = arrays, arrays, arrays.columns
+        return twin
+
+    def pooled(self) -> GridGraph:
+        """The graph of `pooling`'s nodes, without zones. It is made when first asked for."""
+        if self._pooled is None:
+            _, rows, _, columns = nodes = nodes_round(self._costmap.whole)
+            world = self._world._replace(costs=read_only(np.empty((rows, columns), np.uint8)))
+            pooled = self._twin(world, np.empty((rows, columns), np.uint8), None)
+            pooled.is_pooled, pooled.has_diagonals, pooled.settings = True, True, SearchConfig()
+            pooled.is_relaxed = pooled.is_directed = False
+            pooled.cheapest = self.cheapest & 255
+            in_bands(partial(self._pool_into, pooled), nodes, _POOLED_BAND_ROWS)
+            in_bands(pooled._fill, nodes)
+            self._pooled = pooled
+        return self._pooled
+
+    def _pool_into(self, pooled: GridGraph, nodes: Window) -> None:
+        pool(self.costs, self.moves, cast(Bytes, pooled.costs.base), nodes)
+
+    def _twin(self, world: World, moves: Bytes, zoned: ZoneMoves | None) -> GridGraph:
+        """With none of what was worked out from the moves."""
+        twin = copy.copy(self)
+        twin._world, twin.moves, twin._zoned, twin.columns = world, moves, zoned, moves.shape[1]
+        twin.landmarks = twin.clusters = twin._pooled = None
+        twin.regions, twin.version = Regions(moves), object()
+        twin._flatten()
         return twin
 
     def two_way(self) -> GridGraph:
@@ -108,11 +154,16 @@ class GridGraph:
 
     def refresh(self, changed: Window) -> None:
         """Follows a change to the costs in a window, and forgets whatever that may have made untrue."""
-        window = self._costmap.grown(changed, 1)
+        window = grown(changed, 1, self.moves.shape)
         in_bands(self._fill, window)
         area = area_of(window)
         if self.cheapest:
             self.cheapest = min(self.cheapest, self.cheapest & ~255 | int(self.costs[area].min()))
+        if self.clusters:
+            self.clusters.forget(window)
+        if self._pooled:
+            self._pool_into(self._pooled, nodes := nodes_round(window))
+            self._pooled.refresh(nodes)
         if self.landmarks:
             self.landmarks = self.landmarks.after_update(self.costs, self.moves, area)
         self.regions = Regions(self.moves)
@@ -135,7 +186,7 @@ class GridGraph:
 
     def _flatten(self) -> None:
         """`arrays` lead from a cell to those that a robot may come from, and `outward` to those it may drive to."""
-        offsets = np.array(ROW_STEPS, np.int64) * self.columns + COLUMN_STEPS
+        offsets = offsets_for(self.columns)
         arrays = GridArrays(self.costs.ravel(), self.moves.ravel(), self.half_steps.ravel(), offsets, self.columns)
         self.arrays = self.outward = arrays
         if zoned := self._zoned:
@@ -151,7 +202,7 @@ class GridGraph:
         levels = np.empty((3, window[3] - window[2] + 2), np.uint8)
         allowed = 0b11111111 if self.has_diagonals else 0b01010101
         # A right angle loses to the short cut beside it while no cell costs (2 * sqrt(2) - 1) times another.
-        gentle = int(min(0.8 * MOST_COSTLY / (self.settings.cost_penalty or 1e-9), MOST_COSTLY))
+        gentle = int(min(0.8 * MOST_COSTLY / (self._costmap.config.search.cost_penalty or 1e-9), MOST_COSTLY))
         _fill_moves(self._world, least_clearance, allowed, gentle, window, levels, self.moves)
         if self._zoned:
             self._zoned.fill(self.costs, self.moves, window)

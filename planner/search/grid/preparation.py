@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from planner.base.arrays import Ints, Longs
 from planner.base.deadline import Deadline
@@ -14,22 +16,23 @@ from planner.search.grid.search import GridSearch, each_with_a_search
 
 _SAMPLES = 60_000
 _REGIONS_SERVED = 64
-_COARSEST_STEPS = 2.5  # on ways so long that a quantum is more than this, rounding misleads more than landmarks guide
+_COARSEST_STEPS = 1.0  # on ways so long that a quantum of 16 bits is more than this, half the landmarks do better
 _HEADROOM = 1.4  # other landmarks may see farther than the first; costs past the table's range are clipped, safely
 
 
 def build_landmarks(graph: GridGraph) -> Landmarks | None:
-    """None if they would not help."""
+    """None if no cell is open."""
     roots = _choose(graph.regions.label_all())
     if not len(roots):
         return None
     graph = graph.two_way()  # the bounds use each cost in both senses
-    table = np.zeros((graph.moves.size, LANDMARKS), np.uint16)
     first = GridSearch(graph.moves.size)
     first.flood(graph, roots[:, 0].tolist(), Deadline())
-    quantum = int(_HEADROOM * first.highest_cost * UNIT / np.iinfo(np.uint16).max) + 1
-    if quantum > _COARSEST_STEPS * 2 * graph.half_steps.item(graph.cheapest, 0):
-        return None
+    reach, step = _HEADROOM * first.highest_cost * UNIT, 2 * graph.half_steps.item(graph.cheapest, 0)
+    is_long = reach / np.iinfo(np.uint16).max > _COARSEST_STEPS * step
+    roots = roots[:, :: 1 + is_long]
+    table = np.zeros((graph.moves.size, roots.shape[1]), np.uint32 if is_long else np.uint16)
+    quantum = int(reach / np.iinfo(table.dtype).max) + 1
     first.write_quanta(quantum, table, 0)
     del first
 
@@ -37,7 +40,11 @@ def build_landmarks(graph: GridGraph) -> Landmarks | None:
         search.flood(graph, roots[:, landmark].tolist(), Deadline())
         search.write_quanta(quantum, table, landmark)
 
-    each_with_a_search(graph, measure, range(1, LANDMARKS))
+    each_with_a_search(graph, measure, range(1, roots.shape[1]))
+    return landmarks_of(graph, table, quantum)
+
+
+def landmarks_of(graph: GridGraph, table: NDArray[Any], quantum: int) -> Landmarks:
     return Landmarks(table, quantum, graph.costs.copy(), graph.moves != 0)
 
 

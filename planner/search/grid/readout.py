@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from planner.base.arrays import Floats, Longs, Points, Shorts
+from planner.base.arrays import Floats, Longs, Points
 from planner.base.jit import kernel, signed, unsigned
 from planner.search.grid.expansion import successors
 from planner.search.grid.frontier import CLOSED, CURSOR, FROM_ROOT, LAST_BUCKET, UNLABELLED, Frontier, cost_of, unpack
@@ -74,8 +76,8 @@ def read_costs(labels: Longs, base: int, scale: float, costs: Floats) -> None:
 
 
 @kernel
-def write_quanta(labels: Longs, base: int, quantum: int, table: Shorts, landmark: int) -> None:
+def write_quanta(labels: Longs, base: int, quantum: int, table: NDArray[Any], landmark: int) -> None:
     for cell in range(len(labels)):
         cost = cost_of(labels, base, cell)
         if cost < UNLABELLED:
-            table[cell, landmark] = min(unsigned(cost) // unsigned(quantum), unsigned(0xFFFF))
+            table[cell, landmark] = min(unsigned(cost) // unsigned(quantum), unsigned(np.iinfo(table.dtype).max))

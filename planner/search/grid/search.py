@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from planner.base.arrays import Bools, Floats, Longs, Points, Shorts
+from planner.base.arrays import Bools, Floats, Longs, Points
 from planner.base.cores import cores, on_all_cores
 from planner.base.deadline import Deadline
 from planner.base.jit import inlined, interpreted
@@ -19,16 +20,34 @@ from planner.search.grid.frontier import (
     EXPANSIONS,
     HIGHEST_COST,
     LAST_BUCKET,
-    QUEUED,
     UNLABELLED,
+    Frontier,
     cost_of,
+    keep_base_low,
     new_frontier,
+    with_more_room,
+    with_room,
 )
-from planner.search.grid.guide import Guide, cost_bound, flood_guide, guide_between, priority, settled_below
+from planner.search.grid.guide import (
+    Guide,
+    cost_bound,
+    flood_guide,
+    guide_between,
+    hasty_guide,
+    is_worth_pooling,
+    may_pool,
+    priority,
+    settled_below,
+    with_pooled,
+)
 from planner.search.grid.moves import UNIT, GridGraph
+from planner.search.grid.pooling import BLOCK, PooledCosts, nearest_node
 
 _SLICE_EXPANSIONS = 40_000  # a few milliseconds, and ten where the frontier has outgrown the cache
 _RESUME_CELLS = 48
+_SLICES_BEFORE_POOLING = 2
+_LEAST_WEIGHTED_SLICES, _WEIGHTED_WIDTH = 3, 50  # and so many expansions more for each cell of the way's cost
+_POOLED_SLACK = 0.15  # a way on the map costs up to about this share more than the pooled one
 
 
 class View(NamedTuple):
@@ -56,6 +75,7 @@ class GridSearch:
     def __init__(self, cells: int) -> None:
         self.cells, self._frontier = cells, new_frontier(cells)
         self._partner: GridSearch | None = None
+        self._among_nodes: GridSearch | None = None
         self._version: object = None
         self._exhausted_version: object = None
         self._is_outward = False
@@ -71,14 +91,17 @@ class GridSearch:
         if self._partner:
             self._partner.forget()
 
-    def aim(self, graph: GridGraph, root: int, target: int, *, outward: bool = False) -> None:
+    def aim(self, graph: GridGraph, root: int, target: int, *, outward: bool = False, weight: float = 1.0) -> None:
         """Readies a search from `root` towards `target`, keeping what is known if that serves.
 
-        Its costs are those of driving to the root or, if it is `outward`, from it.
+        Its costs are those of driving to the root or, if it is `outward`, from it. A `weight` is for short ways that
+        need not be the cheapest.
         """
         outward &= graph.is_directed
         is_same = self._version is graph.version and root == self.root and outward == self._is_outward
-        if not (is_same and self._serves(target)):
+        if weight != 1:
+            self._start(graph, [root], hasty_guide(graph, target, weight), outward)
+        elif not (is_same and self._serves(target)):
             self._start(graph, [root], guide_between(graph, root, target), outward)
             self._version = graph.version if cost_bound(graph) == 1 else None
 
@@ -103,6 +126,7 @@ class GridSearch:
         limit = int(min(limit_cells * UNIT, UNLABELLED))
         while (outcome := self.advance(cell, _SLICE_EXPANSIONS, slack, limit)) == expansion.PAUSED:
             deadline.check()
+            self._reconsider(deadline)
         cost = self.cost(cell) if cell >= 0 else 0.0
         if outcome == expansion.EXHAUSTED and cost == math.inf and self._graph.is_open(self.root):
             self._graph.regions.label(self.root, deadline)
@@ -112,12 +136,9 @@ class GridSearch:
     def advance(self, watched: int, budget: int, slack: int = 0, limit: int = UNLABELLED) -> int:
         while True:
             outcome = expansion.expand(self._steps, self._guide, self._frontier, watched, slack, limit, budget)
-            if outcome == expansion.QUEUE_FULL:
-                self._grow(entries=2 * len(self._frontier.entries))
-            elif outcome == expansion.BUCKETS_FULL:
-                self._grow(buckets=2 * len(self._frontier.heads))
-            else:
+            if outcome != expansion.QUEUE_FULL:
                 return outcome
+            self._frontier = with_more_room(self._frontier)
 
     def cost(self, cell: int) -> float:
         """The cost in cells of the best way found so far."""
@@ -131,8 +152,8 @@ class GridSearch:
         return costs.reshape(-1, self._graph.columns)
 
     def reached(self) -> Bools:
-        """Which cells this search, or its partner, has a cost for."""
-        reached = self._frontier.labels >= max(self._frontier.state[BASE], 1)
+        """Which cells this search, or its partner, has ever had a cost for."""
+        reached = self._frontier.labels > 0
         return reached | self._partner.reached() if self._partner else reached
 
     def costs_at(self, cells: Longs) -> Floats:
@@ -140,7 +161,7 @@ class GridSearch:
         readout.read_costs(self._frontier.labels[cells], self._base, 1.0, costs)
         return costs
 
-    def write_quanta(self, quantum: int, table: Shorts, landmark: int) -> None:
+    def write_quanta(self, quantum: int, table: NDArray[Any], landmark: int) -> None:
         readout.write_quanta(self._frontier.labels, self._base, quantum, table, landmark)
 
     @property
@@ -168,6 +189,11 @@ class GridSearch:
         below = interpreted(settled_below)(self._guide.order, cursor) if cursor <= last else UNLABELLED
         return View(self._frontier.labels, self._base, self._graph.columns, self._guide, below)
 
+    def count_expansions(self, other: Frontier) -> None:
+        """Takes over those of a search that worked for this one."""
+        self._frontier.state[EXPANSIONS] += other.state[EXPANSIONS]
+        other.state[EXPANSIONS] = 0
+
     def take_expansions(self) -> int:
         """The cells that this search and its partner have expanded since this was last asked."""
         own: int = self._frontier.state.item(EXPANSIONS)
@@ -183,22 +209,48 @@ class GridSearch:
         self._exhausted_version, self._is_outward = None, outward
         self._steps, self._steps_back = (graph.outward, graph.arrays) if outward else (graph.arrays, graph.outward)
         self._version, self._graph, self._guide, self.root = None, graph, guide, roots[0]
-        state = self._frontier.state
-        if state.item(BASE) + state.item(HIGHEST_COST) > UNLABELLED // 4:
-            self._frontier.labels[:] = state[BASE] = state[HIGHEST_COST] = 0
+        keep_base_low(self._frontier)
         if len(roots) >= len(self._frontier.entries):
-            self._grow(entries=2 * len(roots))
+            self._frontier = with_room(self._frontier, entries=2 * len(roots))
         expansion.restart(graph.columns, guide, self._frontier, np.array(roots, np.int64))
-        self._base: int = state.item(BASE)
+        self._base: int = self._frontier.state.item(BASE)
+        self._slices, self._weighted_slices = 0, _LEAST_WEIGHTED_SLICES
 
-    def _grow(self, entries: int = 0, buckets: int = 0) -> None:
-        old = self._frontier
-        if entries:
-            self._frontier = old._replace(entries=np.resize(old.entries.view(np.int64), 2 * entries).view(QUEUED))
-        if buckets:
-            heads = np.zeros(buckets, np.int32)
-            heads[: len(old.heads)] = old.heads
-            self._frontier = old._replace(heads=heads)
+    def _reconsider(self, deadline: Deadline) -> None:
+        """After each slice. A long search gets a better estimate, and a weight that has not helped is dropped."""
+        self._slices += 1
+        order = self._guide.order
+        is_weighted = order.weight != 1 and not order.closes
+        if self._slices == _SLICES_BEFORE_POOLING - is_weighted and may_pool(self._graph, self._guide):
+            self._sharpen(deadline)
+        elif is_weighted and self._slices >= self._weighted_slices:
+            self._go_on_by(self._guide._replace(order=order._replace(weight=1.0)))
+
+    def _go_on_by(self, guide: Guide) -> None:
+        expansion.reorder(self._graph.columns, guide, self._frontier, np.empty_like(self._frontier.entries))
+        self._guide = guide
+
+    def _sharpen(self, deadline: Deadline) -> None:
+        graph, guide, pooled = self._graph, self._guide, self._graph.pooled()
+        nodes = self._among_nodes
+        if nodes is None or nodes.cells != pooled.moves.size:
+            nodes = self._among_nodes = GridSearch(pooled.moves.size)
+        cells = guide.row * graph.columns + guide.column, self.root
+        source, aim = (nearest_node(cell, graph.columns, pooled.columns) for cell in cells)
+        nodes.aim(pooled, source, aim)
+        cost = nodes.settle(aim, deadline)
+        self._weighted_slices += int(min(_WEIGHTED_WIDTH * BLOCK * cost, self.cells) / _SLICE_EXPANSIONS)
+        if cost == math.inf or not is_worth_pooling(graph, guide, self.root, cost):
+            return
+        nodes.settle(aim, deadline, _POOLED_SLACK * cost)
+        self.count_expansions(nodes._frontier)
+        view, (row, column) = nodes.view(), divmod(aim, pooled.columns)
+        below = min(view.settled_below, int(2 * cost * UNIT))
+        guide = with_pooled(
+            graph, guide, PooledCosts(view.labels, view.base, view.columns, below, BLOCK * row, BLOCK * column)
+        )
+        self._frontier = with_room(self._frontier, buckets=2 * BLOCK * below >> guide.order.bucket_shift)
+        self._go_on_by(guide)
 
 
 def each_with_a_search(graph: GridGraph, work: Callable[[GridSearch, int], None], items: Iterable[int]) -> None:

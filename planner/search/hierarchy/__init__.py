@@ -1,0 +1,1 @@
+"""HPA*: a search between the entrances of clusters, and then short grid searches along what it finds."""
