@@ -113,7 +113,9 @@ def judge(results):
         if group := [r for r in results if r.name in names]:
             mean = f"geometric mean of {len(group)} {label} maps"
             targets.at_least(f"{mean}, unsmoothed, over pyastar2d", geometric_mean(r.pyastar / r.raw for r in group), 2)
-            targets.at_least(f"{mean}, over the best peer", geometric_mean(r.speedup for r in group), 3)
+            targets.at_least(
+                f"{mean}, over the best peer", geometric_mean(r.speedup for r in group), 10 if label == "real" else 3.5
+            )
             print(f"       {mean}, prepared: {figure(geometric_mean(r.prepared_speedup for r in group))}x")
     return targets.status
 

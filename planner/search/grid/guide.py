@@ -103,9 +103,9 @@ def guide_between(graph: GridGraph, root: int, target: int) -> Guide:
     return Guide(row, column, landmarks.table if landmarks else _NO_LANDMARKS, NOT_POOLED, order)
 
 
-def hasty_guide(graph: GridGraph, target: int, weight: float) -> Guide:
-    order = _order_on(graph, _EXACT, quantum=0, weight=weight)
-    return Guide(*divmod(target, graph.columns), _NO_LANDMARKS, NOT_POOLED, order)
+def hasty_guide(graph: GridGraph, weight: float) -> Guide:
+    """Not yet aimed."""
+    return Guide(0, 0, _NO_LANDMARKS, NOT_POOLED, _order_on(graph, _EXACT, quantum=0, weight=weight))
 
 
 def may_pool(graph: GridGraph, guide: Guide) -> bool:

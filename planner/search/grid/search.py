@@ -13,7 +13,7 @@ from planner.base.arrays import Bools, Floats, Longs, Points
 from planner.base.cores import cores, on_all_cores
 from planner.base.deadline import Deadline
 from planner.base.jit import inlined, interpreted
-from planner.search.grid import expansion, readout
+from planner.search.grid import expansion, pieces, readout
 from planner.search.grid.frontier import (
     BASE,
     CURSOR,
@@ -91,19 +91,31 @@ class GridSearch:
         if self._partner:
             self._partner.forget()
 
-    def aim(self, graph: GridGraph, root: int, target: int, *, outward: bool = False, weight: float = 1.0) -> None:
+    def aim(self, graph: GridGraph, root: int, target: int, *, outward: bool = False) -> None:
         """Readies a search from `root` towards `target`, keeping what is known if that serves.
 
-        Its costs are those of driving to the root or, if it is `outward`, from it. A `weight` is for short ways that
-        need not be the cheapest.
+        Its costs are those of driving to the root or, if it is `outward`, from it.
         """
         outward &= graph.is_directed
         is_same = self._version is graph.version and root == self.root and outward == self._is_outward
-        if weight != 1:
-            self._start(graph, [root], hasty_guide(graph, target, weight), outward)
-        elif not (is_same and self._serves(target)):
+        if not (is_same and self._serves(target)):
             self._start(graph, [root], guide_between(graph, root, target), outward)
             self._version = graph.version if cost_bound(graph) == 1 else None
+
+    def way_through(
+        self, graph: GridGraph, cells: Longs, most_steps: int, weight: float, deadline: Deadline
+    ) -> tuple[Points, float]:
+        """As `way_from`, through cells that each have a way to the next. Each piece is within `weight` of the best."""
+        self.forget()
+        keep_base_low(self._frontier)
+        centres, progress = np.empty(most_steps + 1, np.complex128), np.zeros(pieces.COST + 1, np.int64)
+        steps, guide, outcome = (graph.arrays, graph.outward), hasty_guide(graph, weight), expansion.PAUSED
+        while outcome != expansion.SETTLED:
+            deadline.check()
+            if outcome == expansion.QUEUE_FULL:
+                self._frontier = with_more_room(self._frontier)
+            outcome = pieces.search_pieces(steps, guide, self._frontier, cells, centres, progress, _SLICE_EXPANSIONS)
+        return centres[: progress[pieces.LAST_CENTRE] + 1], progress.item(pieces.COST) / UNIT
 
     def rules_out(self, graph: GridGraph, start: int, goal: int) -> bool:
         """Whether an earlier search has shown that no way leads from `start` to `goal`."""

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import weakref
 
 import numpy as np
 
-from planner.base.arrays import Points
+from planner.base.arrays import Longs, Points
 from planner.base.deadline import Deadline
 from planner.search.grid.clusters import Clusters
 from planner.search.grid.frontier import keep_base_low, with_more_room
@@ -17,8 +16,9 @@ from planner.search.grid.search import GridSearch
 from planner.search.hierarchy import coarse
 from planner.search.hierarchy.building import STACK_CELLS, Stack, build
 
-_PIECE_STEPS = 128
-"""The least cost between two entrances that the way must pass. Less would be quicker, and add more detours."""
+_SHORT_STEPS = 256  # on a way that costs less, one detour to an entrance could add several percent
+_PIECE_STEPS = 30
+"""The least cost between two entrances that the way must pass."""
 _PIECE_WEIGHT = 1.1
 _BUCKET_STEPS = 8
 
@@ -42,25 +42,19 @@ def hierarchical_way(
     """
     if not graph.clusters or search.rules_out(graph, start, goal):
         return None
-    if not (entrances := _entrances_between(graph, graph.clusters, search, start, goal, deadline)):
+    if not (found := _cells_to_pass(graph, graph.clusters, search, start, goal, deadline)):
         return None
-    pieces, total = [], 0.0
-    for first, last in itertools.pairwise([start, *entrances, goal]):
-        deadline.check()
-        search.aim(graph, last, first, weight=_PIECE_WEIGHT)
-        search.settle(first, deadline)
-        centres, cost = search.way_from(first)
-        pieces.append(centres[bool(pieces) :])
-        total += cost
-    return np.concatenate(pieces), total
+    cells, cost_steps = found
+    return search.way_through(graph, cells, int(_PIECE_WEIGHT * cost_steps) + 2 * len(cells), _PIECE_WEIGHT, deadline)
 
 
-def _entrances_between(
+def _cells_to_pass(
     graph: GridGraph, clusters: Clusters, search: GridSearch, start: int, goal: int, deadline: Deadline
-) -> list[int]:
+) -> tuple[Longs, float] | None:
+    """The ends with some entrances between them, and that way's cost in the cheapest steps."""
     first, last = clusters.holding(start, graph.columns), clusters.holding(goal, graph.columns)
     if first == last:
-        return []
+        return None
     memory = _memories.get(search)
     if memory is None or len(memory.tree.parents) != clusters.is_built.size * coarse.NODES_A_CLUSTER:
         memory = _memories[search] = _Memory(clusters)
@@ -82,10 +76,14 @@ def _entrances_between(
             _build_round(graph, clusters, outcome, memory, deadline)
     search.count_expansions(memory.tree.frontier)
     if outcome == coarse.NO_WAY:
-        return []
-    cells = np.empty(coarse.best_cost(memory.tree) // (_PIECE_STEPS * step) + 1, np.int64)
-    found: list[int] = cells[: coarse.read_way(clusters, memory.tree, _PIECE_STEPS * step, cells)].tolist()
-    return found
+        return None
+    cost_steps = coarse.best_cost(memory.tree) / step
+    if cost_steps < _SHORT_STEPS:
+        return None
+    cells = np.empty(int(cost_steps / _PIECE_STEPS) + 3, np.int64)
+    count = coarse.read_way(clusters, memory.tree, _PIECE_STEPS * step, cells[1:])
+    cells[0], cells[count + 1] = start, goal
+    return cells[: count + 2], cost_steps
 
 
 def _build_round(graph: GridGraph, clusters: Clusters, cluster: int, memory: _Memory, deadline: Deadline) -> None:

@@ -25,8 +25,8 @@ def cost(planner, start, goal):
 @pytest.fixture
 def ways(monkeypatch):
     """Whether the hierarchy answered each query, and not the exact search behind it."""
-    answered, find = [], search._entrances_between
-    monkeypatch.setattr(search, "_entrances_between", lambda *given: answered.append(found := find(*given)) or found)
+    answered, find = [], search._cells_to_pass
+    monkeypatch.setattr(search, "_cells_to_pass", lambda *given: answered.append(found := find(*given)) or found)
     return answered
 
 
@@ -110,7 +110,7 @@ def test_it_guides_a_robot_with_a_heading_in_stages(robot, monkeypatch):
     whole, config = Planner(occupancy, configured(robot)), configured(robot | HIERARCHICAL)
     start, goal = (2.5, 2.5, 0), (52.5, 47.5, 1)
     least = whole.plan(start, goal)
-    monkeypatch.setattr(GridSearch, "aim", lambda *given, **keys: (keys or roots.add(given[2]), aim(*given, **keys)))
+    monkeypatch.setattr(GridSearch, "aim", lambda *given, **keys: roots.add(given[2]) or aim(*given, **keys))
     plan = Planner(occupancy, config).plan(start, goal)
     assert len(roots) > 3
     assert judge(occupancy, config, plan, start, goal).faults == []
