@@ -48,4 +48,4 @@ class Clusters(NamedTuple):
 
     def holding(self, cell: int, map_columns: int) -> int:
         (rows, columns), (row, column) = self.is_built.shape, divmod(cell, map_columns)
-        return min(row // SIDE, rows - 1) * columns + min(column // SIDE, columns - 1)
+        return int(min(row // SIDE, rows - 1) * columns + min(column // SIDE, columns - 1))
