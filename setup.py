@@ -7,6 +7,7 @@ from setuptools import find_packages, setup
 PYVRP = "pyvrp>=0.11.3,<0.15"
 # It has no wheel for Python 3.10 on Arm, where the tests that need it are skipped.
 PYVRP_AS_WHEEL = f"{PYVRP}; platform_machine != 'aarch64' or python_version >= '3.11'"
+NICEGUI = "nicegui>=3.4,<4"
 
 setup(
     name="octile-planner",
@@ -17,7 +18,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["planner", "planner.*"]),
-    package_data={"planner": ["py.typed"]},
+    package_data={"planner": ["py.typed"], "planner.viewer.page": ["*.css", "*.js"]},
     install_requires=[
         "matplotlib>=3.6",
         "msgspec>=0.18.5",
@@ -30,18 +31,30 @@ setup(
     extras_require={
         "dask": ["distributed>=2024.1"],
         "tours": [PYVRP],
+        "view": [NICEGUI],
         "test": [
             "distributed>=2024.1",
             "hypothesis",
+            NICEGUI,
             "ompl>=2; sys_platform == 'linux'",
+            "playwright",
             "pytest>=7",
             "pytest-xdist",
             PYVRP_AS_WHEEL,
             "scipy",
             "shapely>=2",
         ],
-        "lint": ["import-linter>=2.6", "mypy", "ruff", "types-PyYAML", "types-tqdm"],
-        "bench": ["networkx", "opencv-python-headless", "pyastar2d", PYVRP_AS_WHEEL, "scipy", "toppra"],
+        "lint": ["import-linter>=2.6", "mypy", NICEGUI, "ruff", "types-PyYAML", "types-tqdm"],
+        "bench": [
+            "networkx",
+            NICEGUI,
+            "opencv-python-headless",
+            "playwright",
+            "pyastar2d",
+            PYVRP_AS_WHEEL,
+            "scipy",
+            "toppra",
+        ],
     },
     entry_points={"console_scripts": ["planner = planner.cli:main", "planner_server = planner.ros.ros2_node:main"]},
     data_files=[

@@ -11,7 +11,8 @@ from tests.support import ROOT
 @pytest.mark.parametrize(
     ("statement", "absent"),
     [
-        ("import planner.cli; from planner.search import astar", "numpy numba"),
+        ("import planner.cli; from planner.search import astar", "numpy numba nicegui"),
+        ("import planner.cli.plan", "nicegui fastapi uvicorn planner.viewer"),
         ("from planner import Config, Plan, load_map", "numba"),
         ("from planner import Planner", "matplotlib distributed rclpy rospy planner.planners.hybrid"),
     ],

@@ -61,6 +61,10 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     _add_output(tour)
     tour.add_argument("--png", metavar="PICTURE.png", help="draw the tour")
 
+    view = command("view", "try plans and draw a site, on a local web page")
+    view.add_argument("--port", type=int, default=0, metavar="N", help="on 127.0.0.1 (default: any free port)")
+    view.add_argument("--no-browser", action="store_true", help="only print the page's address")
+
     batch = command("batch", "plan every query of a sheet, on all cores")
     batch.add_argument(
         "queries",

@@ -16,15 +16,13 @@ from planner.base.arrays import Bools, Floats, Ints, Points
 from planner.base.errors import PlanningError
 from planner.base.files import StrPath
 from planner.base.values import PoseLike
-from planner.config.settings import RobotConfig
 from planner.core import Planner
-from planner.maps.frame import cell_of
+from planner.drawing import Sweep, body_outline, region_reached
 from planner.maps.site import Place, located
 from planner.picture.canvas import Canvas
 from planner.picture.site import draw_site
 from planner.plans.plan import Plan
 from planner.plans.sampling import curvatures, distances
-from planner.plans.track import track
 
 _FORWARDS, _BACKWARDS, _START, _GOAL, _TROUBLE = "#1560bd", "#c2299b", "#14934a", "#e8590c", "#d6161d"
 _EXPANDED, _REACHABLE, _TIGHTEST = "#b3a2e8", "#7fd6a0", "#a4161a"
@@ -110,7 +108,7 @@ def draw_failure(
         _point_out(canvas, complex(*failure.bottleneck), words)
     if failure.nearest:
         x, y, *yaw = failure.nearest
-        outline = _outline(planner.config.robot, bool(yaw) and planner.config.planner.searches_headings)
+        outline = body_outline(planner.config.robot, bool(yaw) and planner.config.planner.searches_headings)
         body = complex(x, y) + cmath.rect(1, sum(yaw)) * outline
         canvas.axes.fill(body.real, body.imag, color=_FORWARDS, alpha=0.3)
         _point_out(canvas, complex(x, y), "nearest pose that fits")
@@ -159,53 +157,29 @@ def _pairs(points: Points) -> Floats:
 
 
 def _reachable(planner: Planner, start: complex) -> Bools | None:
-    cell = planner.map.to_cells(start)
-    if not planner.map.contains(cell):
-        return None
     regions = planner.regions()
-    row, column = cell_of(regions.shape, cell)
-    # A start beside a wall is in no region, but backs out into the nearest.
-    reach_cells = math.ceil(planner.config.costmap_radius / planner.map.resolution) + 1
-    bottom, top, left, right = planner.costmap.grown((row, row + 1, column, column + 1), reach_cells)
-    around = np.argwhere(regions[bottom:top, left:right]) + (bottom, left)
-    if not len(around):
-        return None
-    nearest = around[np.hypot(*(around - (row, column)).T).argmin()]
-    return np.asarray(regions == regions[tuple(nearest)])
-
-
-def _outline(robot: RobotConfig, has_heading: bool) -> Points:
-    """The body as the planner saw it."""
-    if robot.footprint and has_heading:
-        return _places(robot.footprint)
-    return np.array([cmath.rect(robot.circumscribed_radius, math.tau * corner / 28) for corner in range(28)])
+    label = region_reached(planner.costmap, regions, start)
+    return None if label is None else np.asarray(regions == label)
 
 
 def _draw_motion(canvas: Canvas, plan: Plan) -> None:
-    outline, reach_m = _outline(plan.robot, plan.motion_model.turns_body), plan.robot.circumscribed_radius
-    points, yaws, reverse = track(plan, 2 * canvas.pixel_m, reach_m)
-    headings = np.exp(1j * yaws)
-    moved_m = np.append(0, np.cumsum(np.abs(np.diff(points)) + reach_m * np.abs(np.diff(headings))))
-
-    def every(metres: float) -> Any:
-        return np.append(np.unique(moved_m // metres, return_index=True)[1], len(points) - 1)
-
-    def bodies(chosen: Any) -> Floats:
-        return _pairs(points[chosen, None] + headings[chosen, None] * outline)
-
+    sweep = Sweep(plan, 2 * canvas.pixel_m)
+    points, headings, moved_m, reach_m = sweep.points, sweep.headings, sweep.moved_m, sweep.reach_m
     # As one path, the bodies are filled as their union, which keeps overlaps from darkening.
-    union = Path.make_compound_path_from_polys(bodies(every(max(2 * canvas.pixel_m, moved_m[-1] / 4000))))
+    close_bodies = sweep.bodies(sweep.every(max(2 * canvas.pixel_m, moved_m[-1] / 4000)))
+    union = Path.make_compound_path_from_polys(_pairs(close_bodies))
     swept = PathPatch(union, facecolor=_FORWARDS, alpha=0.2, linewidth=0, label="swept body")
     canvas.axes.add_artist(swept)
-    shown = every(max(canvas.span_m / 22, 2.5 * reach_m, moved_m[-1] / 200))
+    shown = sweep.every(max(canvas.span_m / 22, 2.5 * reach_m, moved_m[-1] / 200))
     if len(shown) > 2 and moved_m[-1] - moved_m[shown[-2]] < 2 * reach_m:
         shown = np.delete(shown, -2)
-    outlines = PolyCollection(list(bodies(shown)), facecolors="none", edgecolors=_FORWARDS, linewidths=0.7, alpha=0.6)
+    bodies = list(_pairs(sweep.bodies(shown)))
+    outlines = PolyCollection(bodies, facecolors="none", edgecolors=_FORWARDS, linewidths=0.7, alpha=0.6)
     canvas.axes.add_collection(outlines, autolim=False)
     for backwards, colour, label in (False, _FORWARDS, "forwards"), (True, _BACKWARDS, "reversing"):
-        leaves = reverse == backwards
+        leaves = sweep.reverse == backwards
         if leaves.any():
-            line = np.where(leaves | np.append(False, leaves[:-1]), points, complex(math.nan, math.nan))
+            line = sweep.line(backwards)
             canvas.explain(*canvas.axes.plot(line.real, line.imag, color=colour, linewidth=1.8, label=label))
             arrows = shown[leaves[shown]]
             darts = points[arrows, None] + headings[arrows, None] * canvas.pixel_m * np.array([8, -6 + 5j, -3, -6 - 5j])

@@ -10,6 +10,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Patch, Polygon
 from matplotlib.path import Path
 
+from planner.drawing import zone_kind
 from planner.maps.site import Site
 from planner.maps.site_parts import Station, Zone
 from planner.picture.canvas import Canvas
@@ -24,8 +25,7 @@ _LONGEST_NAME = 30
 def draw_site(canvas: Canvas, site: Site) -> None:
     kinds: dict[str, None] = {}
     for zone in site.zones:
-        rules = zone.keepout, zone.direction is not None, zone.max_speed, zone.cost
-        if kind := next((kind for kind, holds in zip(_COLOURS, rules) if holds), None):
+        if kind := zone_kind(zone):
             kinds[kind] = None
             _draw_zone(canvas, zone, _COLOURS[kind], is_named=len(site.zones) <= _MOST_NAMED)
     canvas.explain(*(Patch(label=kind, **_wash(_COLOURS[kind])) for kind in kinds))
