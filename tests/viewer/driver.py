@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[2]
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-PATIENCE_MS = 120_000  # the first plan may have to compile
+PATIENCE_MS = 15_000  # the first plan may have to compile
 
 _OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -26,11 +26,14 @@ def chromium():
 
 
 class Server:
-    def __init__(self, *arguments, folder=None):
+    def __init__(self, *arguments):
         self.process = subprocess.Popen(
             [sys.executable, "-m", "planner", "view", *map(str, arguments), "--no-browser"],
-            cwd=folder,
-            env=os.environ | {"PYTHONPATH": str(ROOT)},
+            # NiceGUI does not clean up if it sees pytest's variable.
+            env={
+                **{key: value for key, value in os.environ.items() if key != "PYTEST_CURRENT_TEST"},
+                "PYTHONPATH": str(ROOT),
+            },
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -120,8 +123,11 @@ class Tab:
         self.catch_up()
         self.until("!document.querySelector('.busy')")
 
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
     def press(self, name):
-        self.page.get_by_role("button", name=name, exact=True).click()
+        self.button(name).click()
         self.settle()
 
     def open(self, panel):

@@ -2,6 +2,7 @@
 
 import cmath
 import io
+import itertools
 import os
 import re
 from contextlib import ExitStack
@@ -33,9 +34,9 @@ def view(browser, folder):
     """Starts the command and opens its page, which must log no error and fetch nothing from elsewhere."""
     with ExitStack() as cleanup:
 
-        def start(arguments, size=(1280, 720)):
+        def start(arguments):
             server = cleanup.enter_context(Server(*arguments.split()))
-            tab = Tab(browser, server.url, size)
+            tab = Tab(browser, server.url)
             cleanup.callback(check, tab, server)
             return tab, server
 
@@ -143,7 +144,7 @@ def test_a_site_is_drawn_edited_undone_and_saved_with_all_else_kept(view):
     tab.drag((4, 12), (4, 10.5))
     tab.drag((2, 12), (1, 14))
     tab.page.keyboard.press("Control+z")
-    tab.field("Keepout").click()
+    tab.page.get_by_role("checkbox", name="Keepout").click()
     tab.type("Limit (m/s)", 0.4)
     tab.press("Station")
     tab.drag((8, 4), (8, 6))
@@ -177,8 +178,8 @@ def test_a_site_is_drawn_edited_undone_and_saved_with_all_else_kept(view):
     tab.press("Save")
     tab.page.get_by_text("has changed on disk").wait_for()
     assert file.read_text() == original
-    tab.press("Read again")
-    tab.press("Drop my changes")
+    tab.button("Read again").click()
+    tab.button("Drop my changes").click()
     expect(tab.page.locator(".layer-site")).to_contain_text("crossing")
     assert (server.interrupt(), sorted(os.listdir())) == ((130, "", "interrupted\n"), files)
 
@@ -202,14 +203,17 @@ def test_a_search_that_never_ends_holds_up_neither_the_page_nor_the_next_plan_no
     walls[500:516, 1140:1208] = walls[500:700, 1192:1208] = walls[684:700, 1192:1260] = False
     tab, server = view(f"{save_map('halls', walls)} --set robot.min_turning_radius=3 --set search.timeout=.inf")
     tab.click((20, 30))
-    for _ in range(2):
-        tab.page.get_by_role("button", name="Goal", exact=True).click()
+
+    def ask_for_the_other_hall():
+        tab.press("Goal")
         tab.page.mouse.click(tab.pixel((100, 30)).real, tab.pixel((100, 30)).imag)
         expect(tab.page.locator(".waiting")).to_be_visible()
         tab.catch_up()
-        if tab.page.locator(".figure.length").text_content() == "-":
-            tab.drag((100, 30), (40, 30))
-            assert abs(tab.centre_of(".forwards.track") - tab.pixel((30, 30))) < 3
+
+    ask_for_the_other_hall()
+    tab.drag((100, 30), (40, 30))
+    assert abs(tab.centre_of(".forwards.track") - tab.pixel((30, 30))) < 3
+    ask_for_the_other_hall()
     assert server.interrupt() == (130, "", "interrupted\n")
 
 
@@ -218,14 +222,18 @@ def test_a_rotated_map_far_from_the_origin_is_drawn_where_its_metres_are(view):
     walls[70:80, 150:160] = True
     tab, _ = view(save_map("turned", walls, (corner.real, corner.imag, 0.6)))
     pillar = corner + turn * (7.75 + 3.75j)
-    for _ in range(2):
+
+    def find_pillar():
         rows, columns = np.nonzero(is_wall(tab)[50:640, :920])
-        pixel = complex(np.median(columns), 50 + np.median(rows))
-        assert abs(tab.reading_at(complex(round(pixel.real), round(pixel.imag))) - pillar) < 0.04
-        tab.drag(pixel + 60, pixel - 100 + 80j)
-        tab.page.mouse.move(400, 300)
-        tab.page.mouse.wheel(0, -100)
-        tab.settle()
+        pixel = complex(round(np.median(columns)), 50 + round(np.median(rows)))
+        assert abs(tab.reading_at(pixel) - pillar) < 0.04
+        return pixel
+
+    first = find_pillar()
+    tab.drag(first, 400 + 300j)
+    assert abs(find_pillar() - (400 + 300j)) < 2
+    tab.press("Zoom in")
+    assert abs(find_pillar() - (400 + 300j)) > 50
 
 
 def test_a_map_of_40_million_cells_keeps_thin_walls_and_is_sharp_when_zoomed(view):
@@ -242,13 +250,13 @@ def test_a_map_of_40_million_cells_keeps_thin_walls_and_is_sharp_when_zoomed(vie
     assert edges.tolist() == pytest.approx([tab.pixel((0.05 * column, 160)).real for column in columns], abs=1.5)
 
 
-@pytest.mark.parametrize("size", [(1280, 720), (1920, 1080)])
-def test_no_control_covers_another_or_is_cut_off(view, size):
-    tab, _ = view("warehouse.yaml --site warehouse.site.yaml --config car.yaml --set motion.max_speed=1", size)
+def test_no_control_covers_another_or_is_cut_off(view):
+    tab, _ = view("warehouse.yaml --site warehouse.site.yaml --config car.yaml --set motion.max_speed=1")
     tab.click((4, 4))
     tab.click((8, 18))
     tab.click((23, 11))
-    for panel in "Plan", "Robot", "Site":
+    for size, panel in itertools.product([(1280, 720), (1920, 1080)], ["Plan", "Robot", "Site"]):
+        tab.page.set_viewport_size({"width": size[0], "height": size[1]})
         tab.open(panel)
         tab.settle()
         controls = tab.page.locator(".viewer").locator(
