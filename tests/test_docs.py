@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from planner import Plan
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -47,3 +48,11 @@ def test_the_headless_script_plans_draws_and_checks(checkout, monkeypatch):
     monkeypatch.setenv("PYTHON", sys.executable)
     subprocess.run([ROOT / "launch_scripts/headless.sh", "out put"], check=True)
     assert sorted(path.name for path in (checkout / "out put").iterdir()) == ["plan.png", "plan.yaml"]
+
+
+def test_the_walkthrough_runs_from_its_first_command_to_its_last(checkout):
+    blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / "docs/walkthrough.md").read_text(), re.M | re.S)
+    programs = f'python() {{ "{sys.executable}" "$@"; }}; planner() {{ python -m planner "$@"; }}\n'
+    script = programs + "".join(block for block in blocks if not block.startswith("planner view"))
+    subprocess.run(["bash", "-ec", script], check=True)
+    assert len(Plan.load("tour.yaml").stops) == 3

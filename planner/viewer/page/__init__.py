@@ -12,7 +12,7 @@ from nicegui import events, ui
 from planner import InputError
 from planner.maps.site_parts import Station, Zone
 from planner.viewer.backdrop import COLOURS
-from planner.viewer.page.fields import Form, complain, icon_button, row
+from planner.viewer.page.fields import Form, complain, icon_button, row, sendable
 from planner.viewer.page.map_pane import MapPane
 from planner.viewer.page.plan_panel import PlanPanel
 from planner.viewer.page.playback import Playback
@@ -35,7 +35,7 @@ class Page:
         self._selected_key: int | None = None
         ui.add_css(Path(__file__).with_name("page.css").read_text(encoding="utf-8"))
         ui.colors(primary="#0b62a4")
-        ui.page_title(f"{session.map.name} - planner view")
+        ui.page_title(sendable(f"{session.map.name} - planner view"))
         with ui.element().classes("viewer") as self._root:
             self._add_toolbar()
             self._map = MapPane(session, self._refresh_soon)

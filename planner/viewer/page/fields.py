@@ -10,6 +10,11 @@ from nicegui import ui
 from planner import InputError
 
 
+def sendable(text: str) -> str:
+    """A file's name need not be Unicode, but what goes to the browser must."""
+    return text.encode(errors="replace").decode()
+
+
 def complain(error: InputError) -> None:
     ui.notify(str(error), color="dark", icon="warning", multi_line=True, close_button=True, timeout=8_000)
 

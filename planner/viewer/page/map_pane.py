@@ -23,6 +23,7 @@ from planner.viewer.viewport import Viewport
 
 _LAYERS = ("site", "answer", "grips", "new-zone", "robot", "ruler")
 _ZOOM_A_SCROLLED_PIXEL = 0.003
+_MOST_SCROLLED_PIXELS = 2_000
 
 
 class MapPane(ui.element, component="map_pane.js"):
@@ -99,7 +100,7 @@ class MapPane(ui.element, component="map_pane.js"):
             "move": lambda: self.gestures.move(pixel),
             "release": self.gestures.release,
             "double": lambda: self.gestures.double_click(grip),
-            "wheel": lambda: self.zoom(math.exp(-_ZOOM_A_SCROLLED_PIXEL * event.args["scrolled"]), pixel),
+            "wheel": lambda: self.zoom(_zoom_factor(event.args["scrolled"]), pixel),
             "leave": lambda: None,
         }
         try:
@@ -107,3 +108,7 @@ class MapPane(ui.element, component="map_pane.js"):
         except InputError as error:
             complain(error)
         self._look(self.gestures.viewport)
+
+
+def _zoom_factor(scrolled_pixels: float) -> float:
+    return math.exp(-_ZOOM_A_SCROLLED_PIXEL * min(max(scrolled_pixels, -_MOST_SCROLLED_PIXELS), _MOST_SCROLLED_PIXELS))

@@ -10,7 +10,7 @@ from planner.base import values
 from planner.plans.export import WRITERS
 from planner.viewer.equivalents import plan_file_name
 from planner.viewer.overlay.items import stop_marks
-from planner.viewer.page.fields import Form, button, row
+from planner.viewer.page.fields import Form, button, row, sendable
 from planner.viewer.page.item_forms import StopForm
 from planner.viewer.session import Session
 
@@ -46,7 +46,7 @@ class PlanPanel(Form):
         has_query = bool(session.draft.places)
         self._download.enabled = session.planning.answer.plan is not None
         self._copy.enabled = has_query
-        self._command.text = session.command(self._format) if has_query else ""
+        self._command.text = sendable(session.command(self._format)) if has_query else ""
         self._caveat.text = self._site_caveat() if has_query else ""
 
     def _site_caveat(self) -> str:
@@ -72,6 +72,6 @@ class PlanPanel(Form):
             ui.download.content(plan.dumps(self._format), plan_file_name(self._format))
 
     def _copy_command(self) -> None:
-        ui.clipboard.write(self._session.command(self._format))
+        ui.clipboard.write(self._command.text)
         is_stale = self._session.site_file.has_changed_on_disk()
         ui.notify("Copied" + ", but the site file has changed on disk, so its plan may differ" * is_stale)
