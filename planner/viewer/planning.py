@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
@@ -18,6 +19,9 @@ from planner.keepout import with_keepout
 from planner.maps.site import Place
 from planner.viewer.draft import new_key
 from planner.viewer.latest import LatestJob
+
+# Explaining a failure or finding the tightest spot can take longer than planning, so it waits for a drag to pause.
+_PAUSE_BEFORE_DETAILS_SECONDS = 0.1
 
 
 class Question(NamedTuple):
@@ -72,7 +76,7 @@ class Planning:
         self.reached: tuple[Ground, int | None] | None = None
         """The region that `find_region` last found, and on which ground."""
         # An explanation can take seconds and cannot be cancelled, so it must not hold up the next search.
-        self._searches, self._explanations, self._labelling = LatestJob(), LatestJob(), LatestJob()
+        self._searches, self._details, self._labelling = LatestJob(), LatestJob(), LatestJob()
         self._labelled: tuple[Ground, complex] | None = None
 
     @property
@@ -131,14 +135,17 @@ class Planning:
             self.answer = replace(self.answer, ground=answer.ground)
         else:
             self.answer = answer
-            if failure and not self.is_busy:
-                self._explanations.submit(lambda _: failure.diagnosis, partial(self._explain, answer))
+            asyncio.get_running_loop().call_later(_PAUSE_BEFORE_DETAILS_SECONDS, self._add_details, answer, failure)
         self._on_change()
 
-    def _explain(self, answer: Answer, diagnosis: Diagnosis) -> None:
-        if self.answer is answer:
-            self.answer = replace(answer, problem=diagnosis)
-            self._on_change()
+    def _add_details(self, answer: Answer, failure: PlanningError | None) -> None:
+        def receive(detailed: Answer) -> None:
+            if self.answer is answer:
+                self.answer = detailed
+                self._on_change()
+
+        if self.answer is answer and not self.is_busy:
+            self._details.submit(lambda _: _detailed(answer, failure), receive)
 
 
 def _is_same(site: Site, other: Site) -> bool:
@@ -152,5 +159,10 @@ def _answer(question: Question, ground: Ground, cancel: Signal) -> Answer:
     start, *via, goal = question.places
     began = time.perf_counter()
     plan = ground.planner.plan(start, goal, via, cancel=cancel, approach=question.approach_m)
-    seconds = time.perf_counter() - began
-    return Answer(question, ground, plan, ground.planner.tightest_spot(plan), seconds)
+    return Answer(question, ground, plan, seconds=time.perf_counter() - began)
+
+
+def _detailed(answer: Answer, failure: PlanningError | None) -> Answer:
+    if failure:
+        return replace(answer, problem=failure.diagnosis)
+    return replace(answer, tightest_spot=answer.ground.planner.tightest_spot(answer.plan)) if answer.plan else answer

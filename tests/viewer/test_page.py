@@ -81,9 +81,11 @@ def test_the_plan_follows_the_mouse_and_downloads_as_the_librarys(view):
 
     start, via, goal = shown_poses(tab)
     assert (start, via, goal) == (near(2, 2, 0), near(10, 6, 0), near(18, 10, 1.57))
-    plan = Planner(load_map("office.yaml"), Config.load("cart.yaml")).plan(start, goal, [via])
+    planner = Planner(load_map("office.yaml"), Config.load("cart.yaml"))
+    plan = planner.plan(start, goal, [via])
     expect(tab.page.locator(".figure.length")).to_have_text(f"{plan.length:.2f} m")
     expect(tab.page.locator(".figure.clearance")).to_have_text(f"{plan.min_clearance:.2f} m")
+    assert abs(tab.centre_of(".map .tightest") - tab.pixel(planner.tightest_spot(plan))) < 3
     for format in WRITERS:
         tab.field("Format").click()
         tab.page.get_by_role("option", name=format).click()

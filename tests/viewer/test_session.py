@@ -77,11 +77,16 @@ async def test_a_slow_search_is_cancelled_and_only_the_last_question_is_planned(
 
 @in_event_loop
 async def test_a_slow_explanation_neither_delays_nor_replaces_a_newer_plan(folder, monkeypatch):
-    may_finish, real_plan = threading.Event(), Planner.plan
+    has_begun, may_finish, real_plan = threading.Event(), threading.Event(), Planner.plan
+
+    def explain_slowly():
+        has_begun.set()
+        may_finish.wait(300)
+        return Diagnosis("late")
 
     def plan(planner, start, goal, *more, **options):
         if goal == (0, 0):
-            raise PlanningError("goal_blocked", lambda: may_finish.wait(300) and Diagnosis("late"))
+            raise PlanningError("goal_blocked", explain_slowly)
         if goal == (1, 0):
             raise PlanningError("goal_blocked", Diagnosis("prompt"))
         return real_plan(planner, start, goal, *more, **options)
@@ -92,6 +97,7 @@ async def test_a_slow_explanation_neither_delays_nor_replaces_a_newer_plan(folde
     put(session, Stop("start", 2, 2))
     put(session, Stop("goal", 0, 0))
     assert (await answer_of(session)).problem.message == "goal blocked"
+    await until(has_begun.is_set)
     put(session, Stop("goal", 4, 6))
     assert (await answer_of(session)).plan
     may_finish.set()
