@@ -92,7 +92,7 @@ class Page:
 
     def _refresh(self) -> None:
         began, self._is_refresh_due = time.monotonic(), False
-        if self._map.is_deleted:
+        if self._map.is_deleted or self._map.is_behind:
             return
         self._catch_up.cancel()
         # The browser lays out all controls anew when one changes, which during a drag would hold up the map.

@@ -22,7 +22,7 @@ export default {
       </svg>
     </div>`,
   props: { layers: Array },
-  emits: ["mouse", "resized"],
+  emits: ["mouse", "resized", "painted"],
   mounted() {
     new ResizeObserver(() => this.$emit("resized", [this.$el.clientWidth, this.$el.clientHeight])).observe(this.$el);
   },
@@ -50,6 +50,7 @@ export default {
       this.wanted = backdrop ?? this.wanted;
       this.place();
       this.load();
+      requestAnimationFrame(() => this.$emit("painted"));
     },
     // One picture loads at a time, and the last one stays in its place on the map until then.
     async load() {

@@ -24,6 +24,7 @@ from planner.viewer.viewport import Viewport
 _LAYERS = ("site", "answer", "grips", "new-zone", "robot", "ruler")
 _ZOOM_A_SCROLLED_PIXEL = 0.003
 _MOST_SCROLLED_PIXELS = 2_000
+_MOST_UNPAINTED_FRAMES = 2
 
 
 class MapPane(ui.element, component="map_pane.js"):
@@ -31,11 +32,17 @@ class MapPane(ui.element, component="map_pane.js"):
         super().__init__()
         self._session, self._redraw = session, redraw
         self.gestures = Gestures(session, session.last_viewport or Viewport(0j, 1, 0j))
-        self._is_measured = False
+        self._is_measured, self._unpainted_frames = False, 0
         self._pointer: complex | None = None
         self._drawn_from: dict[str, tuple[Any, ...]] = {}
         self.props["layers"] = _LAYERS
-        self.classes("map").on("resized", self._resize).on("mouse", self._heed)
+        self.classes("map").on("resized", self._resize).on("mouse", self._heed).on("painted", self._count_painted)
+        self.client.on_connect(self._count_painted)  # a report may be lost with a connection
+
+    @property
+    def is_behind(self) -> bool:
+        """A slow browser skips frames, because a queue of them would trail ever farther behind the mouse."""
+        return self._unpainted_frames >= _MOST_UNPAINTED_FRAMES
 
     def fit(self) -> None:
         self._look(Viewport.fitting(self._session.map, self.gestures.viewport.size))
@@ -68,7 +75,12 @@ class MapPane(ui.element, component="map_pane.js"):
             if self._drawn_from.get(layer) != (drawn_from := (*inputs, self.gestures.viewport)):
                 self._drawn_from[layer], changed[layer] = drawn_from, draw(*drawn_from)
         if changed:
+            self._unpainted_frames += 1
             self.run_method("show", changed)
+
+    def _count_painted(self) -> None:
+        self._unpainted_frames = max(self._unpainted_frames - 1, 0)
+        self._redraw()
 
     def _backdrop(self, version: int, shows_costs: bool, region: int, viewport: Viewport) -> dict[str, Any]:
         occupancy, picture = self._session.map, None
