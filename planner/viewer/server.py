@@ -48,7 +48,14 @@ def serve(session: Session, listener: socket.socket, on_ready: Callable[[], None
     def page() -> None:
         Page(session)
 
-    ui.run_with(app, title="planner view", tailwind=False, show_welcome_message=False, binding_refresh_interval=None)
+    ui.run_with(
+        app,
+        title="planner view",
+        tailwind=False,
+        show_welcome_message=False,
+        binding_refresh_interval=None,
+        reconnect_timeout=30,  # also sets how long a busy machine may leave a ping unanswered
+    )
     settings = uvicorn.Config(
         guarded(app), log_level="error", timeout_graceful_shutdown=2, ws_per_message_deflate=False
     )
