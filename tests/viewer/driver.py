@@ -47,10 +47,10 @@ class Server:
         self.url, self.host = address[0], address[1]
 
     def interrupt(self):
-        """Presses Ctrl-C. Returns the exit status, standard output, and what else was said."""
+        """Presses Ctrl-C. Returns the exit status, standard output, and what else was said but for compiling."""
         self.process.send_signal(signal.SIGINT)
         out, err = self.process.communicate(timeout=PATIENCE_MS / 1000)
-        return self.process.returncode, out, err
+        return self.process.returncode, out, re.sub("compiling for this machine.*\n", "", err)
 
     def __enter__(self):
         return self
