@@ -17,7 +17,7 @@ from planner.maps.map_file import load_map, map_files
 from planner.maps.site import Site, station_named
 from planner.maps.site_parts import Station
 
-_SEARCHING = ("plan", "tour", "batch", "matrix", "view")
+_SEARCHING = ("plan", "tour", "batch", "matrix")
 
 
 def read_site(args: Namespace) -> Site | None:

@@ -72,6 +72,7 @@ class Planning:
     ) -> None:
         self._map, self._keepouts, self._on_change = occupancy, keepouts, on_change
         self._question, self._ground = question, self._build(question)
+        self._ground.planner.load_preparation()  # only here, because none is saved for what the page then edits
         self.answer = Answer(question, self._ground)
         self.reached: tuple[Ground, int | None] | None = None
         """The region that `find_region` last found, and on which ground."""
