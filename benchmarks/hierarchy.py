@@ -51,8 +51,9 @@ def campus(targets, options):
         rows[-1] += [f"{mean(own):.1%}", f"{max(own):.1%}", preparing]
         speedups.append(peer / ours)
         excesses += own
+    small = generated.generate("terrain", 1500)
     tracemalloc.start()
-    Planner(small := generated.generate("terrain", 1500))
+    Planner(small)
     plain = tracemalloc.get_traced_memory()[1]
     Planner(small, HIERARCHICAL).prepare()
     targets.at_most("preparing", (tracemalloc.get_traced_memory()[1] - plain) / small.data.size, 8, " bytes a cell")

@@ -22,7 +22,10 @@ _MOST_WEIGHT = 1.06
 """More would have the search relabel each dead end over and over, which takes longer than the exact search."""
 _POOLED_WEIGHT = 1.4
 """The pooled costs know the dead ends, and this much makes up for what they lack. Less is no better than none."""
-_POOLED_GAIN, _POOLED_SHIFT = 1.03, 1
+_POOLED_GAIN = 1.03
+_POOLED_BUCKETS, _WIDEST_BUCKET_STEPS = 4096, 16
+"""Over a whole way. Under a good estimate the frontier lies all along it, and wide buckets stay longer in one place.
+Wider still, they reopen cells many times."""
 _WORTHWHILE_DETOUR = 1.002
 _NO_LANDMARKS = np.zeros((1, LANDMARKS), np.uint16)
 _EXACT, _DIJKSTRA = SearchConfig(), SearchConfig(heuristic="zero")
@@ -128,7 +131,9 @@ def with_pooled(graph: GridGraph, guide: Guide, pooled: PooledCosts) -> Guide:
     # The estimate is a little above 0 at the target, which the last tenth of the bound covers.
     weight = _POOLED_WEIGHT if 1 + 0.9 * (_settings_of(graph).heuristic_weight - 1) >= _POOLED_WEIGHT else 1.0
     order, doubt = guide.order, int(max(guide.order.doubt, _pooled_doubt(graph, guide.order)) * weight)
-    order = order._replace(is_plain=False, weight=weight, doubt=doubt, bucket_shift=order.bucket_shift + _POOLED_SHIFT)
+    width = min(BLOCK * pooled.settled_below // _POOLED_BUCKETS, _WIDEST_BUCKET_STEPS * order.per_long_side)
+    shift = max(order.bucket_shift + 1, width.bit_length() - 1)
+    order = order._replace(is_plain=False, weight=weight, doubt=doubt, bucket_shift=shift)
     return guide._replace(pooled=pooled, order=order)
 
 
