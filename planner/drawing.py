@@ -18,7 +18,7 @@ from planner.plans.track import track
 _DISC_CORNERS = 28
 
 
-class Sweep:
+class SampledPlan:
     """A plan as poses that are about `step_m` apart, with the body at each."""
 
     def __init__(self, plan: Plan, step_m: float) -> None:

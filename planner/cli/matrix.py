@@ -10,7 +10,7 @@ from planner.base.errors import InputError
 from planner.base.files import write_text
 from planner.cli.console import DONE, counted, say, show
 from planner.cli.inputs import check_outputs, make_planner, read_config, read_site
-from planner.cli.sheets import Station, read_stations, text_cell
+from planner.cli.sheets import NamedPlace, read_stations, text_cell
 
 
 def run(args: Namespace) -> int:
@@ -19,7 +19,7 @@ def run(args: Namespace) -> int:
     if args.stations is not None:
         stations = read_stations(args.stations, site, with_yaws=config.planner.searches_headings)
     elif site and site.stations:
-        stations = [Station(name, station.pose) for name, station in site.stations.items()]
+        stations = [NamedPlace(name, station.pose) for name, station in site.stations.items()]
     else:
         raise InputError("matrix needs STATIONS.csv, or a --site with stations")
     costs = make_planner(args, config).cost_matrix([station.place for station in stations])

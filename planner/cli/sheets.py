@@ -27,7 +27,7 @@ class Query(NamedTuple):
     goal: tuple[float, ...] | site_parts.Station
 
 
-class Station(NamedTuple):
+class NamedPlace(NamedTuple):
     name: str
     place: tuple[float, ...]
 
@@ -51,13 +51,13 @@ def read_queries(path: StrPath, site: Site | None = None) -> list[Query]:
         ]
 
 
-def read_stations(path: StrPath, site: Site | None = None, *, with_yaws: bool = False) -> list[Station]:
+def read_stations(path: StrPath, site: Site | None = None, *, with_yaws: bool = False) -> list[NamedPlace]:
     """Columns x and y; name and yaw are optional. With a site, the name of one of its stations is enough."""
     with naming(path):
         sheet = _Sheet(path, ("x", "y"), ("name", "yaw") if with_yaws else ("name",), site, {"": "name"})
         rows = itertools.islice(sheet.rows(), limits.STATIONS + 1)
         stations = [
-            Station(row["name"] or str(number), tuple(sheet.place(row, ""))) for number, row in enumerate(rows, 1)
+            NamedPlace(row["name"] or str(number), tuple(sheet.place(row, ""))) for number, row in enumerate(rows, 1)
         ]
         if len(stations) > limits.STATIONS:
             raise InputError(f"there are more than the limit of {limits.STATIONS:,} stations")

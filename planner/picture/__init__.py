@@ -17,7 +17,7 @@ from planner.base.errors import PlanningError
 from planner.base.files import StrPath
 from planner.base.values import PoseLike
 from planner.core import Planner
-from planner.drawing import Sweep, body_outline, region_reached
+from planner.drawing import SampledPlan, body_outline, region_reached
 from planner.maps.site import Place, located
 from planner.picture.canvas import Canvas
 from planner.picture.site import draw_site
@@ -163,7 +163,7 @@ def _reachable(planner: Planner, start: complex) -> Bools | None:
 
 
 def _draw_motion(canvas: Canvas, plan: Plan) -> None:
-    sweep = Sweep(plan, 2 * canvas.pixel_m)
+    sweep = SampledPlan(plan, 2 * canvas.pixel_m)
     points, headings, moved_m, reach_m = sweep.points, sweep.headings, sweep.moved_m, sweep.reach_m
     # As one path, the bodies are filled as their union, which keeps overlaps from darkening.
     close_bodies = sweep.bodies(sweep.every(max(2 * canvas.pixel_m, moved_m[-1] / 4000)))
@@ -176,7 +176,8 @@ def _draw_motion(canvas: Canvas, plan: Plan) -> None:
     bodies = list(_pairs(sweep.bodies(shown)))
     outlines = PolyCollection(bodies, facecolors="none", edgecolors=_FORWARDS, linewidths=0.7, alpha=0.6)
     canvas.axes.add_collection(outlines, autolim=False)
-    for backwards, colour, label in (False, _FORWARDS, "forwards"), (True, _BACKWARDS, "reversing"):
+    onwards = "travel" if plan.robot.holonomic else "forwards"
+    for backwards, colour, label in (False, _FORWARDS, onwards), (True, _BACKWARDS, "reversing"):
         leaves = sweep.reverse == backwards
         if leaves.any():
             line = sweep.line(backwards)

@@ -18,7 +18,7 @@ from planner.core import Planner
 from planner.maps.map_file import load_map
 from planner.maps.occupancy import OccupancyMap
 from planner.maps.site import Site
-from planner.ros.costmap_views import CostmapCopy, body_outline, cost_at, looks_published
+from planner.ros.costmap_views import CostmapCopy, cost_at, looks_published, padded_outline
 from planner.ros.filters import Filters, SpeedLimit, speed_limit_at
 from planner.ros.frames import RETRY_SECONDS, FrameError, Frames, Lookup
 from planner.ros.layers import Sensor
@@ -146,7 +146,7 @@ class CostmapService:
         """The padded body's corners where the robot is, and their frame. None while that is not known."""
         with suppress(Refusal, FrameError):
             pose = self._frames(0.0).robot(self.settings.robot_base_frame)
-            return body_outline(self.settings.config.robot, pose), self._live.frame
+            return padded_outline(self.settings.config.robot, pose), self._live.frame
         return None
 
     @property

@@ -80,7 +80,7 @@ def fill_update(message: Message, copy: CostmapCopy, window: Window) -> Message:
     return message
 
 
-def body_outline(robot: RobotConfig, pose: Floats) -> Points:
+def padded_outline(robot: RobotConfig, pose: Floats) -> Points:
     """The padded body's corners at a pose. As in Nav2, padding moves a corner outwards along each axis."""
     if robot.footprint:
         corners = np.array(robot.footprint)
@@ -100,7 +100,7 @@ def cost_at(costmap: Costmap, pose: Floats, *, of_body: bool) -> float:
     own = int(costs[cell_of(costs.shape, point)])
     if not of_body:
         return float(own)
-    corners = grid.to_cells(body_outline(costmap.config.robot, pose))
+    corners = grid.to_cells(padded_outline(costmap.config.robot, pose))
     window = window_round(corners, costs.shape)
     under = costs[area_of(window)][cells_overlapped(corners, window)]
     return float(LETHAL if (under == LETHAL).any() else under.max(initial=own))

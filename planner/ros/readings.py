@@ -17,13 +17,13 @@ _SLACK_METRES = 1e-6  # a laser at a limit's very height stays within it, howeve
 _SAME_POINT_METRES = 0.01
 
 
-class Reading(NamedTuple):
+class Sighting(NamedTuple):
     ray_starts: Points
     ray_ends: Points
     obstacles: Points
 
 
-def reading_of(message: Message, sensor: Sensor, frames: Frames) -> Reading:
+def reading_of(message: Message, sensor: Sensor, frames: Frames) -> Sighting:
     """Raises a FrameError until TF has the message's stamp."""
     what, stamp = f"the sensor on '{sensor.topic}'", message.header.stamp
     rotation, shift = frames.in_space(what, frame_of(message), stamp)
@@ -44,7 +44,7 @@ def reading_of(message: Message, sensor: Sensor, frames: Frames) -> Reading:
     directions = (points[clears] - origin) / ranges[clears]
     ends = origin + directions * np.minimum(ranges[clears], most)
     is_new = _differs_from_last(ends)
-    return Reading(origin + directions[is_new] * least, ends[is_new], obstacles[_differs_from_last(obstacles)])
+    return Sighting(origin + directions[is_new] * least, ends[is_new], obstacles[_differs_from_last(obstacles)])
 
 
 def _within(numbers: Floats, span: Span) -> Bools:

@@ -15,13 +15,13 @@ import numpy as np
 from planner.base.arrays import Floats, Points
 from planner.base.errors import InputError
 from planner.core import Planner
-from planner.ros.costmap_views import body_outline
+from planner.ros.costmap_views import padded_outline
 from planner.ros.frames import FrameError, Frames, Lookup
 from planner.ros.layers import Sensor
 from planner.ros.live_map import LiveMap
 from planner.ros.logs import warn_at_times
 from planner.ros.messages import Message
-from planner.ros.readings import Reading, reading_of
+from planner.ros.readings import Sighting, reading_of
 from planner.ros.settings import NodeSettings
 from planner.sensing.marking import held_by
 
@@ -98,7 +98,7 @@ class Sensors:
         with self._live.lock:
             for layer in {key[0] for key in self._feeds if not layers or key[0] in layers}:
                 self._live.edit(partial(Planner.clear_observations, within=inner, outside=outer, layer=layer))
-                self._observe(layer, Reading(_NOWHERE, _NOWHERE, _NOWHERE))
+                self._observe(layer, Sighting(_NOWHERE, _NOWHERE, _NOWHERE))
 
     def _apply_next(self, feed: _Feed) -> bool:
         """False if there is none that can be applied yet."""
@@ -120,14 +120,14 @@ class Sensors:
         self._observe(sensor.layer, reading)
         return True
 
-    def _observe(self, layer: str, reading: Reading) -> None:
+    def _observe(self, layer: str, reading: Sighting) -> None:
         """No ray erases what another sensor of the layer still sees, or what persists."""
         feeds = [feed for feed in self._feeds.values() if feed.sensor.layer == layer]
         obstacles = np.concatenate([_NOWHERE, *(seen for feed in feeds for _, seen in feed.recent)])
         if feeds and feeds[0].sensor.clears_footprint and self._live:
             with suppress(FrameError):
                 pose = Frames(self._lookup, self._live.frame, 0.0).robot(self._settings.robot_base_frame)
-                body = body_outline(self._settings.config.robot, pose)
+                body = padded_outline(self._settings.config.robot, pose)
                 obstacles = obstacles[~held_by(body, obstacles)]
                 self._live.edit(partial(Planner.clear_observations, within=_table(body), layer=layer))
         starts, ends = (_table(np.concatenate((rays, obstacles))) for rays in (reading.ray_starts, reading.ray_ends))

@@ -31,7 +31,7 @@ _LEAD_POINTS = 400
 _FIRST_CHORD_M = 0.004  # exactly along the heading
 
 
-class Setting(NamedTuple):
+class FlowSetting(NamedTuple):
     world: World
     style: Style
     limits: Limits
@@ -59,14 +59,14 @@ def distances_along(points: Points) -> Floats:
     return along
 
 
-def lead_from(setting: Setting, corners: Points, heading: float, is_passing: bool) -> Lead | None:
+def lead_from(setting: FlowSetting, corners: Points, heading: float, is_passing: bool) -> Lead | None:
     """A way to leave the first corner as nearly along the heading as there is room for, from rest or under way."""
     line, points = _Line(corners, distances_along(corners), np.empty(0)), np.empty(_LEAD_POINTS, np.complex128)
     count, join = _lead(setting, line, heading, is_passing, points)
     return Lead(points[:count], join) if count else None
 
 
-def flowing(setting: Setting, corners: Points, first: Lead | None, last: Lead | None, deadline: Deadline) -> Points:
+def flowing(setting: FlowSetting, corners: Points, first: Lead | None, last: Lead | None, deadline: Deadline) -> Points:
     """A safe polyline with its corners rounded and these leads at its ends; the last is from the far end."""
     along = distances_along(corners)
     begin, end = first.join if first else 0.0, along[-1] - (last.join if last else 0.0)
@@ -138,7 +138,7 @@ def _bumps(line: _Line, first: int, end: int, at: float) -> tuple[complex, float
 
 
 @kernel
-def _trace(setting: Setting, line: _Line, segment: int, counts: Longs, curve: Points) -> int:
+def _trace(setting: FlowSetting, line: _Line, segment: int, counts: Longs, curve: Points) -> int:
     """Writes the curve along one segment, and returns the segment to do next: an earlier one if a bump was narrowed.
 
     `counts` holds how many points of the curve are written up to each point of the line.
@@ -172,7 +172,7 @@ def _trace(setting: Setting, line: _Line, segment: int, counts: Longs, curve: Po
 
 
 @routine
-def _is_good(setting: Setting, a: complex, b: complex, line: _Line, segment: int, plain: complex) -> bool:
+def _is_good(setting: FlowSetting, a: complex, b: complex, line: _Line, segment: int, plain: complex) -> bool:
     """Whether a step to `b` is safe, and keeps enough of the clearance at `plain`, the place that it stands for."""
     world = setting.world
     spare = min(room_at(world, plain), max(setting.style.comfort, world.margin)) - world.margin
@@ -194,7 +194,7 @@ def _place(line: _Line, at: float) -> tuple[complex, int]:
 
 
 @kernel
-def _lead(setting: Setting, line: _Line, heading: float, is_passing: bool, points: Points) -> tuple[int, float]:
+def _lead(setting: FlowSetting, line: _Line, heading: float, is_passing: bool, points: Points) -> tuple[int, float]:
     """Writes the first lead that fits. Returns its count of points, which is 0 if none does, and its join."""
     limits = setting.limits
     run_up = limits.max_speed**2 / min(limits.max_acceleration, limits.max_lateral_acceleration)
@@ -239,7 +239,7 @@ def _spiral(limits: Limits, point: complex, yaw: float, first_speed: float, targ
 
 
 @routine
-def _lead_is_good(setting: Setting, line: _Line, points: Points, target: complex, join: float) -> bool:
+def _lead_is_good(setting: FlowSetting, line: _Line, points: Points, target: complex, join: float) -> bool:
     straight = norm(target - points[-1])
     steps = int(straight / (_STEP_M * setting.limits.metre)) + 1
     a, left = points[0], norm(target - points[0])

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from planner import InputError
 from planner.base import limits
-from planner.cli.sheets import Query, Station, read_queries, read_stations, text_cell
+from planner.cli.sheets import NamedPlace, Query, read_queries, read_stations, text_cell
 
 SHEET = "name,start_x,start_y,start_yaw,goal_x,goal_y,goal_yaw\ndock,1.5,-2,0.25,3,4,\nbüro,5,6,,7,8.125,-1e-3\n"
 QUERIES = [Query("dock", (1.5, -2, 0.25), (3, 4)), Query("büro", (5, 6), (7, 8.125, -0.001))]
@@ -62,7 +62,7 @@ def test_a_sheet_that_could_be_misread_is_refused(tmp_path, text, message):
 
 def test_rows_without_names_are_numbered(tmp_path):
     assert read_queries(saved(tmp_path, "goal_x,goal_y,start_x,start_y\n3,4,1,2")) == [("query-0001", (1, 2), (3, 4))]
-    assert read_stations(saved(tmp_path, "Y;X\n1;2\n3;4")) == [Station("1", (2, 1)), Station("2", (4, 3))]
+    assert read_stations(saved(tmp_path, "Y;X\n1;2\n3;4")) == [NamedPlace("1", (2, 1)), NamedPlace("2", (4, 3))]
 
 
 def test_too_many_stations_are_refused(tmp_path):
@@ -89,7 +89,7 @@ def test_a_damaged_sheet_raises_only_input_errors(tmp_path_factory, edits):
 
 
 def test_a_stations_heading_is_read_only_for_a_robot_that_has_one(tmp_path):
-    assert read_stations(saved(tmp_path, "x,y,yaw\n1,2,3"), with_yaws=True) == [Station("1", (1, 2, 3))]
-    assert read_stations(saved(tmp_path, "x,y,yaw,theta\n1,2,90,90")) == [Station("1", (1, 2))]
+    assert read_stations(saved(tmp_path, "x,y,yaw\n1,2,3"), with_yaws=True) == [NamedPlace("1", (1, 2, 3))]
+    assert read_stations(saved(tmp_path, "x,y,yaw,theta\n1,2,90,90")) == [NamedPlace("1", (1, 2))]
     with pytest.raises(InputError, match="'theta' must be named 'yaw'"):
         read_stations(saved(tmp_path, "x,y,theta\n1,2,3"), with_yaws=True)

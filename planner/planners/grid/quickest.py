@@ -8,11 +8,11 @@ import math
 from planner.base.arrays import Points
 from planner.base.deadline import Deadline
 from planner.motion.waypoints import along_lines, chained
-from planner.smoothing.flowing import Setting, flowing, lead_from
+from planner.smoothing.flowing import FlowSetting, flowing, lead_from
 from planner.timing.profile import profile
 
 
-def quickest_legs(setting: Setting, legs: list[Points], yaws: list[float], deadline: Deadline) -> list[Points]:
+def quickest_legs(setting: FlowSetting, legs: list[Points], yaws: list[float], deadline: Deadline) -> list[Points]:
     """From legs of straight lines, and the yaw at each stop, which is NaN for any."""
     legs = [along_lines(leg, 0.0).points for leg in legs]
     yaws = [yaws[0], *map(_via_heading, legs, legs[1:], yaws[1:]), yaws[-1]]
@@ -31,7 +31,7 @@ def _via_heading(before: Points, after: Points, yaw: float) -> float:
 
 
 def _quickest(
-    setting: Setting, corners: Points, yaws: list[float], passes: tuple[bool, bool], deadline: Deadline
+    setting: FlowSetting, corners: Points, yaws: list[float], passes: tuple[bool, bool], deadline: Deadline
 ) -> Points:
     if len(corners) < 2:
         return corners

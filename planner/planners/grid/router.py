@@ -21,10 +21,10 @@ from planner.planners.grid.ridges import way_along
 from planner.planners.protocol import Blocked, Route, Stop
 from planner.planners.scene import Scene
 from planner.planners.stops import nearest_fits
-from planner.planners.zone import Zone, zone_around
+from planner.planners.zone import KeepoutExit, zone_around
 from planner.search.grid.guide import cost_bound
 from planner.search.grid.search import GridSearch
-from planner.smoothing.flowing import Setting
+from planner.smoothing.flowing import FlowSetting
 from planner.smoothing.polyline import Style, smooth_polyline, style_of
 
 
@@ -73,7 +73,7 @@ class GridPlanner:
             style = style._replace(corner=0.0)
         route.legs = [smooth_polyline(world, style, leg, self._deadline) for leg in route.legs]
         if is_timed:
-            setting = Setting(world, style, limits_of(self._scene.config, self._scene.map.resolution))
+            setting = FlowSetting(world, style, limits_of(self._scene.config, self._scene.map.resolution))
             yaws = [yaw for _, yaw in route.stops]
             if route.escape is not None:
                 yaws[0] = math.nan
@@ -104,7 +104,7 @@ class GridPlanner:
         return None
 
 
-def _leave_zone(zone: Zone, start: complex, deadline: Deadline) -> list[complex]:
+def _leave_zone(zone: KeepoutExit, start: complex, deadline: Deadline) -> list[complex]:
     """The shortest way out, after backing off any wall; empty if there is none."""
     inside, point = zone.scene, start - zone.corner
     off_wall = [point] if disc_fits(inside.world, point) else escape(inside, point, deadline)

@@ -38,7 +38,7 @@ def _rim_steps() -> tuple[Indices, NDArray[np.uint16]]:
 _RIM, _INWARD = _rim_steps()
 
 
-class Stack:
+class StackedClusters:
     """Some clusters, cut out of a graph. With `outward`, costs are those of driving from a root and not to it."""
 
     def __init__(self, graph: GridGraph, clusters: Clusters, chosen: list[int], *, outward: bool = False) -> None:
@@ -82,7 +82,7 @@ def build(graph: GridGraph, clusters: Clusters, chosen: list[int], search: GridS
     """Up to STACKED of them. Threads may build one cluster at once, since they write the same."""
     entrances = np.empty((len(chosen), SLOTS), np.int32)
     choose_entrances(graph.arrays, clusters.is_built.shape[1], np.array(chosen, np.intp), entrances)
-    costs = Stack(graph, clusters, chosen).costs(search, entrances, entrances, deadline)
+    costs = StackedClusters(graph, clusters, chosen).costs(search, entrances, entrances, deadline)
     clusters.entrances[chosen], clusters.costs[chosen] = entrances, costs
     clusters.is_built.flat[chosen] = True
 

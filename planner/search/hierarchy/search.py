@@ -14,7 +14,7 @@ from planner.search.grid.frontier import keep_base_low, with_more_room
 from planner.search.grid.moves import GridGraph
 from planner.search.grid.search import GridSearch
 from planner.search.hierarchy import coarse
-from planner.search.hierarchy.building import STACK_CELLS, Stack, build
+from planner.search.hierarchy.building import STACK_CELLS, StackedClusters, build
 
 _SHORT_STEPS = 256  # on a way that costs less, one detour to an entrance could add several percent
 _PIECE_STEPS = 30
@@ -61,7 +61,7 @@ def _cells_to_pass(
     links = []
     for cluster, cell, outward in (first, start, True), (last, goal, False):
         _build_round(graph, clusters, cluster, memory, deadline)
-        stack, root = Stack(graph, clusters, [cluster], outward=outward), np.array([[cell]], np.int32)
+        stack, root = StackedClusters(graph, clusters, [cluster], outward=outward), np.array([[cell]], np.int32)
         links.append(stack.costs(memory.in_stack, root, clusters.entrances[cluster][None], deadline)[0, 0])
     step = 2 * graph.half_steps.item(graph.cheapest, 0)
     widest = max(_BUCKET_STEPS * step, 2 * graph.half_steps.item(graph.costliest, 0))

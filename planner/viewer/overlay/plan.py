@@ -8,7 +8,7 @@ import numpy as np
 
 from planner import Plan
 from planner.base.errors import Diagnosis
-from planner.drawing import Sweep, body_outline
+from planner.drawing import SampledPlan, body_outline
 from planner.viewer.overlay.shapes import Shape, circle, darts, label, lines
 from planner.viewer.planning import Answer
 from planner.viewer.viewport import Viewport
@@ -37,7 +37,7 @@ def robot_shapes(plan: Plan | None, seconds: float | None, viewport: Viewport) -
 
 
 def _plan_shapes(plan: Plan, viewport: Viewport) -> list[Shape]:
-    sweep = Sweep(plan, _SWEEP_STEP_PIXELS * viewport.pixel_m)
+    sweep = SampledPlan(plan, _SWEEP_STEP_PIXELS * viewport.pixel_m)
     pixels, reach_pixels = viewport.to_pixels(sweep.points), sweep.reach_m / viewport.pixel_m
     is_seen = viewport.sees(pixels, reach_pixels)
     close = sweep.every(_SWEEP_STEP_PIXELS * viewport.pixel_m)
