@@ -12,7 +12,7 @@ from planner.planners.scene import Scene
 from planner.search.grid.search import GridSearch
 
 
-class KeepoutExit(NamedTuple):
+class ZoneExit(NamedTuple):
     scene: Scene
     """The zone and its surroundings as if it were not there. Their cell frame starts at `corner`."""
     corner: complex
@@ -20,7 +20,7 @@ class KeepoutExit(NamedTuple):
     """To the nearest cell that is open with the zone in place."""
 
 
-def zone_around(scene: Scene, point: complex, deadline: Deadline) -> KeepoutExit | None:
+def zone_around(scene: Scene, point: complex, deadline: Deadline) -> ZoneExit | None:
     """None if the point is in no keepout zone, or in one with no open floor near it."""
     if not (lifted := without_zone(scene.costmap, point, scene.config)):
         return None
@@ -31,4 +31,4 @@ def zone_around(scene: Scene, point: complex, deadline: Deadline) -> KeepoutExit
         return None
     distances = GridSearch(inside.graph.moves.size)
     distances.flood(inside.graph, exits.tolist(), deadline)
-    return KeepoutExit(inside, lifted.corner, distances)
+    return ZoneExit(inside, lifted.corner, distances)

@@ -21,7 +21,7 @@ from planner.planners.grid.ridges import way_along
 from planner.planners.protocol import Blocked, Route, Stop
 from planner.planners.scene import Scene
 from planner.planners.stops import nearest_fits
-from planner.planners.zone import KeepoutExit, zone_around
+from planner.planners.zone import ZoneExit, zone_around
 from planner.search.grid.guide import cost_bound
 from planner.search.grid.search import GridSearch
 from planner.smoothing.flowing import FlowSetting
@@ -104,7 +104,7 @@ class GridPlanner:
         return None
 
 
-def _leave_zone(zone: KeepoutExit, start: complex, deadline: Deadline) -> list[complex]:
+def _leave_zone(zone: ZoneExit, start: complex, deadline: Deadline) -> list[complex]:
     """The shortest way out, after backing off any wall; empty if there is none."""
     inside, point = zone.scene, start - zone.corner
     off_wall = [point] if disc_fits(inside.world, point) else escape(inside, point, deadline)

@@ -14,7 +14,7 @@ from planner.motion.steering import Steering
 from planner.planners.hybrid.escape import escapes, has_escaped
 from planner.planners.hybrid.lattice import lattice_of
 from planner.planners.stops import has_room
-from planner.planners.zone import KeepoutExit
+from planner.planners.zone import ZoneExit
 from planner.search.graph import astar
 
 _Pose = tuple[float, float, float]
@@ -29,7 +29,7 @@ _TIE_CELLS = 0.01
 
 
 def zone_exits(
-    world: World, zone: KeepoutExit, steering: Steering, point: complex, yaw: float, deadline: Deadline
+    world: World, zone: ZoneExit, steering: Steering, point: complex, yaw: float, deadline: Deadline
 ) -> list[Steps]:
     """Paths from a start in the zone to poses that fit in `world`, the shortest first."""
     inside, lattice = zone.scene, lattice_of(steering, world.reach + world.margin, attempt=0)
@@ -75,7 +75,7 @@ def _way_cost(motions: Iterable[tuple[float, float, float]]) -> float:
 
 
 def _first_poses(
-    zone: KeepoutExit, steering: Steering, point: complex, yaw: float, deadline: Deadline
+    zone: ZoneExit, steering: Steering, point: complex, yaw: float, deadline: Deadline
 ) -> dict[_Pose, _Way]:
     """The start at each heading that it may have or, if it touches a wall too, the ends of the ways off that."""
     headings = [math.tau * turn / _HEADINGS for turn in range(_HEADINGS)] if math.isnan(yaw) else [yaw]
