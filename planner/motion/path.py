@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -42,8 +43,8 @@ def length_of(steps: Steps) -> float:
 
 
 def count_cusps(steps: Steps) -> int:
-    gears = steps["length"][steps["length"] != 0] > 0
-    return int(np.count_nonzero(gears[1:] != gears[:-1]))
+    gears = [length > 0 for length in steps["length"].tolist() if length]
+    return sum(map(operator.ne, gears, gears[1:]))
 
 
 def end_of(steps: Steps) -> tuple[complex, float]:
@@ -53,16 +54,18 @@ def end_of(steps: Steps) -> tuple[complex, float]:
 
 
 def concatenated(paths: Iterable[Steps]) -> Steps:
+    """A lone path is not copied."""
+    parts = list(paths)
     # NumPy is slow to find the common type of records, so they go as bytes.
-    return np.concatenate([path.view(np.uint8) for path in paths]).view(STEP)
+    return parts[0] if len(parts) == 1 else np.concatenate([path.view(np.uint8) for path in parts]).view(STEP)
 
 
 def recut(path: Steps, longest: float, widest_turn: float) -> Steps:
     """The same path in the fewest steps that are no longer and turn no more than this."""
-    count = _recut(path, longest, widest_turn, np.empty(0, STEP))
-    steps = np.empty(count, STEP)
-    _recut(path, longest, widest_turn, steps)
-    return steps
+    steps = np.empty(len(path), STEP)
+    while (count := _recut(path, longest, widest_turn, steps)) > len(steps):
+        steps = np.empty(count, STEP)
+    return steps[:count]
 
 
 @inlined

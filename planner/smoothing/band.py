@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from planner.base.arrays import Floats
-from planner.base.jit import kernel, routine
-from planner.collision.primitives import moved
+from planner.base.jit import inlined, kernel, routine
+from planner.collision.primitives import moved, norm
 from planner.motion.path import Steps, concatenated
 from planner.smoothing.runs import Run
 
@@ -41,6 +41,7 @@ UNKNOWNS_PER_NODE = 3
 """x, y and yaw."""
 
 _SLIVER = 1e-3  # cells; a node this near the end of a step is laid on that end
+_EVEN_SHARE = 0.3  # of its length, by which a span of an even band may have grown or shrunk
 
 
 class Band(NamedTuple):
@@ -51,20 +52,36 @@ class Band(NamedTuple):
 
 
 def lay(legs: Sequence[Steps], runs: Sequence[Run], fixed_yaws: Sequence[bool], spacing: float) -> Band:
-    """A band along the runs of some legs. `fixed_yaws` has a flag for the start of each leg, and one for the end."""
+    """A band along the runs of some legs. `fixed_yaws` has a flag for the start of each leg, and one for the end.
+
+    The legs' yaws may be unwrapped in place.
+    """
     searched = concatenated(legs)
-    searched["yaw"][1:] = searched["yaw"][0] + searched["turn"][:-1].cumsum()
-    along = np.zeros(len(searched) + 1)
-    np.abs(searched["length"]).cumsum(out=along[1:])
-    spans = [max(round((along[run.end] - along[run.first]) / spacing), 2) if run.gear else 1 for run in runs]
-    nodes, stops, first = np.zeros(sum(spans) + 1, BAND_NODE), [0] * (len(legs) + 1), 0
-    for run, count in zip(runs, spans):
-        _lay_run(searched, along, run.first, run.end, run.gear, nodes[first : first + count + 1])
-        first = stops[run.leg + 1] = first + count
+    lengths, stops = np.abs(searched["length"]).tolist(), [0] * (len(legs) + 1)
+    rows, count = [], 0
+    for run in runs:
+        length = sum(lengths[run.first : run.end])
+        spans = max(round(length / spacing), 2) if run.gear else 1
+        rows.append((run.first, run.end, run.gear, spans, length / spans))
+        count = stops[run.leg + 1] = count + spans
+    nodes = np.zeros(count + 1, BAND_NODE)
+    _lay_runs(searched, np.array(rows), nodes)
+    holds_point, holds_yaw = nodes["holds_point"], nodes["holds_yaw"]
     for stop, is_fixed in zip(stops, fixed_yaws):
-        nodes["holds_point"][stop], nodes["holds_yaw"][stop] = True, is_fixed
-    _measure_from_stops(nodes)
+        holds_point[stop], holds_yaw[stop] = True, is_fixed
     return Band(searched, nodes, stops)
+
+
+@kernel
+def is_even(nodes: Nodes, shortest_run: float) -> bool:
+    """Whether every span is a biarc of about the length that it was laid with, and none could be part of a stub."""
+    for index in range(len(nodes) - 1):
+        node = nodes[index]
+        length = norm(nodes[index + 1]["point"] - node["point"])
+        is_stretched = abs(length - node["rest_length"]) > _EVEN_SHARE * node["rest_length"]
+        if is_stretched or 2 * length < shortest_run or node["gear"] == 0 or node["is_searched"]:
+            return False
+    return True
 
 
 @routine
@@ -76,24 +93,37 @@ def pose_at(steps: Steps, place: float) -> tuple[complex, float]:
 
 
 @kernel
-def _lay_run(searched: Steps, along: Floats, first: int, end: int, gear: float, nodes: Nodes) -> None:
-    spans, step = len(nodes) - 1, first
-    rest_length = (along[end] - along[first]) / spans
-    for index in range(spans + 1):
-        node = nodes[index]
-        node["place"] = first if index == 0 else end
-        if 0 < index < spans:
-            distance = along[first] + index * rest_length
-            while step < end - 1 and along[step + 1] <= distance:
-                step += 1
-            behind, ahead = distance - along[step], along[step + 1] - distance
-            node["place"] = step + (0.0 if behind < _SLIVER else 1.0 if ahead < _SLIVER else behind / (behind + ahead))
-        node["point"], node["yaw"] = node["home"], node["home_yaw"] = pose_at(searched, node["place"])
-        node["gear"], node["rest_length"] = gear, rest_length
-        node["holds_point"] |= gear == 0
+def _lay_runs(searched: Steps, runs: Floats, nodes: Nodes) -> None:
+    """A row of `runs` has a run's first step, end step and gear, and the number and length of its spans."""
+    for index in range(1, len(searched)):
+        searched[index]["yaw"] = searched[index - 1]["yaw"] + searched[index - 1]["turn"]
+    laid = 0
+    for run in range(len(runs)):
+        step, end, spans = int(runs[run, 0]), int(runs[run, 1]), int(runs[run, 3])
+        gear, rest_length, behind = runs[run, 2], runs[run, 4], 0.0
+        for index in range(spans + 1):
+            node = nodes[laid + index]
+            node["place"] = step if index == 0 else end
+            if 0 < index < spans:
+                step, behind, share = _walked(searched, step, end, behind + rest_length)
+                node["place"] = step + share
+            node["point"], node["yaw"] = node["home"], node["home_yaw"] = pose_at(searched, node["place"])
+            node["gear"], node["rest_length"] = gear, rest_length
+            node["holds_point"] |= gear == 0
+        laid += spans
+    _measure_from_stops(nodes)
 
 
-@kernel
+@inlined
+def _walked(steps: Steps, step: int, end: int, distance: float) -> tuple[int, float, float]:
+    """The step that lies some distance on from the start of another, and how far along it: in cells, and as a share."""
+    while step < end - 1 and abs(steps[step]["length"]) <= distance:
+        step, distance = step + 1, distance - abs(steps[step]["length"])
+    ahead = abs(steps[step]["length"]) - distance
+    return step, distance, 0.0 if distance < _SLIVER else 1.0 if ahead < _SLIVER else distance / (distance + ahead)
+
+
+@inlined
 def _measure_from_stops(nodes: Nodes) -> None:
     for index in range(1, len(nodes) - 1):
         before, node = nodes[index - 1], nodes[index]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from planner.base.jit import routine
+from planner.base.jit import inlined, routine
 from planner.collision.primitives import norm
 from planner.motion.curves import wrapped
 from planner.smoothing.band import Nodes
@@ -23,7 +23,7 @@ class Chord(NamedTuple):
     end_angle: float
 
 
-@routine
+@inlined
 def chord_between(nodes: Nodes, first: int, last: int) -> Chord:
     start, end = nodes[first], nodes[last]
     line = end["point"] - start["point"]
@@ -47,5 +47,6 @@ def biarc_length(chord: Chord, turn: float) -> float:
 
 @routine
 def biarc_joint(chord: Chord, start: complex) -> complex:
-    """Where the two arcs meet."""
-    return start + chord.along * complex(1.0, math.tan((chord.start_angle - chord.end_angle) / 4)) * (chord.length / 2)
+    """Where the two arcs meet, to third order in the biarc's turn."""
+    angle = (chord.start_angle - chord.end_angle) / 4
+    return start + chord.along * complex(chord.length / 2, chord.length / 2 * angle * (1 + angle * angle * (1 / 3)))

@@ -22,7 +22,7 @@ WINDOW = 64
 
 _BORDER = 2  # nodes held on either side of a window, whose span gives the curvature to be met
 _MOST_TRIALS = 30
-_LEAST_GAIN = 1e-3  # for each cell of the window
+_LEAST_GAIN = 2e-3  # for each cell of the window
 _BACKTRACK, _LEAST_SHARE = 0.35, 0.01
 _WIDEST_TWIST = 0.8  # radians that a node may turn in one step
 _POINT_DAMPING, _YAW_DAMPING, _RIGID = 1e-3, 1e-6, 1e30

@@ -14,7 +14,7 @@ from planner.motion.limits import Limits
 from planner.motion.path import Steps, recut
 from planner.motion.room import ROOM_METRES, padded
 from planner.smoothing.aims import aims_of
-from planner.smoothing.band import lay
+from planner.smoothing.band import is_even, lay
 from planner.smoothing.relaxation import Relaxation
 from planner.smoothing.runs import Pruning, runs_of
 
@@ -25,15 +25,15 @@ class _Pass(NamedTuple):
     least_run_metres: float
     kept_room_metres: float
     """Each pass asks a little less than the one before it gave, since the sweeps are not exact."""
-    merges: bool
 
 
 _PASSES = (
-    _Pass(least_end_spin=0.0, least_spin=3.2, least_run_metres=0.0, kept_room_metres=0.9 * ROOM_METRES, merges=False),
-    _Pass(least_end_spin=0.3, least_spin=0.3, least_run_metres=0.15, kept_room_metres=0.85 * ROOM_METRES, merges=True),
+    _Pass(least_end_spin=0.0, least_spin=3.2, least_run_metres=0.0, kept_room_metres=0.9 * ROOM_METRES),
+    _Pass(least_end_spin=0.3, least_spin=0.3, least_run_metres=0.15, kept_room_metres=0.85 * ROOM_METRES),
 )
 """The first pass tries to swing round every corner up to a half turn, so a spin that outlasts it is one that space
-demands. The second spaces the nodes evenly again, and leaves out the spins and stubs that the first has shrunk."""
+demands. The second spaces the nodes evenly again, and leaves out the spins and stubs that the first has shrunk. It
+is needless where the first has left nothing of the kind."""
 
 
 def smooth_legs(
@@ -67,6 +67,11 @@ def smooth_legs(
             paths, may_spin, Pruning(each.least_end_spin, each.least_spin, each.least_run_metres / resolution)
         )
         band, roomy = lay(paths, runs, fixed, aims.spacing), padded(world, each.kept_room_metres / resolution)
-        for index, leg in zip(moving, Relaxation(world, roomy, aims, band, deadline).legs(each.merges)):
+        relaxation = Relaxation(world, roomy, aims, band, deadline)
+        relaxation.relax()
+        is_last = each is _PASSES[-1] or is_even(band.nodes, _PASSES[-1].least_run_metres / resolution)
+        for index, leg in zip(moving, relaxation.legs(merges=is_last)):
             result[index] = leg
+        if is_last:
+            break
     return result

@@ -8,33 +8,40 @@ from __future__ import annotations
 import numpy as np
 
 from planner.base.arrays import Floats
-from planner.base.jit import routine, unsigned
+from planner.base.jit import inlined, routine, unsigned
 
 BANDWIDTH = 9
 """No term couples more consecutive unknowns than this."""
 DIAGONAL, RIGHT_SIDE = 0, BANDWIDTH
+_COLUMNS = BANDWIDTH + 1
+"""The routines assert this width. Knowing that rows cannot overlap, the compiler works on two columns at once."""
 
 
 def new_system(unknowns: int) -> Floats:
     # The spare rows let every loop run over the whole band.
-    return np.empty((unknowns + BANDWIDTH, BANDWIDTH + 1))
+    return np.empty((unknowns + BANDWIDTH, _COLUMNS))
 
 
 @routine
 def clear(system: Floats, unknowns: int) -> None:
+    assert system.shape[1] == _COLUMNS
     for row in range(unknowns + BANDWIDTH):
-        for column in range(BANDWIDTH + 1):
+        for column in range(_COLUMNS):
             system[row, column] = 0.0
 
 
-@routine
+@inlined
 def add_term(system: Floats, first: int, gradient: tuple[float, ...], slope: float, stiffness: float) -> None:
     """Adds a cost on one quantity, whose gradient is by the unknowns from `first` on.
 
     `slope` and `stiffness` are the cost's first and second derivatives by that quantity.
     """
+    assert system.shape[1] == _COLUMNS
     for row in range(len(gradient)):
         system[unsigned(first + row), RIGHT_SIDE] -= slope * gradient[row]
+    if stiffness == 0:
+        return
+    for row in range(len(gradient)):
         for column in range(row, len(gradient)):
             system[unsigned(first + row), column - row] += stiffness * gradient[row] * gradient[column]
 
@@ -42,6 +49,7 @@ def add_term(system: Floats, first: int, gradient: tuple[float, ...], slope: flo
 @routine
 def solve(system: Floats, unknowns: int) -> None:
     """Replaces the right-hand side with the solution. The matrix must be positive definite, so it needs no pivoting."""
+    assert system.shape[1] == _COLUMNS
     for row in range(unknowns):
         inverse = system[row, DIAGONAL] = 1 / system[row, DIAGONAL]
         for offset in range(1, BANDWIDTH):

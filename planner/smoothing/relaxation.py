@@ -29,8 +29,8 @@ class Relaxation:
         self._world, self._aims, self._band, self._deadline = world, aims, band, deadline
         self._scratch, self._inspector = new_scratch(), inspector_of(world, roomy, aims, band)
 
-    def legs(self, merges: bool) -> list[Steps]:
-        """The relaxed legs. With `merges`, in as few arcs as keep their shape."""
+    def relax(self) -> None:
+        """Moves the band's nodes, and leaves every span sound."""
         stops = self._band.stops
         for first in range(0, max(len(self._band.nodes) - _OVERLAP, 1), WINDOW - _OVERLAP):
             self._descend(first, first + WINDOW)
@@ -38,7 +38,10 @@ class Relaxation:
         while checked < stops[-1]:  # a span fails only so often before it is given up, so this takes linear time
             span, verdict = self._first_fault(checked, min(checked + WINDOW, stops[-1]))
             checked = span if verdict == SOUND else self._repair(span, verdict)
-        return [self._steps(first, end, merges) for first, end in pairwise(stops)]
+
+    def legs(self, merges: bool) -> list[Steps]:
+        """With `merges`, in as few arcs as keep their shape."""
+        return [self._steps(first, end, merges) for first, end in pairwise(self._band.stops)]
 
     def _descend(self, first: int, end: int) -> None:
         self._deadline.check()
@@ -46,11 +49,11 @@ class Relaxation:
 
     def _first_fault(self, first: int, end: int) -> tuple[int, int]:
         self._deadline.check()
-        start = self._band.nodes[0]
+        nodes = self._band.nodes
         # A sweep is valid only for what follows a pose that fits, and a free start may have turned.
-        if first == 0 and not (start["holds_yaw"] or fits(self._world, start["point"], start["yaw"])):
+        if first == 0 and not (nodes["holds_yaw"][0] or fits(self._world, nodes["point"][0], nodes["yaw"][0])):
             return 0, TOO_NEAR
-        return first_unsound_span(self._inspector, self._band.nodes, first, end)
+        return first_unsound_span(self._inspector, nodes, first, end)
 
     def _repair(self, span: int, verdict: int) -> int:
         """Raises the price of a span's fault, or gives the span up. Returns the first span that may have changed."""
@@ -68,10 +71,10 @@ class Relaxation:
         return max(first - 1, 0)
 
     def _steps(self, first: int, end: int, merges: bool) -> Steps:
-        nodes, pieces = self._band.nodes, []
+        nodes, places, pieces = self._band.nodes, self._band.nodes["place"], []
         for low in range(first, end, WINDOW):
             self._deadline.check()
             high = min(low + WINDOW, end)
-            steps = np.empty(2 * (high - low) + math.ceil(nodes[high]["place"] - nodes[low]["place"]), STEP)
+            steps = np.empty(2 * (high - low) + math.ceil(places.item(high) - places.item(low)), STEP)
             pieces.append(steps[: write_spans(self._inspector, nodes, low, high, merges, steps)])
         return recut(concatenated(pieces), math.inf, math.inf)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ class Run(NamedTuple):
     gear: float
     """1 forwards, -1 backwards, and 0 for a turn on the spot."""
     extent: float
-    """Cells, or radians for a turn on the spot."""
+    """Cells, or radians for a turn on the spot, before any slight run was made part of it."""
 
 
 class Pruning(NamedTuple):
@@ -69,12 +69,12 @@ def _least_extent(runs: list[Run], index: int, may_spin: tuple[bool, bool], prun
 
 
 def _as_searched(legs: Sequence[Steps]) -> list[Run]:
-    runs, offset = [], 0
+    runs, first = [], 0
     for leg, steps in enumerate(legs):
-        gears = np.sign(steps["length"])
-        edges = [0, *((gears[1:] != gears[:-1]).nonzero()[0] + 1).tolist(), len(steps)]
-        for first, end in pairwise(edges):
-            extent = abs(float(steps["length" if gears[first] else "turn"][first:end].sum()))
-            runs.append(Run(leg, offset + first, offset + end, float(gears[first]), extent))
-        offset += len(steps)
+        offset, lengths = first, steps["length"]
+        for gear, alike in groupby(np.sign(lengths).tolist()):
+            end = first + len(list(alike))
+            extent = abs(sum((lengths if gear else steps["turn"])[first - offset : end - offset].tolist()))
+            runs.append(Run(leg, first, end, gear, extent))
+            first = end
     return runs

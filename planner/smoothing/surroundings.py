@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from planner.base.arrays import Bytes, Floats, Shorts
-from planner.base.jit import inlined, routine
+from planner.base.jit import inlined, signed, unsigned
 from planner.collision.primitives import between, direction, norm
 from planner.collision.world import World, cell_under, least_distance
 from planner.costmap.clearance import SIXTEENTHS
@@ -31,7 +31,7 @@ class _Sample(NamedTuple):
     """It is where the two arcs meet, and not the first node."""
 
 
-@routine
+@inlined
 def surroundings_pace(world: World, aims: Aims, nodes: Nodes, index: int, chord: Chord, system: Floats) -> float:
     """The cost per cell of the span from a node. Its terms are added to the normal equations."""
     node, first, pace = nodes[index], UNKNOWNS_PER_NODE * index, 0.0
@@ -105,8 +105,9 @@ def _crowding(world: World, comfort: float, sample: _Sample, side: int) -> tuple
 @inlined
 def _interpolated(world: World, grid: Bytes | Shorts, point: complex) -> tuple[float, complex]:
     """The bilinear value of one of the world's grids between the centres of its cells, and its gradient."""
+    rows, columns = world.costs.shape
     low, left = cell_under(world.costs, point - (0.5 + 0.5j))
-    high, right = cell_under(world.costs, point + (0.5 + 0.5j))
+    high, right = unsigned(min(signed(low) + 1, rows - 1)), unsigned(min(signed(left) + 1, columns - 1))
     x, y = min(max(point.real - 0.5 - left, 0.0), 1.0), min(max(point.imag - 0.5 - low, 0.0), 1.0)
     low_left, high_left = float(grid[low, left]), float(grid[high, left])
     low_rise, high_rise = float(grid[low, right]) - low_left, float(grid[high, right]) - high_left
