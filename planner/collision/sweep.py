@@ -18,14 +18,17 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from planner.base.jit import inlined, kernel
+from planner.base.jit import inlined, kernel, unsigned
 from planner.collision.primitives import between, direction, moved, norm
 from planner.collision.segments import segment_distance
-from planner.collision.world import World, least_distance
+from planner.collision.world import World, cell_under, least_distance
+from planner.costmap.clearance import SIXTEENTHS
 
 _THIN = 0.9  # no square fits inside a sweep this thin
 _STILL = 1e-12
 _LEAST_WALK = 1.5  # cells between two looks at the field, which is no more exact than that
+_WIDE_SCAN = 2.0  # cells; within less, a scan for obstacles is as quick as a walk over the field
+_LEAST_TANGENT = 0.5  # cells; with shorter steps than this, measuring an edge is quicker than walking it
 
 
 class Sweep(NamedTuple):
@@ -65,6 +68,8 @@ def sweep_distance(world: World, sweep: Sweep, limit: float, enough: float, tole
     The answer is never too high, and too low by at most one and a half times `tolerance`. The sweep stops once it is
     below `enough`. The body must enclose no obstacle at the start.
     """
+    if least_distance(world, sweep.point) - world.reach - abs(sweep.length) > limit:
+        return limit
     least, heading = limit, direction(sweep.yaw)
     velocity = sweep.length * direction(sweep.drift) if sweep.drift != 0 else complex(sweep.length, 0.0)
     for index in range(len(world.outline)):
@@ -111,16 +116,18 @@ def _room_of(world: World, side: _Side, ends: tuple[complex, complex], least: fl
     room = least_distance(world, ends[0]) - least
     if side.span == 0:
         return _Room(room, 0.0, 1.0 if room < min(stride, 2.0) else -1.0)
-    free, first, last, walked = math.inf, 1.0, -1.0, 0.0
+    free, first, last, walked = math.inf, side.span, -side.span, 0.0
+    along = between(0j, ends[1] - ends[0], 1 / side.span)
     while walked < side.span:
         onward = min(walked + max(room, _LEAST_WALK), side.span)
-        next_room = least_distance(world, between(ends[0], ends[1], onward / side.span)) - least
+        point = complex(ends[0].real + along.real * onward, ends[0].imag + along.imag * onward)
+        next_room = least_distance(world, point) - least
         room_between = min((room + next_room - (onward - walked)) / 2, room, next_room)
         free = min(free, room_between)
         if room_between <= stride:
-            first, last = min(first, walked / side.span), onward / side.span
+            first, last = min(first, walked), onward
         walked, room = onward, next_room
-    return _Room(free, first, last)
+    return _Room(free, first / side.span, last / side.span)
 
 
 @inlined
@@ -141,5 +148,41 @@ def _quadrilateral_distance(
     # A disc sweeps only the first edge, and a side that stands still only the second.
     first_edge, end_edge = (0, 1) if side.span == 0 else (1, 2) if side.travel <= _STILL else (0, 4)
     for edge in range(first_edge, end_edge):
-        limit = segment_distance(world, corners[edge], corners[(edge + 1) % 4], limit)
+        a, b = corners[edge], corners[(edge + 1) % 4]
+        if limit < _WIDE_SCAN or not _is_plainly_farther(world, a, b, limit):
+            limit = segment_distance(world, a, b, limit)
     return limit
+
+
+@inlined
+def _is_plainly_farther(world: World, a: complex, b: complex, limit: float) -> bool:
+    """Whether the clearance field shows that a segment keeps its distance, which spares a scan of all that is nearer.
+
+    An obstacle that is `d` from a point can be within `limit` of a line through it only `sqrt(d² - limit²)` farther on.
+    """
+    length, walked = norm(b - a) + _STILL, 0.0
+    while True:
+        squared_tangent = _least_squared_distance(world, between(a, b, walked / length)) - limit * limit
+        if not squared_tangent > _LEAST_TANGENT * _LEAST_TANGENT:
+            return False
+        if walked == length:
+            return True
+        walked = min(walked + math.sqrt(squared_tangent), length)
+
+
+@inlined
+def _least_squared_distance(world: World, point: complex) -> float:
+    """A lower bound from the four nearest centres, far closer than `least_distance`; 0 unless the point is among four.
+
+    The squared distance to any set of obstacles, less `|point|²`, is concave, so interpolating it errs on the low side.
+    """
+    rows, columns = world.clearance.shape
+    if not (0.5 <= point.real < columns - 0.5 and 0.5 <= point.imag < rows - 0.5):
+        return 0.0
+    row, column = cell_under(world.clearance, point - (0.5 + 0.5j))
+    x, y, mean = point.real - 0.5 - column, point.imag - 0.5 - row, 0.0
+    for up in range(2):
+        left = float(world.clearance[row + unsigned(up), column])
+        right = float(world.clearance[row + unsigned(up), column + unsigned(1)])
+        mean += (y if up else 1 - y) * (left * left * (1 - x) + right * right * x)
+    return mean / (SIXTEENTHS * SIXTEENTHS) - x * (1 - x) - y * (1 - y)

@@ -16,6 +16,8 @@ from planner.collision.sweep import Sweep, sweep_distance
 from planner.collision.world import World, least_distance
 
 _FAR_CELLS = 64  # so far from everything, one look at a pose is cheaper than sweeping the motions near it
+_ROUGH_CELLS = 0.1  # the tolerance of a first, quicker sweep, which dismisses most motions
+_MOST_ALIKE = 8  # motions in one sweep
 _SLICE_SIDES = 4000  # waypoints times the outline's sides: a few milliseconds
 
 
@@ -91,15 +93,27 @@ def _along_arcs(
     while index < pause and least < math.inf:
         chord, turn = points[index + 1] - points[index], turns[index + 1]
         drift = math.atan2(chord.imag, chord.real) - yaws[index] - turn / 2 if world.slides else 0.0
-        sweep = Sweep(points[index], yaws[index], lengths[index + 1], turn, drift)
-        index += 1
+        alike = 1 if world.slides else _count_alike(yaws, lengths, turns, index, min(index + _MOST_ALIKE, pause))
+        sweep = Sweep(points[index], yaws[index], alike * lengths[index + 1], alike * turn, drift)
+        index += alike
         travel = abs(sweep.length) + abs(sweep.turn) * world.reach
         if least > _FAR_CELLS and spare < travel:
             spare = _at_pose(world, sweep.point, sweep.yaw, 1.25 * least) - least
         spare -= travel
-        if spare < 0:
+        if spare < 0 and sweep_distance(world, sweep, least, least, _ROUGH_CELLS) < least:
             least = max(sweep_distance(world, sweep, least, 0.0, ARC_TOLERANCE / 4), 0.0)
     return index, least
+
+
+@inlined
+def _count_alike(yaws: Floats, lengths: Floats, turns: Floats, first: int, last: int) -> int:
+    """How many motions from a waypoint on are parts of one arc, along which a sweep can jump."""
+    end, length, turn = first + 1, lengths[first + 1], turns[first + 1]
+    while end < last and lengths[end + 1] == length and turns[end + 1] == turn:
+        if abs(yaws[end] - yaws[end - 1] - turn) > 1e-12:
+            break
+        end += 1
+    return end - first
 
 
 @inlined

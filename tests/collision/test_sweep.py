@@ -76,3 +76,13 @@ def test_a_sweeps_distance_is_never_too_high_and_too_low_by_about_its_tolerance_
         assert truth - below <= swept_distance(world, point, yaw, length, turn, limit, tolerance) <= truth + above
         nearer_than_the_limit += 0 < truth < limit
     assert nearer_than_the_limit >= 5
+
+
+def test_an_obstacle_that_is_only_just_within_the_limit_is_not_overlooked():
+    rng = np.random.default_rng(1)
+    data = 100 * (rng.random((70, 70)) < 0.003)
+    world, squares = world_of(Costmap(OccupancyMap(data, 1.0))), Cells(data > 0, 1.0, slack=0)
+    for _ in range(300):
+        point, yaw, length = complex(*rng.uniform(-2, 72, 2)), rng.uniform(-4, 4), rng.uniform(0, 12)
+        truth = squares.distance(swept_shapes(np.zeros(1, complex), *along_arc(point, yaw, length, 0.0, np.arange(2))))
+        assert swept_distance(world, point, yaw, length, 0.0, truth + 1e-3, 0.02) == pytest.approx(truth, abs=1e-9)
