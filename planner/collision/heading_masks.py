@@ -42,7 +42,7 @@ def heading_masks(world: World, is_open: Bools, corner: tuple[int, int], parts: 
     masks = np.zeros((len(is_open) * parts, len(is_open.T) * parts, parts), np.uint64)
     for row in range(0, len(masks), _SLICE_ROWS):
         deadline.check()
-        _fill_rows(table, np.ascontiguousarray(rim), is_open, row, masks)
+        _fill_rows(table, np.ascontiguousarray(rim), is_open, row, masks.reshape(len(masks), -1))
     return masks
 
 
@@ -55,14 +55,15 @@ def bit_of(yaw: float, parts: int) -> tuple[int, int]:
 def _collision_table(outline: tuple[complex, ...], margin: float, parts: int) -> Masks:
     """By the offset in parts to a solid cell's first part, the headings at which the body surely overlaps that cell.
 
-    The offset between the centres of two parts leads into the second from anywhere in the first.
+    The offset between the centres of two parts leads into the second from anywhere in the first. Each row is reversed
+    and flat, so that it lines up with a row of masks, word for word.
     """
     half = math.ceil((max(map(abs, outline)) + margin + 1) * parts)
     points = np.zeros((2 * half + parts, 2 * half + parts, parts), np.uint64)
     _mark_covering_headings(np.array(outline, np.complex128), margin, half, points)
     side = 2 * half + 1
     shifted = (points[up : up + side, right : right + side] for up in range(parts) for right in range(parts))
-    return np.ascontiguousarray(reduce(operator.or_, shifted))
+    return np.ascontiguousarray(reduce(operator.or_, shifted)[:, ::-1]).reshape(side, -1)
 
 
 @kernel
@@ -90,17 +91,16 @@ def _mark_covering_headings(outline: Points, margin: float, half: int, points: M
 
 @kernel
 def _fill_rows(table: Masks, rim: Longs, is_open: Bools, first_row: int, masks: Masks) -> None:
-    parts, half = masks.shape[2], len(table) // 2
+    """`masks` has flat rows here, like `table`."""
+    parts, half, words = len(masks) // len(is_open), len(table) // 2, masks.shape[1]
     for row in range(first_row, min(first_row + _SLICE_ROWS, len(masks))):
-        for column in range(masks.shape[1]):
-            for word in range(parts):
-                masks[row, column, word] = _ALL if is_open[row // parts, column // parts] else _NONE
+        for word in range(words):
+            masks[row, word] = _ALL if is_open[row // parts, word // (parts * parts)] else _NONE
         for index in range(len(rim)):
-            up, right = rim[index, 0] - row + half, rim[index, 1] + half
+            up, left = rim[index, 0] - row + half, (rim[index, 1] - half) * parts
             if 0 <= up < len(table):
-                for column in range(max(right - len(table) + 1, 0), min(right + 1, masks.shape[1])):
-                    for word in range(parts):
-                        masks[row, unsigned(column), word] &= ~table[unsigned(up), unsigned(right - column), word]
+                for word in range(max(left, 0), min(left + table.shape[1], words)):
+                    masks[unsigned(row), unsigned(word)] &= ~table[unsigned(up), unsigned(word - left)]
 
 
 @kernel
