@@ -84,11 +84,14 @@ def _offer(steering: Steering, ends: _Ends, gap: complex, span: complex, middle:
     radius = steering.radius
     least = effort(steering, right * radius, 0.0) + effort(steering, line * radius, 0.0)
     least += effort(steering, inner * radius, 0.0)
-    if not least < curve[_COST, 0] or (not steering.may_reverse and min(right, line) < 0):
+    # The outer arcs must turn by at least what the middle leaves of the heading, which spares most words their `atan2`.
+    left_to_turn = heading + right - inner_side * inner
+    outer = abs(wrapped(left_to_turn)) - 20 * _ROUNDING if last_side else 0.0
+    if not least + outer * radius < curve[_COST, 0] or (not steering.may_reverse and min(right, line) < 0):
         return
     rotation = gap * span.conjugate()
     first = _forwards(_argument(rotation)) if abs(rotation.real) + abs(rotation.imag) > _ROUNDING**2 else 0.0
-    last = _forwards(last_side * (heading - first + right - inner_side * inner)) if last_side else 0.0
+    last = _forwards(last_side * (left_to_turn - first)) if last_side else 0.0
     for gears in range(4 if steering.may_reverse else 1):
         opening, closing = first - math.tau * (gears & 1), last - math.tau * (gears >> 1)
         if least + (abs(opening) + abs(closing)) * radius < curve[_COST, 0]:

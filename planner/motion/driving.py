@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.base.arrays import Bytes, Floats, Points, Shorts
-from planner.base.jit import kernel, routine
+from planner.base.jit import inlined, kernel, routine
 from planner.collision.body import twist_is_clear
 from planner.collision.primitives import Motion, direction, moved
 from planner.collision.world import World, cell_under, is_on_map
@@ -21,6 +21,7 @@ from planner.motion.steering import Steering, is_motion, motion_effort, steering
 
 _CORNER_WEIGHT = 0.25
 """A corner that brushes a wall adds this share of what the costliest cell does."""
+_NO_CORNERS = np.empty(0, np.complex128)
 
 
 class Floor(NamedTuple):
@@ -43,6 +44,8 @@ class Floor(NamedTuple):
 
 
 def corners_of(world: World) -> Points:
+    if not world.reach:
+        return _NO_CORNERS
     by_quadrant = {(c.real > 0, c.imag > 0): c for c in sorted(world.outline.tolist(), key=abs) if c}
     return np.array(list(by_quadrant.values()), np.complex128)
 
@@ -69,13 +72,13 @@ def motion_cost(floor: Floor, point: complex, yaw: float, motion: Motion) -> flo
     length, turn, drift = motion
     samples = int(max(abs(length) / floor.sample_spacing, abs(turn) * 4)) + 1
     stride, bend = length / samples, turn / samples
-    half_bend = direction(bend / 2) if turn != 0 else 1 + 0j
-    heading, whole_bend = direction(yaw) * half_bend, half_bend * half_bend
-    shortening = 2 * half_bend.imag / bend if abs(bend) > 1e-9 else 1.0
-    chord = heading * half_bend * (stride * shortening)
-    if drift != 0:
-        chord *= direction(drift)
-    point = moved(point, yaw + drift, stride / 2, bend / 2)
+    quarter_bend = direction(bend / 4) if turn != 0 else 1 + 0j
+    half_bend, heading = quarter_bend * quarter_bend, direction(yaw) * quarter_bend
+    whole_bend, course = half_bend * half_bend, heading * direction(drift) if drift != 0 else heading
+    # The samples are in the middles of the strides. The first is half a stride on, and whole chords join the rest.
+    half_chord = course * (2 * stride * quarter_bend.imag / bend if abs(bend) > 1e-9 else stride / 2)
+    chord = half_chord * (half_bend + whole_bend)
+    point, heading = point + half_chord, heading * quarter_bend
     cells, crowding, delay = 0, 0.0, 0.0
     for _ in range(samples):
         if not is_on_map(floor.costs.shape, point):
@@ -88,17 +91,25 @@ def motion_cost(floor: Floor, point: complex, yaw: float, motion: Motion) -> flo
         if floor.zones.has_costly:
             slowness = floor.zones.rules[floor.zones.indices[cell]]["slowness"]
             delay += (slowness - 1) * (1 + floor.cost_penalty / MOST_COSTLY * min(cost, MOST_COSTLY))
-        room = floor.comfort
-        for index in range(len(floor.corners)):
-            corner = point + heading * floor.corners[index]
-            if is_on_map(floor.costs.shape, corner):
-                room = min(room, floor.clearance[cell_under(floor.costs, corner)])
+        room = _room_at_corners(floor, point, heading) if len(floor.corners) else floor.comfort
         if room == 0:
             return math.inf
         crowding += floor.comfort - room
         point, chord, heading = point + chord, chord * whole_bend, heading * whole_bend
     share = (cells / MOST_COSTLY + _CORNER_WEIGHT * crowding / floor.comfort) / samples
     return motion_effort(floor.steering, motion) * (1 + floor.cost_penalty * share + delay / samples)
+
+
+@inlined
+def _room_at_corners(floor: Floor, point: complex, heading: complex) -> float:
+    """The least clearance of a corner, up to the comfortable one."""
+    room = floor.comfort
+    if floor.clearance[cell_under(floor.costs, point)] < floor.turning_room + room + 2 * SIXTEENTHS:
+        for index in range(len(floor.corners)):
+            corner = point + heading * floor.corners[index]
+            if is_on_map(floor.costs.shape, corner):
+                room = min(room, floor.clearance[cell_under(floor.costs, corner)])
+    return room
 
 
 @kernel

@@ -15,7 +15,7 @@ from planner.collision.primitives import Motion, moved, norm
 from planner.collision.sweep import Sweep
 from planner.collision.world import World, cell_under, is_on_map
 from planner.costmap.clearance import SIXTEENTHS
-from planner.motion.curves import cheapest_curve
+from planner.motion.curves import MOTIONS, cheapest_curve
 from planner.motion.driving import Floor, curve_cost, curve_is_clear, motion_cost
 from planner.motion.steering import switch_cost
 from planner.planners.hybrid.forest import BACKWARD, FORWARD, GOAL, PATCHES, Forest, ancestor, is_taken, put_in_bin
@@ -268,6 +268,8 @@ def _try_curve(world: World, floor: Floor, forest: Forest, node: int, other: int
     first, second = (node, other) if forest.nodes[node]["side"] == FORWARD else (other, node)
     start, end, state = forest.nodes[first], forest.nodes[second], forest.state[0]
     point, yaw, cost = start["point"], start["yaw"], start["cost"] + end["cost"]
+    if cost + norm(end["point"] - point) >= state["best_cost"]:
+        return
     least, _ = cheapest_curve(floor.steering, point, yaw, end["point"], end["yaw"], forest.curve)
     if cost + least < state["best_cost"]:
         before, after = _motion_of(forest, first), _motion_of(forest, second)
@@ -276,3 +278,6 @@ def _try_curve(world: World, floor: Floor, forest: Forest, node: int, other: int
             if cost < 0.99 * state["best_cost"]:
                 state["idle"] = 0
             state["best_cost"], state["from"], state["to"] = cost, first, second
+            for index in range(MOTIONS):
+                for column in range(3):
+                    forest.best_curve[index, column] = forest.curve[index, column]

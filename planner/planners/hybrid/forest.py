@@ -10,8 +10,9 @@ import numpy as np
 
 from planner.base.arrays import Bytes, Floats, Ints, Points, Records
 from planner.base.deadline import Deadline
-from planner.base.jit import inlined, kernel
-from planner.motion.curves import new_curve
+from planner.base.jit import inlined, kernel, signed
+from planner.collision.primitives import moved
+from planner.motion.curves import MOTIONS, new_curve
 from planner.motion.path import STEP, Steps, put
 from planner.planners.hybrid.lattice import MOST_LEVELS
 from planner.planners.hybrid.queues import ENTRY, Entries
@@ -61,9 +62,13 @@ _STATE = np.dtype(
         ("next_move", "i8"),  # and the move to go on with
     ]
 )
+_FIRST_TREES, _FIRST_STATE = np.zeros(2, _TREE), np.zeros(1, _STATE)
+_FIRST_TREES["least_field"] = _FIRST_TREES["analytic_credit"] = _FIRST_STATE["best_cost"] = math.inf
+_FIRST_STATE["nodes"] = _FIRST_STATE["expanded"] = _FIRST_STATE["sides"] = 1
 
 PATCHES = 256
 _FIRST_SIZE = 1 << 11
+_FIRST_STEPS = 256
 _CHUNK = 1 << 15
 
 
@@ -82,15 +87,14 @@ class Forest(NamedTuple):
     state: Records
     """One record."""
     curve: Floats
+    best_curve: Floats
+    """The one in the best way found."""
 
 
 def new_forest(goal: complex, goal_yaw: float) -> Forest:
     nodes, entries = np.empty(_FIRST_SIZE, NODE), np.empty(4 * _FIRST_SIZE, ENTRY)
-    trees, state = np.zeros(2, _TREE), np.zeros(1, _STATE)
     entries[0] = 0
     _put_root(nodes, GOAL, goal, goal_yaw, 0.0, BACKWARD)
-    trees["least_field"] = trees["analytic_credit"] = state["best_cost"] = math.inf
-    state["nodes"] = state["expanded"] = state["sides"] = 1
     return Forest(
         nodes=nodes,
         bins=np.zeros(_FIRST_SIZE, np.int32),
@@ -98,21 +102,22 @@ def new_forest(goal: complex, goal_yaw: float) -> Forest:
         visits=np.zeros((2, PATCHES, PATCHES), np.uint8),
         entries=entries,
         tops=np.zeros(2 * MOST_LEVELS, np.int32),
-        trees=trees,
-        state=state,
+        trees=_FIRST_TREES.copy(),
+        state=_FIRST_STATE.copy(),
         curve=new_curve(),
+        best_curve=new_curve(),
     )
 
 
 def plant(forest: Forest, side: int, roots: Sequence[tuple[complex, float, float]], deadline: Deadline) -> Forest:
     """Adds roots, each a point, a yaw and a cost."""
-    first = int(forest.state[0]["nodes"])
+    state = forest.state[0]
+    first = int(state["nodes"])
     while first + len(roots) >= len(forest.nodes):
         forest = with_more_nodes(forest, deadline)
     for index, (point, yaw, cost) in enumerate(roots, first):
         _put_root(forest.nodes, index, point, yaw, cost, side)
-    _put_all_in_bins(forest.nodes, forest.bins, first, first + len(roots))
-    forest.state[0]["nodes"], forest.state[0]["sides"] = first + len(roots), side + 1
+    state["nodes"], state["sides"] = first + len(roots), side + 1
     return forest
 
 
@@ -153,12 +158,12 @@ def _enlarged(records: Records, deadline: Deadline) -> Records:
     return larger
 
 
-def branch(forest: Forest, node: int) -> tuple[Steps, int]:
-    """The steps between a node and its root, in the order in which they are driven, and that root."""
-    count, root = _trace(forest.nodes, node, np.empty(0, STEP))
-    steps = np.empty(count, STEP)
-    _trace(forest.nodes, node, steps)
-    return steps, root
+def way_found(forest: Forest) -> tuple[Steps, int]:
+    """The steps of the best way, and the root that it starts from."""
+    steps = np.empty(_FIRST_STEPS, STEP)
+    while (written := _write_way(forest.nodes, forest.state, forest.best_curve, steps))[0] > len(steps):
+        steps = np.empty(written[0], STEP)
+    return steps[: written[0]], written[1]
 
 
 @inlined
@@ -191,14 +196,33 @@ def _put_all_in_bins(nodes: Records, bins: Ints, first: int, end: int) -> None:
 
 
 @kernel
-def _trace(nodes: Records, node: int, steps: Steps) -> tuple[int, int]:
+def _write_way(nodes: Records, state: Records, curve: Floats, steps: Steps) -> tuple[int, int]:
+    """Returns the number of steps and the forward root, and writes the steps if there is room."""
+    first, second = state[0]["from"], state[0]["to"]
+    (head, root), (tail, _) = _depth(nodes, first), _depth(nodes, second)
+    if head + MOTIONS + tail > len(steps):
+        return head + MOTIONS + tail, root
+    node = first
+    for index in range(head - 1, -1, -1):
+        here, node = nodes[node], signed(nodes[node]["parent"])
+        put(steps, index, nodes[node]["point"], nodes[node]["yaw"], here["length"], here["turn"], here["drift"])
+    count, point, yaw = head, nodes[first]["point"], nodes[first]["yaw"]
+    for index in range(MOTIONS):
+        length, turn, drift = curve[index, 0], curve[index, 1], curve[index, 2]
+        if length or turn:
+            put(steps, count, point, yaw, length, turn, drift)
+            count, point, yaw = count + 1, moved(point, yaw + drift, length, turn), yaw + turn
+    node = second
+    for index in range(count, count + tail):
+        here, node = nodes[node], signed(nodes[node]["parent"])
+        put(steps, index, here["point"], here["yaw"], here["length"], here["turn"], here["drift"])
+    return count + tail, root
+
+
+@inlined
+def _depth(nodes: Records, node: int) -> tuple[int, int]:
+    """How many steps a node is from its root, and that root."""
     count = 0
     while nodes[node]["parent"]:
-        here = nodes[node]
-        if count < len(steps):
-            is_forward = here["side"] == FORWARD
-            start = nodes[here["parent"] if is_forward else node]
-            index = len(steps) - 1 - count if is_forward else count
-            put(steps, index, start["point"], start["yaw"], here["length"], here["turn"], here["drift"])
-        node, count = here["parent"], count + 1
+        node, count = signed(nodes[node]["parent"]), count + 1
     return count, node

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,7 @@ class Lattice(NamedTuple):
     levels: int
 
 
+@lru_cache(maxsize=64)
 def lattice_of(steering: Steering, body_size: float, attempt: int) -> Lattice:
     """Steps that suit the robot's size and its turning circle, and bins that are half the size at each attempt."""
     natural, shortest = min(steering.radius * _WIDEST_TURN, max(3 * body_size, 16.0)), max(0.4 * body_size, 3.0)

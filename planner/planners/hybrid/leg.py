@@ -21,10 +21,12 @@ from planner.base.deadline import Deadline
 from planner.collision.segments import clearances_at
 from planner.collision.world import World
 from planner.costmap.clearance import SIXTEENTHS
+from planner.maps.frame import cell_of
 from planner.motion.driving import Floor, corners_of
 from planner.motion.path import count_cusps, end_of, length_of
 from planner.motion.room import ROOM_METRES, padded, path_is_clear
 from planner.planners.hybrid.barriers import Barriers
+from planner.planners.hybrid.lattice import lattice_of
 from planner.planners.hybrid.retraction import Stuck, retracted, slimmed
 from planner.planners.hybrid.trees import Budget, DrivenLeg, Start, Trees, Unfinished
 from planner.planners.protocol import Stop
@@ -54,6 +56,8 @@ _PUSHED_SHARES = (0.5, _GRAZING_SHARE)
 """A holonomic robot's search for room is shorter, since its leg can then be pushed to have these shares of it."""
 _MOST_REROUTES = 6
 _GRID_EXCESS = 1.2  # a grid way zigzags, and keeps farther from walls than a leg needs to
+_BEHIND_CELLS = 20.0
+_FIRST_STEPS = 2  # the first moves read the grid's costs this far past the start, and would each have to wait for them
 
 
 class Effort(Enum):
@@ -225,9 +229,19 @@ class LegSearch:
         cells = {start: graph.cell_at(start.point) for start in self._starts}
         joined = [start for start, cell in cells.items() if not search.rules_out(graph, cell, root)]
         if joined:
-            search.aim(graph, root, cells[joined[0]])
-        self._starts = [s for s in joined if search.settle(cells[s], self._deadline, limit_cells=limit) < math.inf]
+            search.aim(graph, root, self._cell_behind(joined[0].point))
+        size = self._scene.world.reach + self._scene.world.margin
+        slack = _FIRST_STEPS * lattice_of(self._floor.steering, size, 0).step
+        self._starts = [s for s in joined if search.settle(cells[s], self._deadline, slack, limit) < math.inf]
         return bool(self._starts)
+
+    def _cell_behind(self, start: complex) -> int:
+        """Where to aim the grid search: past the start, since the costs all round it are read, but short of a wall."""
+        scene, graph, away = self._scene, self._graph, start - self._goal[0]
+        clearance = scene.world.clearance.item(cell_of(scene.world.clearance.shape, start)) / SIXTEENTHS
+        cells = min(clearance - scene.config.costmap_radius / scene.map.resolution - 1, _BEHIND_CELLS)
+        behind = graph.cell_at(start + cells * away / abs(away) if away and cells > 0 else start)
+        return behind if graph.is_open(behind) else graph.cell_at(start)
 
     def _grid_way(self) -> Points:
         return self._search.way_from(self._graph.cell_at(self._starts[0].point))[0]
@@ -242,7 +256,9 @@ class LegSearch:
 
     def _trees(self, world: World) -> Trees:
         """For the robot's own body, or a padded or slimmed one."""
-        floor, own = self._floor._replace(moves=self._graph.moves), self._scene.world
+        floor, own = self._floor, self._scene.world
+        if floor.moves is not self._graph.moves:
+            floor = floor._replace(moves=self._graph.moves)
         if world.outline is not own.outline:
             floor = floor._replace(corners=corners_of(world))
         return Trees(

@@ -18,7 +18,7 @@ from planner.motion.waypoints import Waypoints, along_arcs
 from planner.planners.hybrid.barriers import Barriers
 from planner.planners.hybrid.chain import Chain
 from planner.planners.hybrid.escape import escapes
-from planner.planners.hybrid.forest import GOAL, ancestor, new_forest
+from planner.planners.hybrid.forest import FORWARD, GOAL, ancestor, new_forest, plant, with_more_nodes
 from planner.planners.hybrid.retraction import retracted
 from planner.planners.hybrid.trees import DrivenLeg, Start
 from planner.planners.hybrid.zone_exit import zone_exits
@@ -133,7 +133,8 @@ class HybridPlanner:
         way = scene.graph.centre_of(scene.map.data.size // 4) + np.arange(length, dtype=np.complex128)
         line = driven(way.item(0), 0.0, [(length - 1.0, 0.0)])
         retracted(scene.world, self._floor.steering, line, self._deadline)
-        ancestor(new_forest(0j, 0.0).nodes, GOAL, 0.0)  # only a search that stalls asks for it
+        forest = plant(new_forest(0j, 0.0), FORWARD, [(0j, 0.0, 0.0)], self._deadline)
+        ancestor(with_more_nodes(forest, self._deadline).nodes, GOAL, 0.0)  # only a long search asks for these
         if scene.world.slides:
             sliding = Sliding(scene.world, self._floor, scene.map.resolution, self._deadline)
             sliding.parts(driven(way.item(0), 0.0, [(1.0, 0.0, 1.0)]), stands_alone=True)

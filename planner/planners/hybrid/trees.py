@@ -15,17 +15,17 @@ from planner.collision.primitives import STANDING
 from planner.collision.world import World
 from planner.motion.curves import MOTIONS, cheapest_curve, new_curve
 from planner.motion.driving import Floor, curve_cost, curve_is_clear
-from planner.motion.path import Steps, concatenated, driven
+from planner.motion.path import Steps, driven
 from planner.planners.hybrid import expansion
 from planner.planners.hybrid.forest import (
     BACKWARD,
     FORWARD,
     Forest,
     ancestor,
-    branch,
     forward_points,
     new_forest,
     plant,
+    way_found,
     with_more_entries,
     with_more_nodes,
 )
@@ -91,11 +91,14 @@ class Trees:
     ) -> tuple[DrivenLeg | Unfinished, int]:
         """Each attempt has finer bins. The grid search must be aimed from the goal. Also returns the expansions."""
         lattice = lattice_of(self._floor.steering, self._world.reach + self._world.margin, attempt)
-        roots = [start._replace(yaw=yaw) for start in starts for yaw in self._headings(start.point, start.yaw, attempt)]
+        roots = [
+            Start(point, each, cost) for point, yaw, cost in starts for each in self._headings(point, yaw, attempt)
+        ]
         forest, outcome = self._grow(lattice, roots, goal, attempt, budget)
         state, expansions = forest.state[0], int(forest.state[0]["expanded"]) - 1
         if outcome == expansion.FINISHED:
-            return self._read(forest, roots), expansions
+            steps, root = way_found(forest)
+            return DrivenLeg(roots[root - 1], steps, float(state["best_cost"])), expansions
         closest = _closest(forest)
         if outcome != expansion.EXHAUSTED:
             return Unfinished(closest, None, None), expansions
@@ -108,11 +111,8 @@ class Trees:
         least, yaw = cheapest_curve(self._floor.steering, start.point, start.yaw, *goal, curve)
         cost = curve_cost(self._floor, start.point, yaw, curve, STANDING, STANDING)
         if cost <= least + 1e-6 and fits(world, start.point, yaw) and curve_is_clear(world, start.point, yaw, curve):
-            return DrivenLeg(
-                start._replace(yaw=yaw),
-                driven(start.point, yaw, curve[:MOTIONS].tolist()),
-                start.cost + cost,
-            )
+            steps = driven(start.point, yaw, curve[:MOTIONS].tolist())
+            return DrivenLeg(Start(start.point, yaw, start.cost), steps, start.cost + cost)
         return None
 
     def _headings(self, point: complex, yaw: float, attempt: int) -> list[float]:
@@ -133,13 +133,15 @@ class Trees:
         while True:
             deadline.check()
             outcome = expansion.grow(world, self._floor, lattice, forest, (views[0], views[1]), rounds)
+            if outcome == expansion.FINISHED:
+                return forest, outcome
             is_spent = state["nodes"] > budget.nodes and state["best_cost"] == math.inf
             if state["idle"] > idle_limit and state["best_cost"] == math.inf:
                 is_spent, idle_limit = (
                     is_spent or budget.is_hopeless(_closest(forest), idle_limit == _STUCK_EXPANSIONS),
                     3 * idle_limit,
                 )
-            if outcome in (expansion.FINISHED, expansion.EXHAUSTED) or is_spent:
+            if outcome == expansion.EXHAUSTED or is_spent:
                 return forest, outcome
             if outcome == expansion.NEEDS_FIELD:
                 side = state["side"]
@@ -165,15 +167,6 @@ class Trees:
             self._graph, self._graph.cell_at(forest.nodes[anchor]["point"]), self._graph.cell_at(goal), outward=True
         )
         return partner
-
-    def _read(self, forest: Forest, roots: list[Start]) -> DrivenLeg:
-        state = forest.state[0]
-        (head, root), (tail, _) = branch(forest, int(state["from"])), branch(forest, int(state["to"]))
-        start: Stop = forest.nodes[state["from"]].item()[:2]
-        end: Stop = forest.nodes[state["to"]].item()[:2]
-        cheapest_curve(self._floor.steering, *start, *end, forest.curve)
-        middle = driven(*start, forest.curve[:MOTIONS].tolist())
-        return DrivenLeg(roots[root - 1], concatenated([head, middle, tail]), float(state["best_cost"]))
 
 
 def _closest(forest: Forest) -> complex:
