@@ -3,7 +3,7 @@
 import argparse
 import sys
 from functools import partial
-from statistics import mean, median
+from statistics import geometric_mean, mean, median
 
 import msgspec
 
@@ -50,11 +50,12 @@ def against_nav2(targets, map_name, robot, options):
     missed = sum(not plan and bool(theirs) and not theirs.overlaps for plan, theirs in zip(plans, nav2))
     targets.at_most(f"{name}, queries that only Nav2 solves cleanly", missed, 0, "")
     targets.at_most(f"{name}, length over Nav2's", length_ratio, 1.02)
-    targets.at_least(f"{name}, speed over Nav2's", nav2_seconds / ours, 4)
+    targets.at_least(f"{name}, speed over Nav2's", nav2_seconds / ours, 8)
     if options.judge:
         targets.at_most(f"{name}, plans with a fault", count_faulty(planner, queries, plans), 0, "")
     times = [1e3 * total / len(timed) for total in (nav2_seconds, ours)]
-    return [name, str(len(timed)), str(sum(map(bool, plans))), *times, f"{nav2_seconds / ours:.1f}x", length_ratio]
+    row = [name, str(len(timed)), str(sum(map(bool, plans))), *times, f"{nav2_seconds / ours:.1f}x", length_ratio]
+    return row, nav2_seconds / ours
 
 
 def parking(targets, options):
@@ -83,7 +84,8 @@ def main():
     if not datasets.SHARED.is_dir():
         print(f"skipped: the reference data is not in {datasets.SHARED}")
         return 0
-    rows = [against_nav2(targets, *query_set, options) for query_set in QUERY_SETS]
+    rows, speed_ups = zip(*(against_nav2(targets, *query_set, options) for query_set in QUERY_SETS))
+    targets.at_least("speed over Nav2's, as a geometric mean", geometric_mean(speed_ups), 20)
     header = ["map, robot", "Nav2 solves", "we solve", "Nav2, ms", "ours, ms", "speed-up", "length over Nav2's"]
     print("", markdown_table(header, rows), parking(targets, options), sep="\n")
     return targets.status
