@@ -32,7 +32,7 @@ def cache_folders(source: Path, chosen: str, user_wide: str) -> list[Path]:
     if not chosen:
         return folders
     # Alone, it is sure to get every kernel from a warm-up.
-    return [chosen / own] if _can_write(chosen / own) else [chosen / own, *folders]
+    return [chosen / own] if can_write(chosen / own) else [chosen / own, *folders]
 
 
 def load(folders: list[Path], name: str, key: str) -> bytes | None:
@@ -61,14 +61,14 @@ def save(folders: list[Path], name: str, key: str, content: bytes) -> None:
             return
 
 
-def _checksum(key: str, content: bytes) -> bytes:
-    return hashlib.sha256(key.encode() + content).digest()
-
-
-def _can_write(folder: Path) -> bool:
+def can_write(folder: Path) -> bool:
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
     return os.access(folder, os.W_OK)
+
+
+def _checksum(key: str, content: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + content).digest()
 
 
 def _remove_oldest(folder: Path) -> None:

@@ -168,7 +168,7 @@ def test_a_click_starts_at_the_robot_or_else_at_the_click_before():
 
 
 def compiled_kernels():
-    kernels = [thing for thing in gc.get_objects() if type(thing) is CPUDispatcher]
+    kernels = [thing for thing in gc.get_objects() if issubclass(type(thing), CPUDispatcher)]
     return {(kernel.__module__, kernel.__name__, str(types)) for kernel in kernels for types in kernel.signatures}
 
 
