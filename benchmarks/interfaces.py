@@ -25,7 +25,8 @@ from planner.base.cores import cores
 from planner.picture import draw_plan, draw_regions
 from planner.plans.export import WRITERS
 
-_CAR = Path(__file__).resolve().parent.parent / "config" / "car.yaml"
+_ROOT = Path(__file__).resolve().parent.parent
+_CAR = _ROOT / "config" / "car.yaml"
 
 
 def python(*arguments):
@@ -94,14 +95,26 @@ def startup(targets, folder):
     targets.at_most(f"`planner plan` on depot ({ours:.2f} s) over importing Numba", ours / theirs, 2.5)
 
 
-def first_run(targets, folder):
-    path = real_or_generated("depot", folder)
-    for algorithm, config, most in ("astar", (), 15), ("hybrid", ("--config", _CAR), 45):
-        roomy = Planner(load_map(path), Config().updated({"robot.radius": 0.8}))
-        (query,) = generated.random_queries(roomy.costmap, 1, metres_apart=15)
-        empty_cache = os.environ | {"NUMBA_CACHE_DIR": str(folder / algorithm)}
-        command = partial(plan_command(path, *query, *config), env=empty_cache)
-        targets.at_most(f"the first `planner plan` with {algorithm}, compiling", seconds(command), most, " s")
+def first_plan(checkout, folder, *arguments):
+    """Seconds for `planner plan` from a checkout, with an empty kernel cache."""
+    with tempfile.TemporaryDirectory(dir=folder) as cache:
+        variables = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONPATH": str(checkout)}
+        return seconds(partial(plan_command(*arguments), env=variables, cwd=checkout))
+
+
+def first_run(targets, folder, baseline=None):
+    path = real_or_generated("depot", folder).resolve()
+    roomy = Planner(load_map(path), Config().updated({"robot.radius": 0.8}))
+    (query,) = generated.random_queries(roomy.costmap, 1, metres_apart=15)
+    for algorithm, config, most, most_share in (
+        ("astar", (), 15, 0.6),
+        ("hybrid", ("--config", "config/car.yaml"), 45, 1),
+    ):
+        what, ours = f"the first `planner plan` with {algorithm}", first_plan(_ROOT, folder, path, *query, *config)
+        targets.at_most(f"{what}, compiling", ours, most, " s")
+        if baseline:
+            theirs = first_plan(baseline, folder, path, *query, *config)
+            targets.at_most(f"{what} over the baseline's ({theirs:.1f} s)", ours / theirs, most_share)
 
 
 def batch(targets, folder):
@@ -230,12 +243,18 @@ PARTS = {part.__name__: part for part in (startup, first_run, batch, files, fail
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of {', '.join(PARTS)} (default: all)")
-    targets = Targets()
-    for name in parser.parse_args().parts or PARTS:
+    parser.add_argument(
+        "--baseline", type=Path, metavar="CHECKOUT", help="of commit 92ce814, to compare first_run with"
+    )
+    options, targets = parser.parse_args(), Targets()
+    if options.baseline and not (options.baseline / "planner").is_dir():
+        parser.error(f"{options.baseline} is not a checkout of this project")
+    parts = PARTS | {"first_run": partial(first_run, baseline=options.baseline and options.baseline.resolve())}
+    for name in options.parts or PARTS:
         if name not in PARTS:
             parser.error(f"there is no part {name!r}")
         with tempfile.TemporaryDirectory() as folder:
-            PARTS[name](targets, Path(folder))
+            parts[name](targets, Path(folder))
     return targets.status
 
 
