@@ -5,19 +5,20 @@ from __future__ import annotations
 import time
 from argparse import Namespace
 
+from planner.base.compile_team import run_with_all_cores
 from planner.cli.console import DONE, say
 from planner.cli.inputs import read_config
 from planner.config.planners import PLANNERS
-from planner.queries.warmup import warm_up
+from planner.queries.warmup import warm_up_tasks
 
 
 def run(args: Namespace) -> int:
     config = read_config(args)
     chosen = args.config or args.set or args.algorithm
-    for algorithm in [config.algorithm] if chosen else PLANNERS:
-        began = time.perf_counter()
-        warm_up(config.updated({"search.algorithm": algorithm}))
-        if not chosen:
-            warm_up(config.updated({"search.algorithm": algorithm, "motion.max_speed": 1.0}))
-        say(f"{algorithm} is ready ({time.perf_counter() - began:.1f} s)")
+    algorithms = [config.algorithm] if chosen else list(PLANNERS)
+    variants: list[dict[str, float]] = [{}] if chosen else [{}, {"motion.max_speed": 1.0}]
+    configs = [config.updated({"search.algorithm": name, **variant}) for name in algorithms for variant in variants]
+    began = time.perf_counter()
+    run_with_all_cores([task for each in configs for task in warm_up_tasks(each)])
+    say(f"{' and '.join(algorithms)} {'is' if chosen else 'are'} ready ({time.perf_counter() - began:.1f} s)")
     return DONE

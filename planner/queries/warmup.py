@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
 from planner.base.deadline import Deadline
 from planner.base.errors import PlanningError
+from planner.base.values import Pose
 from planner.collision.validity import check_plan
 from planner.config.settings import Config
 from planner.keepout import with_keepout
@@ -24,9 +27,32 @@ from planner.search.grid.preparation import build_landmarks
 from planner.search.grid.search import GridSearch
 from planner.sensing.observations import Erasure, Rays
 
+# In cells of the scene, with any heading.
+_START, _NEAR, _GOAL, _CUT_OFF = (15, 15), (20, 15), (56, 15), (80, 15)
+_TOUCHING, _IN_WALL, _IN_KEEPOUT, _IN_LANE = (41.2, 15), (40.5, 15), (25, 43), (34.9, 50)
+
 
 def warm_up(config: Config) -> None:
     """Compiles, or loads from the cache, everything that a Planner with these settings can need."""
+    for task in warm_up_tasks(config):
+        task()
+
+
+def warm_up_tasks(config: Config) -> list[Callable[[], None]]:
+    """`warm_up` in parts, which can run in any order and in any process."""
+    trips = [
+        (_START, _GOAL),
+        (_START, _NEAR),
+        (_START, _CUT_OFF),
+        (_TOUCHING, _IN_WALL),
+        (_IN_KEEPOUT, _START, _GOAL),
+    ]
+    exercises: list[Callable[[Scene], None]] = [partial(_plan, trip) for trip in trips]
+    exercises += [_meet_rare_cases, _dock, _tabulate_costs, _sense, _cross_a_lane]
+    return [partial(_on_new_scene, config, exercise) for exercise in exercises]
+
+
+def _on_new_scene(config: Config, exercise: Callable[[Scene], None]) -> None:
     robot = config.robot
     cell_m = max(robot.circumscribed_radius + robot.padding, robot.min_turning_radius, 0.1) / 4
     data = np.zeros((60, 90), np.int8)
@@ -34,29 +60,53 @@ def warm_up(config: Config) -> None:
     settings = {"costmap.inflation_radius": 6 * cell_m, "export.spacing": cell_m, "search.timeout": 60}
     config = config.updated(settings)
     zone = OccupancyMap([[100]], 6 * cell_m, (22 * cell_m, 40 * cell_m))
-    scene = Scene(with_keepout(OccupancyMap(data, cell_m), zone, config), config)
-    scene.graph.landmarks, search = build_landmarks(scene.graph), GridSearch(data.size)
-    cells = (15, 15), (20, 15), (56, 15), (80, 15), (41.2, 15), (40.5, 15), (25, 43)
-    start, near, goal, cut_off, touching, in_wall, in_zone = ((x * cell_m, y * cell_m, math.nan) for x, y in cells)
-    for poses in [start, goal], [start, near], [start, cut_off], [touching, in_wall], [in_zone, start, goal]:
-        try:
-            check_plan(scene.costmap, plan_through(scene, search, poses, 0.0, Deadline()))
-        except Blocked as blocked:
-            diagnose(scene, blocked.reason, blocked.start, blocked.goal)
-    planner_class(config.planner)(scene, search, Deadline()).warm_up()
-    headed = (*start[:2], 2.0), (*goal[:2], 0.0)
+    exercise(Scene(with_keepout(OccupancyMap(data, cell_m), zone, config), config))
+
+
+def _pose(scene: Scene, cell: tuple[float, float], yaw: float = math.nan) -> Pose:
+    return cell[0] * scene.map.resolution, cell[1] * scene.map.resolution, yaw
+
+
+def _new_search(scene: Scene) -> GridSearch:
+    return GridSearch(scene.map.data.size)
+
+
+def _plan(trip: Sequence[tuple[float, float]], scene: Scene) -> None:
+    scene.graph.landmarks = build_landmarks(scene.graph)
+    poses = [_pose(scene, cell) for cell in trip]
+    try:
+        plan = plan_through(scene, _new_search(scene), poses, 0.0, Deadline())
+    except Blocked as blocked:
+        diagnose(scene, blocked.reason, blocked.start, blocked.goal)
+    else:
+        check_plan(scene.costmap, plan)
+        tightest_spot(scene.costmap, plan)
+
+
+def _meet_rare_cases(scene: Scene) -> None:
+    planner_class(scene.config.planner)(scene, _new_search(scene), Deadline()).warm_up()
+
+
+def _dock(scene: Scene) -> None:
+    poses = [_pose(scene, _START, 2.0), _pose(scene, _GOAL, 0.0)]
     with suppress(Blocked, PlanningError):
-        tightest_spot(scene.costmap, plan_through(scene, search, [start, near], 0.0, Deadline()))
-        plan_through(scene, search, list(headed), 0.0, Deadline(), approach_m=cell_m)
-    if not config.planner.searches_headings:
-        cost_matrix(scene, [start, goal])
-    seen = cell_m * np.array([[5, 5], [9, 5], [9, 9]])
+        plan_through(scene, _new_search(scene), poses, 0.0, Deadline(), approach_m=scene.map.resolution)
+
+
+def _tabulate_costs(scene: Scene) -> None:
+    if not scene.config.planner.searches_headings:
+        cost_matrix(scene, [_pose(scene, _START), _pose(scene, _GOAL)])
+
+
+def _sense(scene: Scene) -> None:
+    seen = scene.map.resolution * np.array([[5, 5], [9, 5], [9, 9]])
     scene.observe(Rays.checked((0, 0), seen, False), "")
     scene.change_marks(Erasure.checked(seen, None), None)
     scene.catching_up()(scene)
-    # Speed and one-way zones widen the grid search's arrays, for which it is compiled again.
-    lane = cell_m * np.array([[30, 0], [50, 0], [50, 60], [30, 60]])
+
+
+def _cross_a_lane(scene: Scene) -> None:
+    """Speed and one-way zones widen the grid search's arrays, for which it is compiled again."""
+    lane = scene.map.resolution * np.array([[30, 0], [50, 0], [50, 60], [30, 60]])
     scene.set_site(Site.from_dict({"zones": [{"polygon": lane, "direction": 0, "max_speed": 0.01}]}))
-    scene.graph.landmarks = build_landmarks(scene.graph)
-    in_lane = 34.9 * cell_m, 50 * cell_m, math.nan
-    check_plan(scene.costmap, plan_through(scene, search, [in_lane, goal], 0.0, Deadline()))
+    _plan([_IN_LANE, _GOAL], scene)
