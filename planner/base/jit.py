@@ -54,8 +54,14 @@ _OPTIONS = {
 # Of optimised LLVM code. LLVM would not inline a longer function, so its callers gain nothing from a copy.
 _MOST_LINES_TO_COPY = 250
 
+_NEEDLESS_PASSES = (
+    "AnnotateTypes",
+    "IRLegalization",  # it marks where to release each variable, but none holds a reference
+    "NopythonRewrites",  # for expressions that make arrays
+)
+
 # Raise it when this module starts to make other machine code, or to save it in another form.
-_CACHE_FORMAT = 2
+_CACHE_FORMAT = 3
 
 # The settings in `numba.config` that change the machine code. Each comes from a NUMBA_ environment variable.
 _CODE_SETTINGS = (
@@ -200,12 +206,22 @@ class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
         return result._replace(entry_point=library)
 
     def define_pipelines(self) -> list[Any]:
-        needless = {"NopythonRewrites"}  # it is for expressions that make arrays
+        needless = set(_NEEDLESS_PASSES)
         if not any(isinstance(constant, CodeType) for constant in self.state.func_id.code.co_consts):
             needless.add("InlineClosureLikes")
-        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        pipeline.passes = [(step, text) for step, text in pipeline.passes if step.__name__ not in needless]
-        return [pipeline]
+        passes = _Passes("nopython")
+        for step, text in compiler.DefaultPassBuilder.define_nopython_pipeline(self.state).passes:
+            if step.__name__ not in needless:
+                passes.add_pass(step, text)
+        passes.finalize()
+        return [passes]
+
+
+class _Passes(compiler.PassManager):  # type: ignore[misc]
+    def _runPass(self, index: int, step: Any, state: Any) -> None:
+        """Numba's own also writes out every type and flag for its profiler, and checks the result."""
+        step.analysis = self._analysis
+        step.run_pass(state)
 
 
 class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]

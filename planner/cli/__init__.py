@@ -21,6 +21,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _run(argv)
     # Importing Numba makes a great many objects and next to no garbage. Collecting, then and at exit, only delays.
     gc.set_threshold(200_000)
+    if sys.argv[1:2] == ["plan"]:
+        gc.disable()  # after one query the process ends, and compiling for it would set off several collections
     sys.unraisablehook = _heed_lost_interrupt
     status = _run(sys.argv[1:])
     if status in (INTERRUPTED, BROKEN_PIPE):
