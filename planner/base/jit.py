@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import gc
 import logging
+import math
 import operator
 import pickle
 import sys
@@ -61,7 +62,7 @@ _NEEDLESS_PASSES = (
 )
 
 # Raise it when this module starts to make other machine code, or to save it in another form.
-_CACHE_FORMAT = 3
+_CACHE_FORMAT = 4
 
 # The settings in `numba.config` that change the machine code. Each comes from a NUMBA_ environment variable.
 _CODE_SETTINGS = (
@@ -200,7 +201,7 @@ class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
         state.flags.no_compile = True
         state.library = library = _Library(context.codegen(), function.__qualname__)
         result = super().compile_extra(function)
-        library.finish(result.fndesc.llvm_func_name, None if state.flags.forceinline else _MOST_LINES_TO_COPY)
+        library.finish(result.fndesc.llvm_func_name, math.inf if state.flags.forceinline else _MOST_LINES_TO_COPY)
         # Callers find a function's code by its entry point. A routine has none, so its library stands in.
         context.insert_user_function(library, result.fndesc, [library])
         return result._replace(entry_point=library)
@@ -232,8 +233,7 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
 
     has_machine_code = False
 
-    def finish(self, symbol: str, most_lines_to_copy: int | None) -> None:
-        """With no limit, it is always copied, and only optimised as part of its callers."""
+    def finish(self, symbol: str, most_lines_to_copy: float) -> None:
         self.symbol, self._most_lines_to_copy = symbol, most_lines_to_copy
         self.enable_object_caching()
         self.finalize()
@@ -247,8 +247,6 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
         """The module's passes do the same work."""
 
     def _optimize_final_module(self) -> None:
-        if self._most_lines_to_copy is None:
-            return
         for function in self._final_module.functions:
             if not function.is_declaration and function.name != self.symbol:
                 function.linkage = "internal"  # so that LLVM drops a copy once it is inlined
