@@ -25,6 +25,7 @@ from planner.queries.pipeline import plan_through
 from planner.queries.tightest import tightest_spot
 from planner.search.grid.preparation import build_landmarks
 from planner.search.grid.search import GridSearch
+from planner.search.hierarchy.search import hierarchical_way
 from planner.sensing.observations import Erasure, Rays
 
 # In cells of the scene, with any heading.
@@ -48,7 +49,7 @@ def warm_up_tasks(config: Config) -> list[Callable[[], None]]:
         (_IN_KEEPOUT, _START, _GOAL),
     ]
     exercises: list[Callable[[Scene], None]] = [partial(_plan, trip) for trip in trips]
-    exercises += [_meet_rare_cases, _dock, _tabulate_costs, _sense, _cross_a_lane]
+    exercises += [_meet_rare_cases, _dock, _tabulate_costs, _sense, _cross_a_lane, _search_far]
     return [partial(_on_new_scene, config, exercise) for exercise in exercises]
 
 
@@ -110,3 +111,18 @@ def _cross_a_lane(scene: Scene) -> None:
     lane = scene.map.resolution * np.array([[30, 0], [50, 0], [50, 60], [30, 60]])
     scene.set_site(Site.from_dict({"zones": [{"polygon": lane, "direction": 0, "max_speed": 0.01}]}))
     _plan([_IN_LANE, _GOAL], scene)
+
+
+def _search_far(scene: Scene) -> None:
+    """Only a long way meets the pooled estimate or the hierarchy. It is searched with a zone too."""
+    data = np.zeros((400, 500), np.int8)
+    data[::2, ::2] = 1  # uneven floor, which takes no rays
+    data[:380, 244:256] = 100
+    scene, lane = Scene(OccupancyMap(data, scene.map.resolution), scene.config), [[0, 0], [9, 0], [9, 9]]
+    for site in None, Site.from_dict({"zones": [{"polygon": scene.map.resolution * np.array(lane), "direction": 0}]}):
+        scene.set_site(site)
+        graph, search = scene.graph, _new_search(scene)
+        start, goal = graph.cell_at(230 + 20j), graph.cell_at(270 + 20j)
+        hierarchical_way(graph, search, start, goal, Deadline())
+        search.aim(graph, goal, start)
+        search.settle(start, Deadline())

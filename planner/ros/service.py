@@ -47,7 +47,7 @@ class PlanningService(CostmapService):
     def warm_up(self) -> None:
         """Compiles what the present settings need. After a `change`, that spares the next plan the wait."""
         for config, _, _ in self.settings.planners.values():
-            kind = config.planner, bool(config.robot.footprint), config.motion.max_speed is None
+            kind = config.planner, config.search.strategy, bool(config.robot.footprint), config.motion.max_speed is None
             if kind not in self._warm:
                 self._warm.add(kind)
                 warm_up(config)

@@ -172,17 +172,20 @@ def compiled_kernels():
     return {(kernel.__module__, kernel.__name__, str(types)) for kernel in kernels for types in kernel.signatures}
 
 
-@pytest.mark.parametrize("turning_radius", [0, 0.4])
-def test_nothing_is_compiled_or_loaded_once_the_service_is_ready(turning_radius):
+@pytest.mark.parametrize(("turning_radius", "strategy"), [(0, "astar"), (0.4, "astar"), (0, "hierarchical")])
+def test_nothing_is_compiled_or_loaded_once_the_service_is_ready(turning_radius, strategy):
     code = f"""
 from tests.ros.test_service import *
-service = serving(robot={{"min_turning_radius": {turning_radius}}})
+service = serving(robot={{"min_turning_radius": {turning_radius}}}, search={{"strategy": "{strategy}"}})
 ready = compiled_kernels()
 for door in 20, 6, 0, 20:
     service.set_map(plain.grid(two_rooms(door)))
     for start, goal in (START, GOAL), (stamped(0.2, 1), GOAL), (START, stamped(3.05, 0.5)):
         service.plan([goal], start), service.plan([START, goal], start, tolerance=0.5)
     service.check(plain.path([(1, 1, 0), (5, 1, 0)]))
+from benchmarks.generated import generate
+service.set_map(plain.grid(generate("maze", 800)))
+assert service.plan([stamped(39, 39)], START).plan
 assert ready and compiled_kernels() == ready, compiled_kernels() - ready
 """
     subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)
