@@ -63,13 +63,10 @@ def along_arcs(first_yaw: float, paths: list[Steps], end: complex, end_yaw: floa
     check_count(len(steps) + 1)
     if math.isnan(end_yaw):
         end_yaw = steps[-1]["yaw"] + steps[-1]["turn"] if len(steps) else first_yaw
-    return Waypoints(
-        np.append(steps["point"], end),
-        np.append(steps["yaw"], end_yaw),
-        np.append(0.0, steps["length"]),
-        np.append(0.0, steps["turn"]),
-        tuple(itertools.accumulate(map(len, parts[:-1]))),
-    )
+    points, (yaws, lengths, turns) = np.empty(len(steps) + 1, np.complex128), np.zeros((3, len(steps) + 1))
+    points[:-1], points[-1], yaws[:-1], yaws[-1] = steps["point"], end, steps["yaw"], end_yaw
+    lengths[1:], turns[1:] = steps["length"], steps["turn"]
+    return Waypoints(points, yaws, lengths, turns, tuple(itertools.accumulate(map(len, parts[:-1]))))
 
 
 def chained(parts: list[Waypoints], stop_yaws: list[float]) -> Waypoints:

@@ -54,7 +54,7 @@ class Misses:
         self._points = np.append(self._points, point)
 
     def cover(self, point: complex) -> bool:
-        return bool(np.abs(self._points - point).min(initial=math.inf) < max(1.0, abs(point - self._wanted) / 4))
+        return bool(len(self) and np.abs(self._points - point).min() < max(1.0, abs(point - self._wanted) / 4))
 
 
 def _cells_around(world: World, point: complex, within: float, deadline: Deadline) -> Iterator[complex]:

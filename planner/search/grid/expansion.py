@@ -30,7 +30,7 @@ from planner.search.grid.frontier import (
     push,
     unpack,
 )
-from planner.search.grid.guide import Guide, priority, settled_below
+from planner.search.grid.guide import Guide, plain_priority, priority, settled_below
 from planner.search.grid.moves import GridArrays
 from planner.search.grid.steps import ALONE, GENTLE, UNIFORM, UNPRUNED
 
@@ -64,7 +64,7 @@ def successors(moves: int, entered: int) -> int:
     return signed(SUCCESSORS[np.uint8(moves), unsigned(entered)]) & ~(signed(moves) >> 8)
 
 
-@kernel
+@routine
 def restart(columns: int, guide: Guide, frontier: Frontier, roots: Longs) -> None:
     """Forgets the last search, and queues the roots. The queue must have room for them."""
     forget(frontier)
@@ -94,7 +94,7 @@ def _queue(columns: int, guide: Guide, frontier: Frontier, cell: int, entered: i
     push(frontier, priority(guide, columns, cost, row, column) >> guide.order.bucket_shift, cell, entered, cost)
 
 
-@kernel
+@routine
 def expand(
     grid: GridArrays, guide: Guide, frontier: Frontier, watched: int, slack: int, limit: int, budget: int
 ) -> int:
@@ -124,7 +124,10 @@ def expand(
             improved = _relax_bucket(grid, frontier, CLOSED)
         else:
             improved = _relax_bucket(grid, frontier, 0)
-        _queue_improved(grid, guide, frontier, improved)
+        if guide.order.is_plain:
+            _queue_improved(grid, guide, frontier, improved, True)
+        else:
+            _queue_improved(grid, guide, frontier, improved, False)
     return PAUSED
 
 
@@ -165,7 +168,7 @@ def _relax_bucket(grid: GridArrays, frontier: Frontier, closed: int) -> int:
 
 
 @inlined
-def _queue_improved(grid: GridArrays, guide: Guide, frontier: Frontier, improved: int) -> None:
+def _queue_improved(grid: GridArrays, guide: Guide, frontier: Frontier, improved: int, is_plain: bool) -> None:
     labels, heads, entries, pending, state = frontier
     base, highest, cursor, last_bucket = state[BASE], state[HIGHEST_COST], state[CURSOR], state[LAST_BUCKET]
     free = state[FREE_ENTRY]
@@ -180,7 +183,10 @@ def _queue_improved(grid: GridArrays, guide: Guide, frontier: Frontier, improved
         if cell < 0:
             continue
         row = signed(np.uint32(cell) // np.uint32(grid.columns))
-        rank = priority(guide, grid.columns, cost, row, cell - row * grid.columns)
+        column = cell - row * grid.columns
+        rank = (
+            plain_priority(guide, cost, row, column) if is_plain else priority(guide, grid.columns, cost, row, column)
+        )
         # The last bucket takes whatever does not fit; too early a turn costs time, never exactness.
         bucket = min(rank >> guide.order.bucket_shift, len(heads) - 1)
         if free == 0:

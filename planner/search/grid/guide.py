@@ -69,6 +69,12 @@ def _by_sides(order: Order, rows: int, columns: int) -> int:
 
 
 @inlined
+def plain_priority(guide: Guide, cost: int, row: int, column: int) -> int:
+    """`priority`, for an order that `is_plain`."""
+    return cost + _by_sides(guide.order, row - guide.row, column - guide.column)
+
+
+@inlined
 def priority(guide: Guide, columns: int, cost: int, row: int, column: int) -> int:
     order, pooled, up, right = guide.order, guide.pooled, row - guide.row, column - guide.column
     estimate = _by_sides(order, up, right)
@@ -111,26 +117,30 @@ def hasty_guide(graph: GridGraph, weight: float) -> Guide:
     return Guide(0, 0, _NO_LANDMARKS, NOT_POOLED, _order_on(graph, _EXACT, quantum=0, weight=weight))
 
 
-def may_pool(graph: GridGraph, guide: Guide) -> bool:
-    is_octile = guide.order.per_long_side > guide.order.per_short_side > 0
-    return is_octile and not (graph.is_pooled or guide.order.closes or guide.pooled.columns)
+def may_pool(graph: GridGraph, guide: Guide, root: int, least_priority: int) -> bool:
+    """Only once the search has found that the octile distance is far too low. Landmarks know more than pooling does."""
+    order = guide.order
+    is_octile = order.per_long_side > order.per_short_side > 0
+    if not is_octile or graph.is_pooled or order.closes or order.quantum:
+        return False
+    return least_priority > order.weight * _octile_from(graph, guide, root) + 2 * _pooled_doubt(graph, order)
 
 
 def is_worth_pooling(graph: GridGraph, guide: Guide, root: int, pooled_cost: float) -> bool:
-    """Whether the cost between the two ends' nodes, in blocks, tells much more than the guide's estimate does."""
-    row, column = divmod(root, graph.columns)
-    known = interpreted(_by_sides)(guide.order, row - guide.row, column - guide.column)
-    if guide.order.quantum:
-        known = max(
-            known, _apart(guide.landmarks, root, guide.row * graph.columns + guide.column) * guide.order.quantum
-        )
-    return pooled_cost * BLOCK * UNIT > known * _POOLED_GAIN + 2 * _pooled_doubt(graph, guide.order)
+    """Whether the cost between the two ends' nodes, in blocks, tells much more than the octile distance does."""
+    least = _octile_from(graph, guide, root) * _POOLED_GAIN + 2 * _pooled_doubt(graph, guide.order)
+    return pooled_cost * BLOCK * UNIT > least
+
+
+def _octile_from(graph: GridGraph, guide: Guide, cell: int) -> int:
+    row, column = divmod(cell, graph.columns)
+    return interpreted(_by_sides)(guide.order, row - guide.row, column - guide.column)
 
 
 def with_pooled(graph: GridGraph, guide: Guide, pooled: PooledCosts) -> Guide:
     # The estimate is a little above 0 at the target, which the last tenth of the bound covers.
     weight = _POOLED_WEIGHT if 1 + 0.9 * (_settings_of(graph).heuristic_weight - 1) >= _POOLED_WEIGHT else 1.0
-    order, doubt = guide.order, int(max(guide.order.doubt, _pooled_doubt(graph, guide.order)) * weight)
+    order, doubt = guide.order, int(_pooled_doubt(graph, guide.order) * weight)
     width = min(BLOCK * pooled.settled_below // _POOLED_BUCKETS, _WIDEST_BUCKET_STEPS * order.per_long_side)
     shift = max(order.bucket_shift + 1, width.bit_length() - 1)
     order = order._replace(is_plain=False, weight=weight, doubt=doubt, bucket_shift=shift)
@@ -139,11 +149,6 @@ def with_pooled(graph: GridGraph, guide: Guide, pooled: PooledCosts) -> Guide:
 
 def _pooled_doubt(graph: GridGraph, order: Order) -> int:
     return int(DOUBT_STEPS * (2 * graph.half_steps.item(graph.costliest, 0) + order.per_long_side))
-
-
-def _apart(table: NDArray[Any], cell: int, other: int) -> int:
-    """What the landmarks know of the cost between two cells, in quanta."""
-    return int(max(map(abs, map(operator.sub, table[cell].tolist(), table[other].tolist()))))
 
 
 def _settings_of(graph: GridGraph) -> SearchConfig:
@@ -174,7 +179,7 @@ def _landmarks_for(graph: GridGraph, root: int, target: int) -> Landmarks | None
     if graph.settings.heuristic == "zero" and not graph.is_relaxed:
         return None
     # Each look at the table misses the cache, which does not pay where it knows of no detour.
-    known = _apart(landmarks.table, root, target)
+    known = max(map(abs, map(operator.sub, landmarks.table[root].tolist(), landmarks.table[target].tolist())))
     apart = graph.centre_of(root) - graph.centre_of(target)
     short, long = sorted((abs(apart.real), abs(apart.imag)))
     octile = (long + (math.sqrt(2) - 1) * short) * 2 * graph.half_steps.item(graph.cheapest, 0)

@@ -13,7 +13,7 @@ from planner.base.arrays import Bools, Floats, Longs, Points
 from planner.base.cores import cores, on_all_cores
 from planner.base.deadline import Deadline
 from planner.base.jit import inlined, interpreted
-from planner.search.grid import expansion, pieces, readout
+from planner.search.grid import calls, expansion, pieces, readout
 from planner.search.grid.frontier import (
     BASE,
     CURSOR,
@@ -147,7 +147,7 @@ class GridSearch:
 
     def advance(self, watched: int, budget: int, slack: int = 0, limit: int = UNLABELLED) -> int:
         while True:
-            outcome = expansion.expand(self._steps, self._guide, self._frontier, watched, slack, limit, budget)
+            outcome = calls.expand(self._steps[:], self._plain_guide, self._frontier[:], watched, slack, limit, budget)
             if outcome != expansion.QUEUE_FULL:
                 return outcome
             self._frontier = with_more_room(self._frontier)
@@ -224,23 +224,26 @@ class GridSearch:
         keep_base_low(self._frontier)
         if len(roots) >= len(self._frontier.entries):
             self._frontier = with_room(self._frontier, entries=2 * len(roots))
-        expansion.restart(graph.columns, guide, self._frontier, np.array(roots, np.int64))
+        self._plain_guide = calls.plain(guide)
+        calls.restart(graph.columns, self._plain_guide, self._frontier[:], np.array(roots, np.int64))
         self._base: int = self._frontier.state.item(BASE)
-        self._slices, self._weighted_slices = 0, _LEAST_WEIGHTED_SLICES
+        self._slices, self._weighted_slices, self._has_pooled = 0, _LEAST_WEIGHTED_SLICES, False
 
     def _reconsider(self, deadline: Deadline) -> None:
         """After each slice. A long search gets a better estimate, and a weight that has not helped is dropped."""
         self._slices += 1
         order = self._guide.order
         is_weighted = order.weight != 1 and not order.closes
-        if self._slices == _SLICES_BEFORE_POOLING - is_weighted and may_pool(self._graph, self._guide):
+        is_due = self._slices >= _SLICES_BEFORE_POOLING - is_weighted and not self._has_pooled
+        if is_due and may_pool(self._graph, self._guide, self.root, self.view().settled_below):
+            self._has_pooled = True
             self._sharpen(deadline)
         elif is_weighted and self._slices >= self._weighted_slices:
             self._go_on_by(self._guide._replace(order=order._replace(weight=1.0)))
 
     def _go_on_by(self, guide: Guide) -> None:
         expansion.reorder(self._graph.columns, guide, self._frontier, np.empty_like(self._frontier.entries))
-        self._guide = guide
+        self._guide, self._plain_guide = guide, calls.plain(guide)
 
     def _sharpen(self, deadline: Deadline) -> None:
         graph, guide, pooled = self._graph, self._guide, self._graph.pooled()

@@ -15,8 +15,9 @@ def drawn(planner, rng):
 
 @pytest.fixture
 def sharpened(monkeypatch):
-    count, with_pooled = [], search.with_pooled
+    count, with_pooled, may_pool = [], search.with_pooled, search.may_pool
     monkeypatch.setattr(search, "_SLICE_EXPANSIONS", 150)
+    monkeypatch.setattr(search, "may_pool", lambda *given: may_pool(*given[:3], 1 << 62))
     monkeypatch.setattr(search, "is_worth_pooling", lambda *_: True)
     monkeypatch.setattr(search, "with_pooled", lambda *given: count.append(1) or with_pooled(*given))
     return count
