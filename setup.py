@@ -60,6 +60,9 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/octile_planner"]),
         ("share/octile_planner", ["package.xml"]),
-        ("share/octile_planner/launch", ["launch_scripts/planner_server.launch.py"]),
+        (
+            "share/octile_planner/launch",
+            ["launch_scripts/navigation.launch.py", "launch_scripts/planner_server.launch.py"],
+        ),
     ],
 )
