@@ -1,0 +1,149 @@
+"""Times compute_path_to_pose beside Nav2's own planner_server: `python -m benchmarks.nav2 [MAP ...]`.
+
+It needs ROS 2 and an optimised build of Nav2. Both servers get the same parameter file, map and Python client, on
+loopback. Each time is the mean, over the queries that both solve, in the best of a few passes.
+"""
+
+import argparse
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import yaml
+from ament_index_python import get_package_prefix
+from lifecycle_msgs.msg import State
+
+from benchmarks import datasets
+from benchmarks.hybrid_data import QUERY_SETS
+from benchmarks.measure import Targets, markdown_table
+from planner import Config, load_map
+from tests.ros.harness import At, Process, wait_until
+from tests.ros.ros2_client import Client, ros2
+
+HEADER = [
+    "map, robot",
+    "Nav2 solves",
+    "we solve",
+    "Nav2's round trip, ms",
+    "ours, ms",
+    "ours over Nav2's",
+    "Nav2's `planning_time`, ms",
+    "ours, ms",
+    "Nav2's poses a path",
+    "ours",
+]
+
+
+class Reading(NamedTuple):
+    round_trip_ms: float
+    planning_ms: float
+    poses: int
+
+
+def stack_parameters(robot):
+    """NavFn for a disc and Smac Hybrid-A* for the others, set as for the results recorded with the queries."""
+    config = Config.load(datasets.robot_path(robot))
+    planner = {"plugin": "nav2_navfn_planner::NavfnPlanner", "allow_unknown": False}
+    if turning_radius := config.robot.min_turning_radius:
+        planner |= {
+            "plugin": "nav2_smac_planner::SmacPlannerHybrid",
+            "minimum_turning_radius": turning_radius,
+            "motion_model_for_search": "REEDS_SHEPP" if config.robot.reverse else "DUBIN",
+            "analytic_expansion_max_length": 5 * turning_radius,
+        }
+    body = config.robot.footprint
+    size = {"footprint": str([list(corner) for corner in body])} if body else {"robot_radius": config.robot.radius}
+    costmap = size | {
+        "footprint_padding": 0.0,
+        "track_unknown_space": True,
+        "update_frequency": 1.0,
+        "plugins": ["static_layer", "inflation_layer"],
+        "static_layer": {"plugin": "nav2_costmap_2d::StaticLayer"},
+        "inflation_layer": {
+            "plugin": "nav2_costmap_2d::InflationLayer",
+            "inflation_radius": config.costmap.inflation_radius,
+            "cost_scaling_factor": config.costmap.cost_scaling_factor,
+        },
+    }
+    return {
+        "planner_server": {"ros__parameters": {"planner_plugins": ["GridBased"], "GridBased": planner}},
+        "global_costmap": {"global_costmap": {"ros__parameters": costmap}},
+    }
+
+
+def start_server(running, folder, namespace, program, map_name, robot):
+    """A client of a server that is active, and has planned."""
+    parameters = folder / f"{namespace}.yaml"
+    parameters.write_text(yaml.safe_dump({namespace: stack_parameters(robot)}))
+    command = [*program, "--ros-args", "-r", f"__ns:=/{namespace}", "--params-file", parameters]
+    server = running.enter_context(Process(command, folder / f"{namespace}.txt"))
+    client = Client(namespace, server, State.PRIMARY_STATE_UNCONFIGURED)
+    running.callback(client.close)
+    assert client.change_state("configure"), server.output
+    queries = queries_of(map_name, robot)
+    client.publish_transform("base_link", queries[0][0])
+    client.publish_map(load_map(datasets.map_path(map_name)))
+    assert client.change_state("activate"), server.output
+    wait_until(lambda: any(ask(client, query).poses for query in queries[:3]), 120, lambda: server.output)
+    return client
+
+
+def queries_of(map_name, robot):
+    return [[At(*end) for end in datasets.query_of(row)] for row in datasets.query_rows(map_name, robot)]
+
+
+def ask(client, query):
+    began = time.perf_counter()
+    result = client.outcome(client.send(*query, planner_id="GridBased")).result
+    round_trip, planning = time.perf_counter() - began, result.planning_time
+    return Reading(1e3 * round_trip, 1e3 * planning.sec + 1e-6 * planning.nanosec, len(result.path.poses))
+
+
+def compare(targets, folder, map_name, robot, passes):
+    programs = {
+        "nav2": [Path(get_package_prefix("nav2_planner"), "lib", "nav2_planner", "planner_server")],
+        "ours": [sys.executable, "-m", "planner.ros.ros2_node"],
+    }
+    queries = queries_of(map_name, robot)
+    with ExitStack() as running:
+        clients = [
+            start_server(running, folder, f"{name}_{map_name}_{robot}", program, map_name, robot)
+            for name, program in programs.items()
+        ]
+        first_pass = np.array([[ask(client, query) for query in queries] for client in clients])
+        solved = first_pass[..., Reading._fields.index("poses")] > 0
+        both = solved.all(axis=0)
+        timed = [query for query, kept in zip(queries, both) if kept]
+        others = [[[ask(client, query) for query in timed] for client in clients] for _ in range(passes - 1)]
+    nav2, ours = (Reading(*row) for row in np.mean([first_pass[:, both], *others], axis=2).min(axis=0))
+    name, ratio = f"{map_name}, {robot}", ours.round_trip_ms / nav2.round_trip_ms
+    if map_name == "warehouse":
+        targets.at_most(f"{name}, round trip over Nav2's", ratio, 0.5)
+    times = [nav2.round_trip_ms, ours.round_trip_ms, ratio, nav2.planning_ms, ours.planning_ms]
+    return [name, *map(str, solved.sum(axis=1)), *times, f"{nav2.poses:.0f}", f"{ours.poses:.0f}"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("maps", nargs="*", default=["warehouse"], help=f"from {', '.join(datasets.REAL_MAPS)}")
+    parser.add_argument("--robots", nargs="+", default=["disc", "dubins", "cart"])
+    parser.add_argument("--passes", type=int, default=3)
+    options = parser.parse_args()
+    cases = [(name, robot) for robot in options.robots for name in options.maps]
+    targets = Targets()
+    with tempfile.TemporaryDirectory() as folder, ros2(Path(folder)):
+        rows = [
+            compare(targets, Path(folder), name, robot, options.passes)
+            for name, robot in cases
+            if robot == "disc" or (name, robot) in QUERY_SETS
+        ]
+    print(markdown_table(HEADER, rows))
+    return targets.status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
