@@ -5,6 +5,7 @@ loopback. Each time is the mean, over the queries that both solve, in the best o
 """
 
 import argparse
+import cmath
 import sys
 import tempfile
 import time
@@ -88,12 +89,19 @@ def start_server(running, folder, namespace, program, map_name, robot):
     client.publish_transform("base_link", queries[0][0])
     client.publish_map(load_map(datasets.map_path(map_name)))
     assert client.change_state("activate"), server.output
-    wait_until(lambda: any(ask(client, query).poses for query in queries[:3]), 120, lambda: server.output)
+    wait_until(lambda: any(ask(client, query).poses for query in queries[:3]), 30, lambda: server.output[-2000:])
     return client
 
 
 def queries_of(map_name, robot):
-    return [[At(*end) for end in datasets.query_of(row)] for row in datasets.query_rows(map_name, robot)]
+    """Turned about the map's origin, since a Nav2 stack lays a map as if that had no yaw."""
+    x, y, yaw = load_map(datasets.map_path(map_name)).origin
+
+    def laid(pose):
+        offset = complex(pose[0] - x, pose[1] - y) * cmath.rect(1, -yaw)
+        return At(x + offset.real, y + offset.imag, pose[2] - yaw)
+
+    return [list(map(laid, datasets.query_of(row))) for row in datasets.query_rows(map_name, robot)]
 
 
 def ask(client, query):
