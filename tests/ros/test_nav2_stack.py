@@ -76,6 +76,7 @@ def drive_round(stack, start, goal, boxes=()):
 
 
 def drive_through(stack, start, *goals):
+    """The stock tree looks for passed poses only every 3 s, so the robot may be sent back to one."""
     points = drive(stack, start, *goals)
     distances = [np.linalg.norm(points - goal[:2], axis=1) for goal in goals]
     assert max(each.min() for each in distances) < PASSED_WITHIN
