@@ -162,12 +162,8 @@ def velocity_remappings(servers: list[str], sections: dict[str, Tree]) -> dict[s
 
 def planner_parameters(given: Tree) -> list[Tree]:
     """Only those that were given, so that the parameter file may set the others."""
-    parameters = []
-    if given["site"]:
-        parameters.append({"site": ParameterValue(given["site"], value_type=str)})
-    if layers := names_in(given["skip_layers"]):
-        parameters.append({"skip_layers": layers})
-    return parameters
+    texts = {"site": given["site"], "skip_layers": ",".join(names_in(given["skip_layers"]))}
+    return [{name: ParameterValue(text, value_type=str)} for name, text in texts.items() if text]
 
 
 def names_in(text: str) -> list[str]:

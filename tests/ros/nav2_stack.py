@@ -1,6 +1,7 @@
 """Starts Nav2 on `depot` through our launch file, with the map's servers and a simulated robot, and sends it goals."""
 
 import os
+import re
 import sys
 import time
 from contextlib import ExitStack, contextmanager
@@ -62,7 +63,6 @@ class Stack(Client):
         self._to_pose = ActionClient(self.ros, NavigateToPose, "navigate_to_pose")
         self._through_poses = ActionClient(self.ros, NavigateThroughPoses, "navigate_through_poses")
         self._smoother = ActionClient(self.ros, SmoothPath, "smooth_path")
-        launch.wait_to_say("Managed nodes are active", COMPILE_SECONDS)
 
     def set_scene(self, start, boxes=()):
         """Carries the robot to `start`, and has the costmaps forget the last scene."""
@@ -118,6 +118,10 @@ def running_stack(folder, setup):
             nav2_node(folder, namespace, "map_manager", "nav2_lifecycle_manager", "lifecycle_manager", managed)
         )
         launch = running.enter_context(Process(command, folder / "launch.txt", env=install_checkout(folder), cwd=ROOT))
+        launch.wait_until(
+            lambda: re.search("Managed nodes are active|Aborting bringup", launch.output), COMPILE_SECONDS
+        )
+        assert "Aborting bringup" not in launch.output, launch.output[-3000:]
         stack = Stack(namespace, launch, robot)
         running.callback(stack.close)
         yield stack

@@ -63,8 +63,9 @@ def test_commands_pass_through_the_servers_that_run(servers, from_controller, fr
 
 
 @pytest.mark.parametrize("text", ["sonar,range", "[sonar, range]", "['sonar', 'range']"])
-def test_layers_to_skip_reach_the_planner_as_a_list(text):
-    assert script.planner_parameters(DEFAULTS | {"skip_layers": text}) == [{"skip_layers": ["sonar", "range"]}]
+def test_layers_to_skip_reach_the_planner_parted_by_commas(text):
+    (parameters,) = script.planner_parameters(DEFAULTS | {"skip_layers": text})
+    assert parameters["skip_layers"].value == "sonar,range"
 
 
 def test_a_misspelt_argument_is_named():
