@@ -52,7 +52,7 @@ def test_stock_files_give_their_sensor_whether_as_config_or_from_a_launch_file(n
 
 def test_launch_files_count_only_if_they_describe_a_costmap_and_then_for_the_nodes_own_robot(tmp_path):
     own = tmp_path / "own.yaml"
-    own.write_text("/**: {ros__parameters: {autostart_node: true}}")
+    own.write_text("/**: {ros__parameters: {autostart_node: true, skip_layers: !!python/tuple [a, b]}}")
     assert not NodeSettings.from_parameters({}, [str(own)]).is_from_stack
     both = tmp_path / "both.yaml"
     for name, radius in ("a", 0.3), ("b", 0.4):

@@ -18,10 +18,12 @@ from planner.search.grid.pooling import BLOCK, DOUBT_STEPS, NOT_POOLED, PooledCo
 
 _BUCKETS_A_STEP = 2
 _BUCKETS_A_STEP_WITH_LANDMARKS = 8
-_MOST_WEIGHT = 1.06
+_OCTILE_WEIGHT = 1.06
 """More would have the search relabel each dead end over and over, which takes longer than the exact search."""
 _POOLED_WEIGHT = 1.4
-"""The pooled costs know the dead ends, and this much makes up for what they lack. Less is no better than none."""
+"""The pooled costs know the dead ends, and this much makes up for what they lack."""
+_LEAST_USEFUL_BOUND = 1.45
+"""Under a lower one the exact search is quicker. It leaves room for the pooled estimate's error at the target."""
 _POOLED_GAIN = 1.03
 _POOLED_BUCKETS, _WIDEST_BUCKET_STEPS = 4096, 16
 """Over a whole way. Under a good estimate the frontier lies all along it, and wide buckets stay longer in one place.
@@ -138,8 +140,7 @@ def _octile_from(graph: GridGraph, guide: Guide, cell: int) -> int:
 
 
 def with_pooled(graph: GridGraph, guide: Guide, pooled: PooledCosts) -> Guide:
-    # The estimate is a little above 0 at the target, which the last tenth of the bound covers.
-    weight = _POOLED_WEIGHT if 1 + 0.9 * (_settings_of(graph).heuristic_weight - 1) >= _POOLED_WEIGHT else 1.0
+    weight = 1.0 if is_exact(graph) else _POOLED_WEIGHT
     order, doubt = guide.order, int(_pooled_doubt(graph, guide.order) * weight)
     width = min(BLOCK * pooled.settled_below // _POOLED_BUCKETS, _WIDEST_BUCKET_STEPS * order.per_long_side)
     shift = max(order.bucket_shift + 1, width.bit_length() - 1)
@@ -172,9 +173,14 @@ def cost_bound(graph: GridGraph) -> float | None:
     return 1.0 if settings.heuristic == "zero" else settings.heuristic_weight
 
 
+def is_exact(graph: GridGraph) -> bool:
+    bound = cost_bound(graph)
+    return bound is not None and bound < _LEAST_USEFUL_BOUND
+
+
 def _landmarks_for(graph: GridGraph, root: int, target: int) -> Landmarks | None:
     landmarks = graph.landmarks
-    if landmarks is None or landmarks.doubtful or cost_bound(graph) != 1:
+    if landmarks is None or landmarks.doubtful or not is_exact(graph):
         return None  # an inexact search would find another path with them, and `prepare` changes no plan
     if graph.settings.heuristic == "zero" and not graph.is_relaxed:
         return None
@@ -205,7 +211,8 @@ def _order(settings: SearchConfig, straight: int, diagonal: int, costliest: int,
     }[settings.heuristic]
     has_estimate, is_greedy = settings.heuristic != "zero", settings.strategy == "greedy"
     closes = is_greedy or (settings.heuristic, settings.connectivity) == ("manhattan", 8)
-    weight = weight or min(settings.heuristic_weight, math.inf if closes else _MOST_WEIGHT) if has_estimate else 1.0
+    useful = _OCTILE_WEIGHT if settings.heuristic_weight >= _LEAST_USEFUL_BOUND else 1.0
+    weight = (weight or (settings.heuristic_weight if closes else useful)) if has_estimate else 1.0
     # Buckets no wider than a step keep Dijkstra from reopening cells; the better the estimate, the shorter steps look.
     width = max(straight, costliest / 8)
     width /= _BUCKETS_A_STEP_WITH_LANDMARKS if quantum else _BUCKETS_A_STEP if has_estimate else 1

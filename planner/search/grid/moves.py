@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import copy
 import math
+import threading
 from collections.abc import Mapping
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from planner.base.arrays import Bools, Bytes, Longs, Window, area_of, grown, read_only
+from planner.base.arrays import Bools, Bytes, Longs, Window, area_of, grown, read_only, union
 from planner.base.jit import inlined, kernel, routine, unsigned
 from planner.collision.world import World
 from planner.config.settings import SearchConfig
@@ -27,7 +28,7 @@ from planner.search.grid.zone_moves import ZoneMoves
 
 UNIT = 1 << 30
 """The cost of one cell of free floor. Whole numbers make equal paths tie exactly."""
-_POOLED_BAND_ROWS = 32
+_POOLED_BAND_ROWS, _MOST_UNPOOLED = 32, 16
 
 
 class GridArrays(NamedTuple):
@@ -72,7 +73,9 @@ class GridGraph:
         self.cheapest = int(costmap.costs.min())
         self.landmarks: Landmarks | None = None
         self.clusters = Clusters.unbuilt(self.moves.shape) if self.settings.strategy == "hierarchical" else None
-        self.is_pooled, self._pooled = False, cast(GridGraph | None, None)
+        self.is_pooled, self._pooled, self._pooling = False, cast(GridGraph | None, None), threading.Lock()
+        self._unpooled: tuple[Window, ...] = ()
+        """The nodes that have yet to follow an update."""
         self.regions = Regions(self.moves)
         self.version = object()
         """Replaced by every update, so that a search knows when its labels are out of date."""
@@ -90,8 +93,10 @@ class GridGraph:
         twin = self._twin(world, self.moves.copy(), self._zoned and self._zoned.copy())
         twin._costmap, twin.landmarks, twin.regions = costmap, self.landmarks, self.regions
         twin.clusters, twin.version = self.clusters and self.clusters.copy(), self.version
-        if pooled := self._pooled:
-            twin._pooled = pooled._twin(world._replace(costs=read_only(pooled.costs.copy())), pooled.moves.copy(), None)
+        with self._pooling:
+            if pooled := self._pooled:
+                nodes_world = world._replace(costs=read_only(pooled.costs.copy()))
+                twin._pooled, twin._unpooled = pooled._twin(nodes_world, pooled.moves.copy(), None), self._unpooled
         return twin
 
     def without(self, cells: Mapping[Window, Bools]) -> GridGraph:
@@ -113,18 +118,21 @@ class GridGraph:
         return twin
 
     def pooled(self) -> GridGraph:
-        """The graph of `pooling`'s nodes, without zones. It is made when first asked for."""
-        if self._pooled is None:
-            _, rows, _, columns = nodes = nodes_round(self._costmap.whole)
-            world = self._world._replace(costs=read_only(np.empty((rows, columns), np.uint8)))
-            pooled = self._twin(world, np.empty((rows, columns), np.uint8), None)
-            pooled.is_pooled, pooled.has_diagonals, pooled.settings = True, True, SearchConfig()
-            pooled.is_relaxed = pooled.is_directed = False
-            pooled.cheapest = self.cheapest & 255
-            in_bands(partial(self._pool_into, pooled), nodes, _POOLED_BAND_ROWS)
-            in_bands(pooled._fill, nodes)
-            self._pooled = pooled
-        return self._pooled
+        """The graph of `pooling`'s nodes, without zones. It is made, and follows updates, only when it is asked for."""
+        with self._pooling:
+            if self._pooled is None:
+                _, rows, _, columns = nodes = nodes_round(self._costmap.whole)
+                world = self._world._replace(costs=read_only(np.empty((rows, columns), np.uint8)))
+                pooled = self._twin(world, np.empty((rows, columns), np.uint8), None)
+                pooled.is_pooled, pooled.has_diagonals, pooled.settings = True, True, SearchConfig()
+                pooled.is_relaxed = pooled.is_directed = False
+                pooled.cheapest = self.cheapest & 255
+                self._unpooled, self._pooled = (nodes,), pooled
+            for nodes in self._unpooled:
+                in_bands(partial(self._pool_into, self._pooled), nodes, _POOLED_BAND_ROWS)
+                self._pooled.refresh(nodes)
+            self._unpooled = ()
+            return self._pooled
 
     def _pool_into(self, pooled: GridGraph, nodes: Window) -> None:
         pool(self.costs, self.moves, cast(Bytes, pooled.costs.base), nodes)
@@ -134,6 +142,7 @@ class GridGraph:
         twin = copy.copy(self)
         twin._world, twin.moves, twin._zoned, twin.columns = world, moves, zoned, moves.shape[1]
         twin.landmarks = twin.clusters = twin._pooled = None
+        twin._unpooled, twin._pooling = (), threading.Lock()
         twin.regions, twin.version = Regions(moves), object()
         twin._flatten()
         return twin
@@ -162,8 +171,8 @@ class GridGraph:
         if self.clusters:
             self.clusters.forget(window)
         if self._pooled:
-            self._pool_into(self._pooled, nodes := nodes_round(window))
-            self._pooled.refresh(nodes)
+            waiting = (*self._unpooled, nodes_round(window))
+            self._unpooled = waiting if len(waiting) <= _MOST_UNPOOLED else (reduce(union, waiting),)
         if self.landmarks:
             self.landmarks = self.landmarks.after_update(self.costs, self.moves, area)
         self.regions = Regions(self.moves)

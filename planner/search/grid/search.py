@@ -30,10 +30,10 @@ from planner.search.grid.frontier import (
 )
 from planner.search.grid.guide import (
     Guide,
-    cost_bound,
     flood_guide,
     guide_between,
     hasty_guide,
+    is_exact,
     is_worth_pooling,
     may_pool,
     priority,
@@ -100,7 +100,7 @@ class GridSearch:
         is_same = self._version is graph.version and root == self.root and outward == self._is_outward
         if not (is_same and self._serves(target)):
             self._start(graph, [root], guide_between(graph, root, target), outward)
-            self._version = graph.version if cost_bound(graph) == 1 else None
+            self._version = graph.version if is_exact(graph) else None
 
     def way_through(
         self, graph: GridGraph, cells: Longs, most_steps: int, weight: float, deadline: Deadline
