@@ -84,7 +84,8 @@ class _TextLoader(_Loader):
         return _TAG + "str" if kind is yaml.ScalarNode and value != "<<" else super().resolve(kind, value, implicit)
 
 
-_RosLoader.add_constructor(_TAG + "python/tuple", _RosLoader.construct_yaml_seq)  # how launch files write a list
+# This is how launch files write a list.
+_RosLoader.add_constructor(_TAG + "python/tuple", _RosLoader.yaml_constructors[_TAG + "seq"])
 _RosLoader.add_constructor("!degrees", lambda _, node: f"deg({node.value})")
 _RosLoader.add_constructor("!radians", lambda _, node: f"rad({node.value})")
 
