@@ -72,7 +72,7 @@ class Sandbox:
 
     def cache_files(self):
         files = (path for path in self.root.rglob("*") if path.is_file())
-        return sorted(path for path in files if path.suffix not in (".py", ".typed"))
+        return sorted(path for path in files if path.suffix not in (".py", ".typed", ".js", ".css"))
 
     def make_read_only(self, folder):
         self._read_only = True
