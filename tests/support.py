@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from benchmarks.datasets import SHARED, load_referee
+from benchmarks.datasets import SHARED, load_follower, load_referee
 from planner import Config, OccupancyMap
 from tests.judge import Judge, least_costs
 
@@ -23,6 +23,12 @@ def referee():
     if not SHARED.is_dir():
         pytest.skip(f"the reference data is not in {SHARED}")
     return load_referee()
+
+
+def follower():
+    """Its `follower` module, likewise."""
+    referee()
+    return load_follower()
 
 
 def referee_of(occupancy_map, config):

@@ -43,7 +43,8 @@ def test_int_rounds_towards_zero_and_keeps_all_of_an_integer():
     assert [whole(number) for number in numbers] == [-2, 2, 1, 2**63 + 1]
 
 
-def test_a_routine_is_compiled_once_for_all_constants():
+def test_a_routine_is_compiled_once_for_all_constants(monkeypatch):
+    monkeypatch.setattr("planner.base.cache_files.load", lambda *_: None)  # a cached kernel compiles nothing
     double = routine(lambda x: 2 * x)
     assert kernel(lambda x: double(1) + double(x=2) + double(x))(3) == 12
     assert len(double.signatures) == 1

@@ -5,7 +5,6 @@ import msgspec
 import numpy as np
 import pytest
 
-from benchmarks.datasets import load_follower
 from planner import PlanningError
 from planner.base.deadline import Deadline
 from planner.motion.driving import floor_of
@@ -14,7 +13,7 @@ from planner.motion.path import driven, recut
 from planner.planners.scene import Scene
 from planner.smoothing.drivable import smooth_legs
 from tests.scenes import CART, DUBINS, ROBOTS, SPINNER, box, faultless, floor, planner_for
-from tests.support import cluttered_map, configured, judge, referee_of
+from tests.support import cluttered_map, configured, follower, judge, referee_of
 
 each_robot = pytest.mark.parametrize("robot", ROBOTS.values(), ids=ROBOTS)
 RAW = {"smoothing.enabled": False}
@@ -26,7 +25,7 @@ CORNER = driven(100 + 100j, 0.0, [(100.0, 0.0), (8 * math.pi, math.pi / 2)])  # 
 
 def drive_time(settings, plan):
     robot = {key.removeprefix("robot."): value for key, value in settings.items()}
-    return load_follower().drive_time(plan.poses, plan.reverse, robot, {})
+    return follower().drive_time(plan.poses, plan.reverse, robot, {})
 
 
 def curvatures(plan):
@@ -75,7 +74,7 @@ def test_curvature_changes_gradually(robot):
 def test_pure_pursuit_touches_nothing(robot):
     plan, _ = faultless(SLALOM, robot, *ACROSS)
     config = planner_for(SLALOM, robot).config
-    trace = load_follower().pursue(plan.poses, plan.reverse, msgspec.to_builtins(config.robot), {})
+    trace = follower().pursue(plan.poses, plan.reverse, msgspec.to_builtins(config.robot), {})
     assert referee_of(SLALOM, config).clearance_along(trace[::5]).min() > 0
 
 
@@ -111,7 +110,7 @@ def test_a_lap_flows_through_its_via_points(robot):
         assert gaps.min() < 1e-9
         assert len(stop) == 2 or math.cos(plan.poses[gaps.argmin(), 2] - stop[2]) == pytest.approx(1, abs=1e-12)
     assert verdict.cusps == 0
-    assert drive_time(robot, plan) < 1.05 * load_follower().rest_to_rest(plan.length, 1.0, 0.5)
+    assert drive_time(robot, plan) < 1.05 * follower().rest_to_rest(plan.length, 1.0, 0.5)
 
 
 def test_a_robot_that_can_spin_swings_round_a_hairpin_where_there_is_room():
