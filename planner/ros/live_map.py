@@ -34,15 +34,13 @@ class LiveMap:
 
     @property
     def frame(self) -> str:
-        if not self:
-            raise Refusal("no_map", self.why_none)
+        self._require_map()
         return self._frame
 
     def planner(self, config: Config | None = None) -> Planner:
         """For a configuration, or else the first."""
         with self.lock:
-            if not self:
-                raise Refusal("no_map", self.why_none)
+            self._require_map()
             wanted = self._as_needed([*self.configs, *([config] if config else [])])
             if set(wanted) != self._planners.keys():
                 old, some = self._planners, next(iter(self._planners.values()))
@@ -66,6 +64,10 @@ class LiveMap:
         with self.lock:
             for planner in self._planners.values():
                 change(planner)
+
+    def _require_map(self) -> None:
+        if not self:
+            raise Refusal("no_map", self.why_none)
 
     def _as_needed(self, configs: list[Config]) -> list[Config]:
         return [_for_costmaps(config) for config in configs] if self.is_inflated else configs

@@ -120,7 +120,7 @@ def hasty_guide(graph: GridGraph, weight: float) -> Guide:
 
 
 def may_pool(graph: GridGraph, guide: Guide, root: int, least_priority: int) -> bool:
-    """Only once the search has found that the octile distance is far too low. Landmarks know more than pooling does."""
+    """Only once the search has found that the octile distance is far too low, and never beside landmarks."""
     order = guide.order
     is_octile = order.per_long_side > order.per_short_side > 0
     if not is_octile or graph.is_pooled or order.closes or order.quantum:
