@@ -48,3 +48,8 @@ def load_follower():
 def load_tight():
     load_referee()  # which it imports by name
     return _load("tight")
+
+
+def load_loop():
+    load_referee(), load_follower()  # which it imports by name
+    return _load("loop")

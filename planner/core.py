@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import logging
+import math
 import numbers
 import operator
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
 from functools import partial
@@ -123,6 +124,7 @@ class Planner:
         reuse: bool = True,
         approach: float | None = None,
         previous: Plan | None = None,
+        velocity: Sequence[float] | None = None,
     ) -> Plan:
         """Finds a safe path.
 
@@ -136,30 +138,40 @@ class Planner:
             approach: The last so many metres run straight along the goal's heading. A negative length backs in.
                 By default it is that of the goal's station, or 0.
             previous: The plan that the robot is following. Its rest is kept while that is safe, leads through `via` to
-                the goal, and costs at most `search.switch_margin` more than another route.
+                the goal, and costs at most `search.switch_margin` more than another route. Within
+                `search.tracking_tolerance` of it, the new plan starts on it.
+            velocity: The odometry's `(forward, leftward, yaw_rate)`, in the robot's own frame. A timed plan starts at
+                it, and an untimed one ignores it.
 
         Returns:
             The plan. It is timed if `motion.max_speed` is set.
 
         Raises:
-            InputError: A pose is malformed, a name is unknown, or the approach lacks a goal yaw or a robot that may
-                reverse.
+            InputError: A pose or the velocity is malformed, a name is unknown, a moving start has no yaw, or the
+                approach lacks a goal yaw or a robot that may reverse.
             PlanningError: There is no plan. It says why and where.
 
         >>> office.plan((2, 2), (18, 10, 1.57), via=[(10, 6)]).poses[-1].tolist()
         [18.0, 10.0, 1.57]
         """
-        stops = [Stop(self._pose("start", start)), *map(Stop, () if via is None else self._poses("via", via))]
+        stops = [self._start(start), *map(Stop, () if via is None else self._poses("via", via))]
         stops.append(Stop(*self._stop("goal", goal, approach)[:2]))  # errors call it the goal, not by its name
-        if previous is not None:
-            _check_plan("previous", previous)
         settings = self._config.search
         tolerance_m = (
             settings.goal_tolerance if goal_tolerance is None else values.number("goal_tolerance", goal_tolerance, 0)
         )
-        return raised(self._answer(Itinerary(stops, tolerance_m), Deadline(settings.timeout, cancel), previous, reuse))
+        itinerary = Itinerary(stops, tolerance_m, self._velocity(velocity, stops[0]))
+        return raised(self._answer(itinerary, Deadline(settings.timeout, cancel), previous, reuse))
 
-    def visit(self, start: Place, stops: Iterable[Place], *, cancel: Signal | None = None) -> Plan:
+    def visit(
+        self,
+        start: Place,
+        stops: Iterable[Place],
+        *,
+        cancel: Signal | None = None,
+        previous: Plan | None = None,
+        velocity: Sequence[float] | None = None,
+    ) -> Plan:
         """Calls at stops in the order given. `planner.tours.plan_tour` finds the best order first.
 
         A timed plan halts at each. Where a station has an approach the robot docks, and leaves along the same line if
@@ -168,13 +180,14 @@ class Planner:
         Args:
             start: As for `plan`.
             stops: Poses, stations or their names. The last is the goal, and the others are the plan's `stops`.
-            cancel: As for `plan`.
+                In a replan, they are those that are left.
+            cancel, previous, velocity: As for `plan`.
 
         Returns:
             The plan.
 
         Raises:
-            InputError: There is no stop, a pose is malformed, or a name is unknown.
+            InputError: There is no stop, a pose or the velocity is malformed, or a name is unknown.
             PlanningError: There is no plan. It names the station.
 
         >>> len(office.visit((2, 2), [(4, 6), (10, 6), (2, 2)]).stops)
@@ -183,9 +196,9 @@ class Planner:
         halts = [self._stop("stops", stop)._replace(halts=True) for stop in values.pose_list("stops", stops)]
         if not halts:
             raise InputError("'stops' is empty")
-        settings = self._config.search
-        itinerary = Itinerary([self._stop("start", start), *halts], settings.goal_tolerance)
-        return raised(self._answer(itinerary, Deadline(settings.timeout * len(halts), cancel)))
+        settings, first = self._config.search, self._start(start)
+        itinerary = Itinerary([first, *halts], settings.goal_tolerance, self._velocity(velocity, first))
+        return raised(self._answer(itinerary, Deadline(settings.timeout * len(halts), cancel), previous))
 
     def plan_many(
         self,
@@ -491,6 +504,16 @@ class Planner:
     def _poses(self, key: str, places: Any) -> list[Pose]:
         return [self._pose(key, place) for place in values.pose_list(key, places)]
 
+    def _start(self, place: Place) -> Stop:
+        place = station_named(self.site, place) if isinstance(place, str) else place
+        return Stop(values.pose("start", place), (place.approach or 0.0) if isinstance(place, Station) else 0.0)
+
+    def _velocity(self, given: Any, start: Stop) -> tuple[float, float, float]:
+        velocity = (0.0, 0.0, 0.0) if given is None else values.velocity("velocity", given)
+        if any(velocity) and math.isnan(start.pose[2]) and self._config.motion.max_speed is not None:
+            raise InputError("'velocity' is in the robot's own frame, so the start needs a yaw")
+        return velocity
+
     def _stop(self, key: str, place: Place, approach: float | None = None) -> Stop:
         place, name = station_named(self.site, place) if isinstance(place, str) else place, None
         pose = values.pose(key, place)
@@ -501,6 +524,9 @@ class Planner:
     def _answer(
         self, itinerary: Itinerary, deadline: Deadline, previous: Plan | None = None, reuse: bool = True
     ) -> Plan | PlanningError:
+        if previous is not None:
+            _check_plan("previous", previous)
+
         def find(planner: RoutePlanner) -> Plan:
             known = None if previous is None else self._comparisons.get(previous)
             plan, self._comparisons[plan] = Pipeline(planner, itinerary).plan(previous, known)

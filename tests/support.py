@@ -98,6 +98,10 @@ class Judges(Judge):
 
 def judge(occupancy_map, config, plan, start=None, goal=None):
     """A plan's `.faults`, `.length`, `.min_clearance`, `.turning` and `.cusps`."""
+    if start is not None and plan.start_offset:  # it starts on the plan or the line that the robot is following
+        assert math.dist(start[:2], plan.poses[0, :2]) == pytest.approx(plan.start_offset, abs=1e-5)
+        assert plan.start_offset <= config.search.tracking_tolerance + 1e-5
+        start = None
     return Judges(occupancy_map, config).judge(plan.poses, plan.reverse, start, goal, plan.escape_length)
 
 

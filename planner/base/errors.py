@@ -10,7 +10,7 @@ from typing import Any, Literal
 Reason = Literal[
     "start_outside_map", "goal_outside_map", "start_blocked", "goal_blocked", "unreachable", "timeout", "cancelled"
 ]
-Cause = Literal["narrow", "unknown", "walled_off", "manoeuvre", "one_way", "marks"]
+Cause = Literal["narrow", "unknown", "walled_off", "manoeuvre", "one_way", "marks", "too_fast"]
 
 _brief = reprlib.Repr()
 _brief.maxlevel, _brief.maxstring, _brief.maxother = 2, 60, 60
@@ -56,7 +56,7 @@ class PlanningError(Exception):
 
     @property
     def cause(self) -> Cause | None:
-        """What makes a goal unreachable."""
+        """What makes a goal unreachable, or `too_fast` for a robot that cannot stop."""
         return self.diagnosis.cause
 
     @property

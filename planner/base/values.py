@@ -115,6 +115,17 @@ def pose(key: str, value: Any) -> Pose:
     raise InputError(f"'{key}' must be x, y and an optional yaw, all finite (x and y within 1e12), not {shown(value)}")
 
 
+def velocity(key: str, value: Any) -> tuple[float, float, float]:
+    with suppress(TypeError, ValueError, OverflowError):
+        forward, leftward, yaw_rate = rates = tuple(map(float, value))
+        if all(abs(rate) <= limits.MOTION for rate in rates) and not isinstance(value, (str, bytes, dict, set)):
+            return forward, leftward, yaw_rate
+    raise InputError(
+        f"'{key}' must be forward and leftward speed in m/s and yaw rate in rad/s, each within {limits.MOTION:,}, "
+        f"not {shown(value)}"
+    )
+
+
 def pose_list(key: str, value: Any) -> list[Any]:
     """The items of any iterable but text. They are not checked, since each may also name a station."""
     if isinstance(value, str) or not isinstance(value, Iterable):

@@ -74,22 +74,32 @@ def check_path(
     points, yaws = grid.poses_to_cells(poses)
     # NumPy's division can differ in the last bit, which would put a start that was planned on the map's edge off it.
     points[0] = grid.to_cells(complex(*poses[0, :2]))
-    path, escape = Path.through(points, yaws, model), escape_length / grid.resolution - world.forgiven
-    escaped = path.waypoint_at(escape) if grid.contains(points[0]) else 0
+    path = Path.through(points, yaws, model)
+    fault = _fault_after_escape(costmap, config or costmap.config, world, path, escape_length / grid.resolution)
+    return Validity(True) if fault.waypoint < 0 else _unsafe(costmap, world, fault)
+
+
+def first_unsafe_waypoint(costmap: Costmap, world: World, path: Path, escape_length: float) -> int | None:
+    """The same test in the cell frame, for the costmap's robot. It is the first that is unsafe to reach."""
+    waypoint = _fault_after_escape(costmap, costmap.config, world, path, escape_length).waypoint
+    return None if waypoint < 0 else waypoint
+
+
+def _fault_after_escape(costmap: Costmap, config: Config, world: World, path: Path, escape_length: float) -> _Fault:
+    point, yaw = path.pose(0)
+    escaped = path.waypoint_at(escape_length - world.forgiven) if costmap.map.contains(point) else 0
     if escaped:
         leaving = path.between(0, escaped)
-        others, corner = _escape_world(costmap, config or costmap.config, points[0], yaws[0], leaving.length)
+        others, corner = _escape_world(costmap, config, point, yaw, leaving.length)
         fault = _first_fault(others, leaving.shifted(-corner).waypoints)
         if fault.waypoint >= 0:
-            return _unsafe(costmap, world, fault._replace(point=fault.point + corner))
+            return fault._replace(point=fault.point + corner)
     fault = _first_fault(world, path.waypoints[escaped:])
-    if fault.waypoint < 0:
-        return Validity(True)
-    return _unsafe(costmap, world, fault._replace(waypoint=escaped + fault.waypoint))
+    return fault if fault.waypoint < 0 else fault._replace(waypoint=escaped + fault.waypoint)
 
 
 def first_unsafe_point(world: World, path: Path) -> complex | None:
-    """The same test in the cell frame, with no escape."""
+    """Where a path with no escape first breaks the guarantee."""
     fault = _first_fault(world, path.waypoints)
     return None if fault.waypoint < 0 else fault.point
 

@@ -130,6 +130,7 @@ class SearchConfig(Record, frozen=True):
     cusp_penalty: Factor = 0.5
     steering_penalty: Factor = 0.05
     switch_margin: Factor = 0.1
+    tracking_tolerance: Metres = 0.15
 
 
 class SmoothingConfig(Record, frozen=True):

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import numpy as np
 
-from planner.base.arrays import Bools, Window
+from planner.base.arrays import Indices, Window
 
 _BAND_HORIZONS = 4  # each window also reads a horizon above and below itself, so thin bands would not pay
 _GAP_HORIZONS = 4
 
 
-def windows_near(changed: Bools, window: Window, horizon: int, shape: tuple[int, ...]) -> list[Window]:
-    """Windows that do not overlap, and hold each cell within `horizon` of one that is `changed` in the given window."""
-    rows, columns = np.divmod(np.flatnonzero(changed), changed.shape[1])
+def windows_near(rows: Indices, columns: Indices, horizon: int, shape: tuple[int, ...]) -> list[Window]:
+    """Windows that do not overlap, and hold each cell within `horizon` of one of these, which are in order of rows."""
     if not len(rows):
         return []
-    rows, columns, height, found = rows + window[0], columns + window[2], _BAND_HORIZONS * horizon, []
+    height, found = _BAND_HORIZONS * horizon, []
     for bottom in range(max(rows[0] - horizon, 0), min(rows[-1] + horizon + 1, shape[0]), height):
         top = min(bottom + height, shape[0])
         first, end = np.searchsorted(rows, (bottom - horizon, top + horizon))

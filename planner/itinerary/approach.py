@@ -11,16 +11,15 @@ from planner.base.deadline import Deadline
 from planner.base.errors import Diagnosis, InputError, PlanningError
 from planner.base.values import MOST_METRES, Pose, number
 from planner.config.settings import Config
-from planner.planners.protocol import Blocked, Evidence, RoutePlanner, planner_class
+from planner.itinerary.tracking import Tracking
+from planner.planners.protocol import Blocked, Evidence, planner_class
 from planner.plans.path import Path
 from planner.scene.fitting import nearest_fits
 from planner.scene.scene import Scene
 
-_BESIDE_METRES, _BESIDE_RADIANS = 0.1, 0.3
-"""A robot this near the line and its heading has begun the approach."""
-_JOINING_SHARES = (0.75, 0.5, 0.25, 0.1)  # of what is left of the line
-_JOINING_TURNS = 1.2  # radians in all; more is a manoeuvre, not a correction
-_PLACE_CELLS = 0.1
+_RUN_IN_SLACK = 1.5  # times the least distance in which a steered robot gets onto the line
+_PLACE_CELLS, _SLIVER_CELLS = 0.1, 1e-4
+_AROUND = (0, 1, -1, 1j, -1j)
 
 
 class Approach(NamedTuple):
@@ -35,44 +34,71 @@ class Approach(NamedTuple):
         return point - cmath.rect(self.length, yaw), yaw
 
     def path_in(self, scene: Scene) -> Path:
+        if not self.length:
+            return Path.at(self.dock, scene.model)
         return Path.straight(self.entry[0], *self.dock, self.length, scene.model)
 
     def path_out(self, scene: Scene) -> Path | None:
-        """The line in the other gear, if the robot may drive it."""
+        """The line in the other gear, if there is any of it and it is clear."""
         path = Path.straight(self.dock[0], *self.entry, -self.length, scene.model)
-        may_drive = self.length < 0 or scene.config.planned_robot.may_back_up
-        return path if may_drive and _is_clear(scene, path) else None
+        return path if self.length and _is_clear(scene, path) else None
+
+    def may_leave(self, scene: Scene) -> bool:
+        """Whether the robot may drive the line in the other gear."""
+        return self.length < 0 or scene.config.planned_robot.may_back_up
 
     def is_clear(self, scene: Scene) -> bool:
-        return _is_clear(scene, self.path_in(scene))
+        return _is_clear(scene, Path.straight(self.entry[0], *self.dock, self.length, scene.model))
 
-    def rest_for(self, planner: RoutePlanner, pose: CellPose) -> Approach | None:
-        """The most of the line that a robot can join without a manoeuvre. None unless it has begun the approach."""
-        scene, length = planner.scene, self.length
-        offset = (self.dock[0] - pose[0]) * cmath.rect(1, -self.dock[1])
-        left, aside = offset.real, abs(offset.imag)
-        yaw_error = angle_between(self.dock[1], pose[1])
-        if aside > max(_BESIDE_METRES / scene.map.resolution, 0.5) or yaw_error > _BESIDE_RADIANS or left * length <= 0:
-            return None
+    def place_of(self, pose: CellPose, tracking: Tracking) -> CellPose | None:
+        """The nearest place on the line, if the robot counts as being there."""
+        left = min(max(self._offset(pose).real, 0.0), abs(self.length))
+        place = self._replace(length=math.copysign(left, self.length)).entry
+        return place if tracking.covers(pose, place) else None
+
+    def passes(self, pose: CellPose, scene: Scene) -> bool:
+        return self.place_of(pose, Tracking.exact(scene)) is not None
+
+    def rest_out(self, place: CellPose) -> Approach:
+        """The part between its beginning and a place on it."""
+        left = abs(self.length) - self._offset(place).real
+        return Approach(place, math.copysign(left, self.length) if left > _SLIVER_CELLS else 0.0)
+
+    def rest_for(self, scene: Scene, pose: CellPose) -> Approach:
+        """The part that is left for a robot on the line. One that is lined up just before it joins it farther on."""
+        offset, yaw_error = self._offset(pose), angle_between(self.dock[1], pose[1])
+        left, tracking = offset.real, Tracking.of(scene)
+        if self.passes(pose, scene):
+            return self._replace(length=math.copysign(left, self.length) if left > _SLIVER_CELLS else 0.0)
         # In this distance two opposite arcs bring a steered robot onto the line, with no change of gear.
         radius = scene.config.planned_robot.min_turning_radius / scene.map.resolution
-        run_in = math.sqrt(4 * radius * aside + 2 * (radius * yaw_error) ** 2) + radius * yaw_error
-        whole = [length] if abs(left) > abs(length) else []
-        parts = [*whole, *(share * min(left, length, key=abs) for share in _JOINING_SHARES)]
-        for part in sorted(parts, key=lambda part: max(run_in - abs(left - part), 0.0)):
-            rest = self._replace(length=part)
-            if sum(map(abs, planner.open_floor_turns(pose, rest.entry, backwards=length < 0))) <= _JOINING_TURNS:
-                return rest
-        return None
+        run_in = math.sqrt(4 * radius * abs(offset.imag) + 2 * (radius * yaw_error) ** 2) + radius * yaw_error
+        is_lined_up = abs(offset.imag) <= tracking.cells and yaw_error <= tracking.radians
+        if is_lined_up and 0 < (part := left - _RUN_IN_SLACK * run_in) < abs(self.length):
+            return self._replace(length=math.copysign(part, self.length))
+        return self
 
     def nearest_clear(self, scene: Scene, before: CellPose, tolerance: float, deadline: Deadline) -> Approach:
-        """This one, or the nearest within the tolerance whose line is clear. Raises Blocked or a PlanningError."""
-        for dock in nearest_fits(scene.world, *self.dock, tolerance, deadline):
-            if (moved := self._replace(dock=dock)).is_clear(scene):
-                return moved
+        """The nearest within the tolerance whose line is clear, and not walled off from `before` if there is such.
+
+        Raises Blocked or a PlanningError.
+        """
+        moved = (self._replace(dock=dock) for dock in nearest_fits(scene.world, *self.dock, tolerance, deadline))
+        walled_off = None
+        for approach in moved:
+            if approach.is_clear(scene):
+                if _may_be_joined(scene, before[0], approach.entry[0], deadline):
+                    return approach
+                walled_off = walled_off or approach
+        if walled_off:
+            return walled_off
         if not self._replace(length=0.0).is_clear(scene):
             raise Blocked("goal_blocked", before, self.dock, evidence=Evidence(approach=self.length))
         raise PlanningError("goal_blocked", self._obstruction(scene))
+
+    def _offset(self, pose: CellPose) -> complex:
+        """From a pose to the dock: along the way in, and across it."""
+        return (self.dock[0] - pose[0]) * cmath.rect(math.copysign(1, self.length), -self.dock[1])
 
     def _obstruction(self, scene: Scene) -> Diagnosis:
         clear, blocked = self._replace(length=0.0), self
@@ -89,6 +115,19 @@ class Approach(NamedTuple):
         return Diagnosis(message, "marks" if is_marked else None, (place.real, place.imag))
 
 
+def approaches_near(scene: Scene, point: complex, cells: float) -> list[Approach]:
+    """Those of the site's stations that may come within this distance of a point."""
+    grid, stations = scene.map, scene.site.stations.values() if scene.site else ()
+    place, metres = grid.to_map(point), cells * grid.resolution
+    return [
+        Approach(grid.pose_to_cells((station.x, station.y, station.yaw)), station.approach / grid.resolution)
+        for station in stations
+        if station.approach
+        and station.yaw is not None
+        and abs(complex(station.x, station.y) - place) <= abs(station.approach) + metres
+    ]
+
+
 def checked_approach(approach: Any, goal: Pose, config: Config) -> float:
     """The caller's length in metres. Raises InputError."""
     metres = number("approach", approach, -MOST_METRES, MOST_METRES)
@@ -97,6 +136,16 @@ def checked_approach(approach: Any, goal: Pose, config: Config) -> float:
     if metres < 0 and not config.planned_robot.may_back_up:
         raise InputError("a negative 'approach' backs in, which needs 'robot.reverse: true'")
     return metres
+
+
+def _may_be_joined(scene: Scene, one: complex, other: complex, deadline: Deadline) -> bool:
+    """False if they are in different regions. A point whose cell is closed goes by an open cell beside it."""
+    graph = scene.graph
+    near = [[cell for step in _AROUND if graph.is_open(cell := graph.cell_at(end + step))] for end in (one, other)]
+    if not all(near):
+        return True
+    graph.regions.label(near[0][0], deadline)
+    return not all(graph.separate(near[0][0], cell) for cell in near[1])
 
 
 def _is_clear(scene: Scene, line: Path) -> bool:

@@ -23,29 +23,27 @@ class Arrival:
     def __init__(self, planner: RoutePlanner, tolerance: float) -> None:
         self._planner, self._scene, self._tolerance = planner, planner.scene, tolerance
 
-    def is_in_reach(self, start: CellPose, goal: CellPose) -> bool:
-        """Whether staying at the start could be an answer."""
-        return abs(goal[0] - start[0]) <= max(self._tolerance, _AT_CELLS)
+    @staticmethod
+    def is_at(pose: CellPose, goal: CellPose) -> bool:
+        return _is_within(pose, goal, _AT_CELLS, _AT_RADIANS)
 
-    def route(
-        self,
-        poses: list[CellPose],
-        find: Callable[[list[CellPose]], Route],
-        *,
-        approach_length: float = 0.0,
-        detours: bool = False,
-    ) -> Route:
-        """What `find` makes of the poses, less any needless loop. It `detours` if it must go back to an approach."""
+    def counts(self, pose: CellPose, goal: CellPose) -> bool:
+        """Whether a robot may stay at a pose, where the exact goal would take a loop."""
+        return self.is_at(pose, goal) or self._is_near(pose, goal)
+
+    def route(self, poses: list[CellPose], find: Callable[[list[CellPose]], Route], *, docks: bool = False) -> Route:
+        """What `find` makes of the poses, less any needless loop. If it `docks`, that is by an approach."""
         if len(poses) > 2:
-            merged = self._without_needless_loops(poses, keeps_goal=approach_length != 0)
+            merged = self._without_needless_loops(poses, keeps_goal=docks)
             route = find(merged)
             route.goal_moved |= merged[-1] is not poses[-1]
             return route
         start, goal = poses
-        if not (self.is_in_reach(start, goal) and (still := self._standstill(start, goal))):
+        is_in_reach = abs(goal[0] - start[0]) <= max(self._tolerance, _AT_CELLS)
+        if not (is_in_reach and (still := self._standstill(start, goal))):
             return find(poses)
         is_near = self._is_near(start, goal)
-        if _is_at(start, goal) or (is_near and (detours or self._takes_a_loop(start, goal, approach_length < 0))):
+        if self.is_at(start, goal) or (is_near and not docks and self._takes_a_loop(start, goal)):
             return still
         try:
             route = find(poses)
@@ -56,8 +54,9 @@ class Arrival:
         # Obstacles may force a loop too, and the tolerance may have moved the goal to where the robot already is.
         end = route.path.pose(-1)[0], goal[1]
         turns = turns_through([start[1], *route.path.yaws.tolist(), goal[1]])
+        detours = docks and len(route.path.steps) > 1  # it is not on the line, and must go back to its beginning
         is_needless = self._is_near(start, end) and (detours or _is_loop(turns))
-        return still if is_needless or _is_at(start, end) else route
+        return still if is_needless or self.is_at(start, end) else route
 
     def _standstill(self, start: CellPose, goal: CellPose) -> Route | None:
         """The start alone, if the body fits there."""
@@ -73,9 +72,7 @@ class Arrival:
         for pose in poses[1 : -1 if keeps_goal else None]:
             before = merged[-1]
             is_needless = (
-                (_is_at(before, pose) or self._is_near(before, pose))
-                and self._takes_a_loop(before, pose)
-                and has_room(self._scene.world, *before)
+                self.counts(before, pose) and self._takes_a_loop(before, pose) and has_room(self._scene.world, *before)
             )
             merged.append((before[0], pose[1] if math.isnan(before[1]) else before[1]) if is_needless else pose)
         return merged + poses[len(merged) :]
@@ -84,16 +81,12 @@ class Arrival:
         cells = min(self._tolerance, _NEAR_METRES / self._scene.map.resolution)
         return cells > 0 and _is_within(pose, goal, cells, self._scene.config.search.goal_yaw_tolerance)
 
-    def _takes_a_loop(self, start: CellPose, goal: CellPose, backwards: bool = False) -> bool:
-        return _is_loop(self._planner.open_floor_turns(start, goal, backwards=backwards))
+    def _takes_a_loop(self, start: CellPose, goal: CellPose) -> bool:
+        return _is_loop(self._planner.open_floor_turns(start, goal))
 
 
 def _is_within(pose: CellPose, other: CellPose, cells: float, radians: float) -> bool:
     return abs(other[0] - pose[0]) <= cells and angle_between(pose[1], other[1]) <= radians
-
-
-def _is_at(pose: CellPose, goal: CellPose) -> bool:
-    return _is_within(pose, goal, _AT_CELLS, _AT_RADIANS)
 
 
 def _is_loop(turns: list[float]) -> bool:

@@ -5,13 +5,10 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from planner.base.arrays import CellPose
 from planner.base.jit import inlined, kernel, routine
 from planner.collision.primitives import moved, norm, wrapped
 from planner.motion.steps import put
-from planner.plans.motion_models import STEP, Steps
+from planner.plans.motion_models import Steps
 
 _STRAIGHT_RADIANS = 1e-9
 
@@ -23,12 +20,6 @@ class Chord(NamedTuple):
     along: complex
     start_angle: float
     end_angle: float
-
-
-def biarc_between(start: CellPose, end: CellPose, gear: float) -> Steps:
-    steps = np.empty(2, STEP)
-    write_biarc(*start, end[0], start[1] + math.remainder(end[1] - start[1], math.tau), gear, steps)
-    return steps
 
 
 @inlined

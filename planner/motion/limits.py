@@ -22,6 +22,8 @@ class Limits(NamedTuple):
     """If not, `max_curvature_rate` does not apply."""
     metre: float
     """In cells."""
+    slides: bool
+    """Whether the robot can travel in a direction that it does not face, even if its planner never asks it to."""
 
 
 @lru_cache(maxsize=16)
@@ -39,4 +41,5 @@ def limits_of(config: Config, resolution: float) -> Limits:
         motion.max_curvature_rate * resolution,
         config.planned_robot.min_turning_radius > 0,
         1 / resolution,
+        config.robot.holonomic,
     )

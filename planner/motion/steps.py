@@ -11,14 +11,14 @@ import numpy as np
 from planner.base import limits
 from planner.base.arrays import CellPose, Indices, Points
 from planner.base.jit import inlined, kernel
-from planner.collision.primitives import direction, moved, norm
+from planner.collision.primitives import direction, moved, norm, wrapped
 from planner.motion.steering import is_motion, same_steering
 from planner.plans.motion_models import LINES, STEP, Steps
 from planner.plans.path import Path, check_count
 
 WIDEST_TURN = math.pi / 2
 """Between two waypoints. It is well short of the half circle that two poses would leave ambiguous."""
-_SAME_PLACE = 1e-7  # cells
+_SAME_PLACE, _SAME_YAW = 1e-7, 1e-7  # cells and radians
 _SPARE_STEPS = 1000  # most paths then need no pass to count their parts
 
 
@@ -118,7 +118,8 @@ def _merge(steps: Steps, fewest: Steps) -> int:
         while end < len(steps):
             step = steps[end]
             is_alike = step["drift"] == drift and same_steering(length, turn, step["length"], step["turn"])
-            if length * step["length"] < 0 or not is_alike:
+            is_corner = abs(wrapped(step["yaw"] - first["yaw"] - turn)) > _SAME_YAW  # of a polyline
+            if length * step["length"] < 0 or is_corner or not is_alike:
                 break
             length, turn, end = length + step["length"], turn + step["turn"], end + 1
         if is_motion(length, turn):

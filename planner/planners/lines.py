@@ -9,52 +9,41 @@ import numpy as np
 
 from planner.base.arrays import CellPose, turns_through
 from planner.collision.body import lines_are_clear
-from planner.motion.biarc import biarc_between
 from planner.motion.steps import divided, end_of, polyline
 from planner.planners.protocol import RoutePlanner
-from planner.plans.motion_models import Steps
+from planner.plans.motion_models import ARCS, LINES, Steps
 from planner.plans.path import Path
 from planner.scene.scene import Scene
 
 _CHORD_METRES, _CHORD_RADIANS = 0.095, 0.05
 CHORD_SAG_METRES = _CHORD_METRES * _CHORD_RADIANS / 8
-"""The farthest that `along_chords` strays from its arcs, for a timed robot."""
+"""The farthest that `along_chords` strays from its arcs."""
 _TANGENT_METRES = 0.004
-_STEERED_RADIANS = 0.6  # a larger error of heading is turned on the spot
 
 
 class LinePlanner(RoutePlanner):
     """For the motion model `lines`."""
 
     looks_ahead = False
-    correction_shares = 1.0, 0.5, 0.25
-
-    @property
-    def _is_timed(self) -> bool:
-        return self.scene.config.motion.max_speed is not None
 
     @classmethod
     def is_clear(cls, scene: Scene, path: Path) -> bool:
         return lines_are_clear(scene.world, path.waypoints)
 
-    def open_floor_turns(self, start: CellPose, goal: CellPose, *, backwards: bool = False) -> list[float]:
+    def open_floor_turns(self, start: CellPose, goal: CellPose) -> list[float]:
         """The turns on the spot before and after a straight line, where a heading is given."""
-        facing = start[0] - goal[0] if backwards else goal[0] - start[0]
+        facing = goal[0] - start[0]
         return turns_through([start[1], cmath.phase(facing) if facing else math.nan, goal[1]])
 
-    def correction(self, start: CellPose, goal: CellPose, gear: float) -> Path | None:
-        """One arc that meets the goal's heading. A timed robot keeps its own too, if that is not far off."""
-        if gear < 0:
-            return None
-        arc_yaw = 2 * cmath.phase(goal[0] - start[0]) - goal[1]
-        keeps_heading = self._is_timed and abs(math.remainder(start[1] - arc_yaw, math.tau)) < _STEERED_RADIANS
-        steps = biarc_between((start[0], start[1] if keeps_heading else arc_yaw), goal, gear)
-        return self.along_chords(steps, goal[0], keeps_heading, False)
+    def path_along(self, steps: Steps) -> Path:
+        parts = divided(steps, _CHORD_METRES / self.scene.map.resolution, _CHORD_RADIANS)
+        arcs = Path.of_steps(parts, end_of(parts), ARCS)
+        return Path.through(arcs.points, arcs.yaws, LINES, np.append(False, parts["length"] < 0))
 
     def along_chords(self, steps: Steps, end: complex, has_first_yaw: bool, has_last_yaw: bool) -> Path:
         """Short lines that follow some arcs. At an end that has a yaw they are tangent, which saves a turn there."""
         metre = 1 / self.scene.map.resolution
-        parts = divided(steps, _CHORD_METRES * metre if self._is_timed else math.inf, _CHORD_RADIANS)
+        parts = divided(steps, _CHORD_METRES * metre, _CHORD_RADIANS)
         parts = parts[parts["length"] != 0]
         if not len(parts):
             return polyline(np.array([end]))

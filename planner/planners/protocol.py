@@ -18,6 +18,9 @@ from planner.base.arrays import Bools, CellPose, Floats
 from planner.base.deadline import Deadline
 from planner.base.errors import InputError, PlanningError, Reason
 from planner.motion.cost import path_cost, plain_floor
+from planner.motion.steps import spaced
+from planner.motion.velocity import AT_REST, Velocity
+from planner.plans.motion_models import Steps
 from planner.plans.path import Path, joined
 from planner.scene.scene import Scene
 from planner.search.grid.search import GridSearch
@@ -32,9 +35,9 @@ class Request(NamedTuple):
     """If not, the planner need not spend its time limit on a route that is unlikely to exist."""
     smooths: bool = False
     line_after: float = 0.0
-    """The gear of a straight line that will follow the goal: 1, -1, or 0 for none."""
-    is_backing: bool = False
-    """The robot is already backing towards that line, and should go on."""
+    """The length of a line, or of a path that begins like one, that will follow the goal; negative backwards."""
+    velocity: Velocity = AT_REST
+    """At the start. The route should go on as it does, but the caller tests that."""
 
 
 @dataclass(slots=True)
@@ -50,6 +53,10 @@ class Route:
     goal_moved: bool = False
     bound: float | None = None
     """The most by which `cost` can exceed the optimum, as a factor; None promises nothing."""
+
+    def spaced_path(self, spacing: float) -> Path:
+        """With waypoints at most so far apart, and the yaws of `poses`."""
+        return spaced(self.path, spacing).with_yaws([yaw for _, yaw in self.poses])
 
     @property
     def end(self) -> CellPose:
@@ -118,8 +125,6 @@ class RoutePlanner(ABC):
 
     looks_ahead: ClassVar[bool]
     """Whether the best pose at a stop depends on the next leg, even if the robot halts there."""
-    correction_shares: ClassVar[tuple[float, ...]]
-    """The lengths of `correction` to try, in order, as shares of the usual distance for joining a path."""
     trial_seconds: ClassVar[float] = math.inf
     """How long a search may take that only serves to explain a failure."""
 
@@ -137,12 +142,12 @@ class RoutePlanner(ABC):
         """Whether a short path whose ends are on the map keeps the guarantee."""
 
     @abstractmethod
-    def open_floor_turns(self, start: CellPose, goal: CellPose, *, backwards: bool = False) -> list[float]:
-        """The changes of heading between two poses if there were no obstacles, perhaps for a robot that is backing."""
+    def open_floor_turns(self, start: CellPose, goal: CellPose) -> list[float]:
+        """The changes of heading between two poses if there were no obstacles."""
 
     @abstractmethod
-    def correction(self, start: CellPose, goal: CellPose, gear: float) -> Path | None:
-        """A gentle curve to a nearby pose, found without looking at the map; None if that takes a manoeuvre."""
+    def path_along(self, steps: Steps) -> Path:
+        """One or more motions as a path of its own motion model, with their yaws. It does not look at the map."""
 
     @property
     def bound(self) -> float | None:
@@ -157,6 +162,10 @@ class RoutePlanner(ABC):
         """By the floor under the reference point, and the gear."""
         floor = plain_floor(self.scene.world, self.scene.config.search.cost_penalty, self.reverse_penalty)
         return path_cost(floor, path.steps)
+
+    def route_of(self, path: Path) -> Route:
+        """For a path with no stops that is known to be safe."""
+        return Route(path, [path.pose(0), path.pose(-1)], self.cost_of(path))
 
     def field(self, goals: list[CellPose]) -> Field:
         """Raises Blocked for a goal that does not fit."""

@@ -30,6 +30,8 @@ class PlanData:
     """Not saved: it depends on what was planned before, and a file does not."""
     escape_length: float = 0.0
     goal_offset: float = 0.0
+    start_offset: float = 0.0
+    """From the robot's pose to the first waypoint, which lies on the plan or the approach that it was following."""
     bound: float | None = None
     """`cost` is at most this many times the optimum; None promises nothing."""
     map_name: str = ""

@@ -53,13 +53,13 @@ def _contradictions(plan: PlanData) -> Iterator[tuple[str, Bools]]:
     gap = abs(mean * seconds - lengths) - 0.01 * lengths - _ROUNDING * (1 + mean + seconds)
     yield "its speeds and times do not match the distance", _reaching(gap) > 0
     must_rest = np.zeros(len(times), bool)
-    must_rest[[0, *plan.cusps, -1]] = True
+    must_rest[[*plan.cusps, -1]] = True
     yield "the robot must be at rest here", must_rest & (speeds > _ROUNDING)
 
 
 def _usage(plan: PlanData) -> Iterator[tuple[str, Floats, float]]:
     """For each limit, what the way to each waypoint takes of it."""
-    times, speeds, _ = _columns(plan)
+    times, speeds, yaw_rates = _columns(plan)
     yaws, seconds = np.unwrap(plan.poses[:, 2]), np.diff(times) + _ROUNDING
     turns, faster = (abs(np.diff(yaws)) - _ROUNDING).clip(0), np.maximum(speeds[1:], speeds[:-1])
     bends = np.where(faster > 0, turns / (step_lengths(plan) + _ROUNDING), 0.0)
@@ -69,6 +69,7 @@ def _usage(plan: PlanData) -> Iterator[tuple[str, Floats, float]]:
     yield "max_lateral_acceleration", _reaching(bends * faster**2), _EXACT
     yield "max_yaw_rate", _reaching(np.maximum(bends * faster, turns / seconds)), _EXACT
     before, after = (poses_at(plan, times + shift)[:, 2] for shift in (-YAW_WINDOW_SECONDS, YAW_WINDOW_SECONDS))
+    before += yaw_rates[0] * (times - YAW_WINDOW_SECONDS).clip(max=0)  # a plan may start under way
     yield "max_yaw_acceleration", (abs(before + after - 2 * yaws) - _ROUNDING) / YAW_WINDOW_SECONDS**2, _AVERAGED
     if plan.motion_model == TWISTS:
         yield from _sliding_usage(plan, speeds)

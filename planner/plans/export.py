@@ -55,7 +55,7 @@ def _timing(plan: PlanData) -> list[Floats]:
 
 def _native(plan: PlanData) -> str:
     has_usual_model = plan.motion_model.name == PLANNERS[plan.algorithm].motion_model
-    fits_format_1 = plan.times is None and not plan.stops and has_usual_model
+    fits_format_1 = plan.times is None and not plan.stops and has_usual_model and not plan.start_offset
     # Format 1 has no `holonomic`, and a plan that fits it makes no use of that.
     robot = {key: value for key, value in plan.robot.to_dict().items() if key != "holonomic" or not fits_format_1}
     header = {
@@ -73,6 +73,8 @@ def _native(plan: PlanData) -> str:
         "escape_length": plan.escape_length,
         "goal_offset": plan.goal_offset,
     }
+    if plan.start_offset:
+        header["start_offset"] = plan.start_offset
     lines = [f"{key}: {_scalar(value)}\n" for key, value in header.items()]
     if not fits_format_1:
         motion = plan.motion and msgspec.structs.asdict(plan.motion)

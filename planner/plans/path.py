@@ -10,7 +10,7 @@ from typing import cast
 import numpy as np
 
 from planner.base import limits
-from planner.base.arrays import Bools, CellPose, Floats, Indices, Points
+from planner.base.arrays import Bools, CellPose, Floats, Indices, Points, wrapped
 from planner.base.errors import InputError
 from planner.plans.motion_models import STEP, MotionModel, Steps
 
@@ -76,9 +76,13 @@ class Path:
         np.abs(self.steps["length"]).cumsum(out=along[1:])
         return along
 
-    def waypoint_at(self, distance: float) -> int:
-        """The first that is this far along, or else the last."""
-        return min(int(self.distances().searchsorted(distance)), len(self.waypoints) - 1) if distance > 0 else 0
+    def waypoint_at(self, distance: float, *, latest: bool = False) -> int:
+        """The first that is this far along, or else the last. The `latest` comes after any turn on the spot there."""
+        if distance <= 0 and not latest:
+            return 0
+        along = self.distances()
+        first = min(int(along.searchsorted(distance)), len(along) - 1)
+        return int(along.searchsorted(along[first], "right")) - 1 if latest else first
 
     def poses_at(self, steps: Indices, shares: Floats) -> tuple[Points, Floats]:
         """The points and yaws at these shares of these steps."""
@@ -97,9 +101,9 @@ class Path:
     def after(self, step: int, share: float, pose: CellPose) -> Path:
         """From the pose at a share of a step to the end."""
         waypoints = _copied(self.waypoints, slice(step, None))
-        *_, length, turn, drift = waypoints.item(0)
-        waypoints[0] = *pose, length * (1 - share), turn * (1 - share), drift
-        return Path(waypoints, self.model, tuple(stop - step for stop in self.stops if stop > step))
+        _, yaw, length, turn, drift = waypoints.item(0)
+        waypoints[0] = *pose, length * (1 - share), turn * (1 - share), drift + (yaw + turn * share - pose[1])
+        return Path(waypoints, self.model, tuple(stop - step for stop in self.stops if stop >= step))
 
     def cut(self, steps: Indices, shares: Floats) -> Path:
         """The same path with a waypoint at each of these places, which are in order and strictly within their steps."""
@@ -119,8 +123,11 @@ class Path:
         return Path(waypoints, self.model, self.stops)
 
     def without_waits(self, least_length: float, least_turn: float) -> Path:
-        """Less the steps that move no more than this."""
-        moves = (np.abs(self.waypoints["length"]) > least_length) | (np.abs(self.waypoints["turn"]) > least_turn)
+        """Less the steps that move no more than this. Those that only turn lose their length, in place."""
+        moves = np.abs(self.waypoints["length"]) > least_length
+        if not moves[:-1].all():
+            self.waypoints["length"] *= moves
+            moves[:-1] |= np.abs(wrapped(np.diff(self.yaws))) > least_turn
         moves[-1] = True
         if moves.all():
             return self

@@ -30,7 +30,7 @@ _SAVED_WAYPOINTS = [
     )
     for keys in (_POSE_KEYS, _TIMED_KEYS)
 ]
-_ONLY_IN_FORMAT_2 = ("motion_model", "motion", "stops")
+_ONLY_IN_FORMAT_2 = ("motion_model", "motion", "stops", "start_offset")
 
 
 def read_plan(path: StrPath) -> dict[str, Any]:
@@ -149,6 +149,7 @@ class _Header(Record, frozen=True):
     min_clearance: Annotated[float, _clearance]
     escape_length: NotNegative = 0.0
     goal_offset: NotNegative = 0.0
+    start_offset: NotNegative = 0.0
     bound: Annotated[float | None, _bound] = None
     map: Annotated[str, values.text] = ""
     frame_id: Annotated[str, values.text] = "map"

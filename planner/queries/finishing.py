@@ -14,9 +14,10 @@ from planner.base.jit import inlined, kernel
 from planner.collision.tightest import clearance_of
 from planner.collision.validity import check_plan
 from planner.itinerary.stops import Itinerary
+from planner.itinerary.tracking import Tracking
 from planner.maps import frame
 from planner.motion.limits import limits_of
-from planner.motion.steps import spaced
+from planner.motion.velocity import Velocity
 from planner.planners.protocol import Route
 from planner.plans.motion_models import Steps
 from planner.plans.path import Path
@@ -31,11 +32,11 @@ _ROUNDING_CELLS = 1e-6
 _to_map = inlined(frame.to_map)
 
 
-def finished(scene: Scene, route: Route, itinerary: Itinerary, deadline: Deadline) -> Plan:
+def finished(scene: Scene, route: Route, itinerary: Itinerary, velocity: Velocity, deadline: Deadline) -> Plan:
     """Raises a PlanningError if the route breaks the guarantee, whichever planner made it."""
     deadline.lift()  # a safe route is not lost to the time limit
     grid, config, start, goal = scene.map, scene.config, itinerary.stops[0].pose, itinerary.stops[-1].pose
-    path = spaced(route.path, config.export.spacing / grid.resolution).with_yaws([yaw for _, yaw in route.poses])
+    path = route.spaced_path(config.export.spacing / grid.resolution)
     if len(path.waypoints) == 1 and math.isnan(path.pose(0)[1]):
         path.yaws[0] = -grid.origin[2]
     # Timing only adds waypoints to the same curves, which would make them slower to measure.
@@ -44,14 +45,16 @@ def finished(scene: Scene, route: Route, itinerary: Itinerary, deadline: Deadlin
     needs_check |= escaped > 0 or path.model is not scene.model
     timing: dict[str, Any] = {}
     if config.motion.max_speed is not None:
-        path, times, speeds, yaw_rates = _timed(scene, path, route, itinerary, deadline)
+        path, times, speeds, yaw_rates = _timed(scene, path, route, itinerary, velocity, deadline)
         timing = {"times": times.copy(), "speeds": speeds * grid.resolution, "yaw_rates": yaw_rates.copy()}
         timing["motion"] = config.motion
     poses, reverse = np.empty((len(path.waypoints), 3)), np.empty(len(path.waypoints), np.bool_)
     length = _write_poses(path.waypoints, grid.cell_side, grid.corner, grid.origin[2], poses, reverse)
     goal_offset = math.dist(poses[-1, :2], goal[:2]) if route.goal_moved else 0.0
+    start_moved = not Tracking.exact(scene).covers(grid.pose_to_cells(start), route.poses[0])
+    start_offset = math.dist(poses[0, :2], start[:2]) if start_moved else 0.0
     # The round trip through cells costs the last bits, and the ends are promised exactly.
-    for index, pose in ((0, start),) if route.goal_moved else ((0, start), (-1, goal)):
+    for index, pose in [(0, start)] * (not start_moved) + [(-1, goal)] * (not route.goal_moved):
         x, y, yaw = poses[index].tolist()
         needs_check |= abs(pose[0] - x) + abs(pose[1] - y) > _SAME_POSE
         needs_check |= path.model.yaw_error(yaw, pose[2]) > _SAME_POSE
@@ -68,6 +71,7 @@ def finished(scene: Scene, route: Route, itinerary: Itinerary, deadline: Deadlin
         min_clearance=clearance * grid.resolution,
         escape_length=route.escape_length * grid.resolution,
         goal_offset=goal_offset,
+        start_offset=start_offset,
         bound=route.bound,
         map_name=grid.name,
         allow_unknown=config.costmap.allow_unknown,
@@ -89,14 +93,16 @@ def _checked(scene: Scene, plan: Plan) -> Plan:
     raise PlanningError("unreachable", Diagnosis(message, bottleneck=verdict.place))
 
 
-def _timed(scene: Scene, path: Path, route: Route, itinerary: Itinerary, deadline: Deadline) -> Profile:
+def _timed(
+    scene: Scene, path: Path, route: Route, itinerary: Itinerary, velocity: Velocity, deadline: Deadline
+) -> Profile:
     caps = None
     if len(path.steps) and has_speed_limits(scene.costmap):
         path, caps = capped(scene.costmap, path)
     headed = [at for at, (_, yaw) in zip((*path.stops, -1), route.poses[1:]) if not math.isnan(yaw)]
     halts = [at for at, stop in zip(path.stops, itinerary.stops[1:]) if stop.halts]
     limits = limits_of(scene.config, scene.map.resolution)
-    return profile(path, limits, speed_caps=caps, halts=halts, headed=headed, deadline=deadline)
+    return profile(path, limits, velocity=velocity, speed_caps=caps, halts=halts, headed=headed, deadline=deadline)
 
 
 @kernel

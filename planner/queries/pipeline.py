@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from functools import partial
 
 from planner.base.arrays import CellPose
-from planner.base.errors import PlanningError, shown
-from planner.itinerary.approach import Approach
+from planner.collision.validity import first_unsafe_waypoint
 from planner.itinerary.arrival import Arrival
-from planner.itinerary.stops import Itinerary, Stop
-from planner.planners.protocol import Blocked, Request, Route, RoutePlanner
-from planner.plans.path import Path
+from planner.itinerary.departure import Departure
+from planner.itinerary.sections import Sections
+from planner.itinerary.stops import Itinerary
+from planner.itinerary.tracking import Tracking
+from planner.motion.velocity import AT_REST
+from planner.planners.protocol import Blocked, Route, RoutePlanner
 from planner.plans.plan import Plan
 from planner.queries.finishing import finished
-from planner.replanning.previous import Previous
-from planner.replanning.switching import PlanComparison, kept_or_fresh
+from planner.replanning.locating import Locator
+from planner.replanning.previous import Previous, Rest
+from planner.replanning.repair import Repair
+from planner.replanning.switching import PlanComparison, if_found, kept_or_fresh, kept_or_unmoved
 
-_ENTRY_NAME = "beginning of the approach"
+_CLEARLY_NEARER_METRES = 0.01
 
 
 class Pipeline:
@@ -26,91 +29,72 @@ class Pipeline:
 
     def __init__(self, planner: RoutePlanner, itinerary: Itinerary) -> None:
         self._planner, self._scene, self._itinerary = planner, planner.scene, itinerary
-        self._poses, self._metre = itinerary.poses_on(planner.scene), 1 / planner.scene.map.resolution
-        self._tolerance = itinerary.tolerance_m * self._metre
+        self._poses = itinerary.poses_on(planner.scene, Tracking.of(planner.scene).cells)
+        self._sections, self._departure = Sections(planner, itinerary, self._poses), Departure(planner, itinerary)
 
     def plan(self, previous: Plan | None = None, known: PlanComparison | None = None) -> tuple[Plan, PlanComparison]:
         """`known` is what this returned with `previous`."""
-        planner, version = self._planner, self._scene.graph.version
-        planner.deadline.check()
-        is_known = known is not None and known.version is version
-        excess = known.excess if known and is_known else math.inf
-        kept = previous and Previous(planner, self._itinerary, self._poses).kept(previous, is_map_unchanged=is_known)
-        if kept:
-            route, excess = kept_or_fresh(planner, kept.route, excess if kept.is_beside else math.inf, self._route)
+        graph = self._scene.graph
+        if previous is None or self._has_arrived():
+            route, comparison = self._fresh(None), PlanComparison(graph.version, graph.layout)
         else:
-            route, excess = self._route(), 0.0
-        return finished(self._scene, route, self._itinerary, planner.deadline), PlanComparison(version, excess)
+            route, comparison = self._replanned(previous, known)
+        return finished(
+            self._scene, route, self._itinerary, self._departure.velocity, self._planner.deadline
+        ), comparison
 
-    def _route(self) -> Route:
-        stops, poses, whole = self._itinerary.stops, self._poses, None
-        for first, last in self._itinerary.sections(looks_ahead=self._planner.looks_ahead):
-            here = whole.end if whole else poses[0]
-            leaving = self._leaving(stops[first], here, poses[first + 1]) if stops[first].approach_m else None
-            start = leaving.end if leaving else here
-            section = self._named_section([start, *poses[first + 1 : last + 1]], stops[first + 1 : last + 1])
-            if section.escape_length and (whole or leaving):
-                raise Blocked("start_blocked", start, poses[first + 1])  # only a plan's start may touch an obstacle
-            section = leaving.then(section, stops_between=False) if leaving else section
-            whole = whole.then(section, stops_between=True) if whole else section
-        assert whole
-        return whole
+    def _has_arrived(self) -> bool:
+        return len(self._poses) == 2 and self._departure.is_at_rest and Arrival.is_at(*self._poses)
 
-    def _leaving(self, stop: Stop, here: CellPose, onward: CellPose) -> Route | None:
-        """Back along a stop's approach."""
-        if abs(onward[0] - here[0]) < 1:
-            return None
-        path = Approach(here, stop.approach_m * self._metre).path_out(self._scene)
-        return self._along(path) if path else None
+    def _replanned(self, plan: Plan, known: PlanComparison | None) -> tuple[Route, PlanComparison]:
+        planner, graph = self._planner, self._scene.graph
+        previous, anew = Previous(planner, self._itinerary, self._poses), PlanComparison(graph.version, graph.layout)
+        rest = previous.rest_of(plan, self._departure.velocity)
+        fresh = partial(self._fresh, rest.route if rest and rest.is_tracked else None)
+        if not rest or not (kept := self._kept(rest, is_safe=known is not None and known.version is graph.version)):
+            return fresh(), anew
+        carried = known.on(graph) if known and kept is rest.route else None
+        if not carried and previous.has_needless_moves(kept):
+            return kept_or_unmoved(planner, kept, self._poses, fresh), anew
+        route, excess = kept_or_fresh(planner, kept, carried.excess if carried else math.inf, fresh)
+        return route, (carried or anew)._replace(excess=excess)
 
-    def _named_section(self, poses: list[CellPose], stops: list[Stop]) -> Route:
-        """`stops` are those of all the poses but the first. A failure names its station."""
-        try:
-            return self._section(poses, stops[-1].approach_m * self._metre)
-        except Blocked as blocked:
-            stop = next((stop for stop, pose in zip(stops, poses[1:]) if pose[0] == blocked.goal[0]), stops[-1])
-            if stop.name is not None:
-                blocked.goal_name = f"{blocked.goal_name and blocked.goal_name + ' of '}station {shown(stop.name)}"
-            raise
-        except PlanningError as error:
-            if stops[-1].name is None or error.reason != "goal_blocked":
-                raise
-            message = f"station {shown(stops[-1].name)}: {error}"
-            raise PlanningError(error.reason, dataclasses.replace(error.diagnosis, message=message)) from None
+    def _kept(self, rest: Rest, *, is_safe: bool) -> Route | None:
+        """The rest of the previous plan, mended if need be."""
+        scene, route, slack = self._scene, rest.route, Tracking.of(self._scene).cells
+        is_followed = rest.is_tracked and self._departure.can_drive(route, slack)
+        is_safe = is_safe or first_unsafe_waypoint(scene.costmap, scene.world, route.path, route.escape_length) is None
+        if is_followed and is_safe:
+            return route
+        start = route.poses[0] if rest.is_tracked else self._own_pose()
+        repair = Repair(self._planner, self._departure, route, self._sections.line_lengths())
+        mended = if_found(partial(repair.route, start, leaves_at_start=not is_followed))
+        return mended if mended and self._departure.can_drive(mended, slack) else None
 
-    def _section(self, poses: list[CellPose], approach_length: float) -> Route:
-        arrival = Arrival(self._planner, self._tolerance)
-        if not approach_length:
-            return arrival.route(poses, self._search)
-        approach = Approach(poses[-1], approach_length)
-        rest = approach.rest_for(self._planner, poses[-2])
-        is_backing = rest is not None and approach.length < 0 and len(poses) == 2
-        find = partial(self._docking, rest or approach, is_backing)
-        return arrival.route(poses, find, approach_length=approach.length, detours=rest is None)
+    def _fresh(self, tracked: Route | None) -> Route:
+        """From the approach line that the robot is on, or else from its place on the route that it is tracking."""
+        self._planner.deadline.check()
+        sections, slack = self._sections, Tracking.of(self._scene).cells
+        if not self._has_arrived() and (place := sections.place_on_line_in()):
+            return sections.completed(self._departure.route(place, sections.first, slack=slack))
+        if line := sections.line_out():
+            leaving = sections.first(line.dock, AT_REST, line)
+            if not self._has_left(leaving):
+                if not self._departure.can_drive(leaving, slack):
+                    leaving = self._departure.route(line.dock, partial(sections.first, line_out=line))
+                return sections.completed(leaving)
+        start = tracked.poses[0] if tracked else self._own_pose()
+        return sections.completed(self._departure.route(start, sections.first, tracked.path if tracked else None))
 
-    def _search(self, poses: list[CellPose], line_after: float = 0.0, is_backing: bool = False) -> Route:
-        smooths = self._scene.config.smoothing.enabled
-        return self._planner.route(Request(poses, self._tolerance, True, smooths, line_after, is_backing))
+    def _own_pose(self) -> CellPose:
+        """The robot's, for a route that starts right there."""
+        if not self._scene.map.contains((pose := self._poses[0])[0]):
+            raise Blocked("start_outside_map", pose, pose)
+        return pose
 
-    def _docking(self, asked: Approach, is_backing: bool, poses: list[CellPose]) -> Route:
-        """To where the line begins, and then along it."""
-        scene, before = self._scene, poses[-2]
-        approach = asked.nearest_clear(scene, before, self._tolerance, self._planner.deadline)
-        entry = approach.entry
-        try:
-            route = self._search([*poses[:-1], entry], math.copysign(1.0, approach.length), is_backing)
-        except Blocked as blocked:
-            blocked.goal_name = _ENTRY_NAME if blocked.goal[0] == entry[0] else ""
-            if approach.dock[0] != asked.dock[0]:  # the tolerance allows other docks, which were not tried
-                blocked.evidence = blocked.evidence._replace(is_proven=False)
-            raise
-        if route.goal_moved:  # the line was cut off, and moves with its beginning
-            approach = approach._replace(dock=(route.path.pose(-1)[0] + approach.dock[0] - entry[0], entry[1]))
-            if abs(approach.dock[0] - asked.dock[0]) > self._tolerance or not approach.is_clear(scene):
-                raise Blocked("unreachable", before, entry, _ENTRY_NAME)
-        line = self._along(approach.path_in(scene))
-        line.goal_moved = approach.dock[0] != asked.dock[0]
-        return route.then(line, stops_between=False)
-
-    def _along(self, line: Path) -> Route:
-        return Route(line, [line.pose(0), line.pose(-1)], self._planner.cost_of(line))
+    def _has_left(self, leaving: Route) -> bool:
+        """Whether the robot fits better on what follows a route's first line. That may come back over the line."""
+        metre, path = 1 / self._scene.map.resolution, leaving.path
+        locator, pose = Locator(path, metre, path.model.turns_body, self._departure.velocity), self._poses[0]
+        on_line, onward = locator.following(pose, 0, 1), locator.following(pose, 1, (*path.stops, len(path.steps))[0])
+        return onward.misfit < on_line.misfit - _CLEARLY_NEARER_METRES * metre

@@ -20,7 +20,7 @@ from planner.plans.path import Path
 from planner.plans.plan import Plan
 from planner.plans.sampling import track
 from planner.queries.speed_zones import check_speeds
-from planner.replanning.locating import locate
+from planner.replanning.locating import Locator
 
 _TIE_CELLS = 0.01
 
@@ -44,7 +44,7 @@ def remainder_of(grid: OccupancyMap, poses: Floats, model: MotionModel, robot: R
     path, (point, yaw) = Path.through(*grid.poses_to_cells(poses), model), grid.pose_to_cells(pose)
     if robot.holonomic and not model.turns_body:  # it may face any way as it follows the lines
         yaw = math.nan
-    step, share, (point, yaw) = locate(path, (point, yaw), range(len(path.steps)), 1 / grid.resolution, latest=False)
+    _, step, share, (point, yaw) = Locator(path, 1 / grid.resolution).earliest((point, yaw))
     place, rest = grid.to_map(point), poses[step:].copy()
     rest[0] = place.real, place.imag, math.remainder(yaw + grid.origin[2], math.tau)
     driven = path.distances()[step] + abs(path.steps["length"][step]) * share

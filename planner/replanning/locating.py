@@ -8,64 +8,123 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.base.arrays import CellPose, angle_between
+from planner.base.arrays import CellPose, Floats, angle_between
+from planner.motion.velocity import AT_REST, Velocity
 from planner.plans.path import Path
 
-_METRES_A_RADIAN = 0.1  # how much a wrong heading counts against a position
-_TIE_METRES, _UNCERTAIN_METRES = 0.02, 0.2
-"""A pass of a path that fits a pose this much worse than the best is as good, or cannot be ruled out."""
+_METRES_A_RADIAN = 0.1, 0.3, 1.5
+"""How much a wrong heading counts against a position: on a bare track, on a path with yaws, and where it shuffles."""
+_WRONG_WAY_SECONDS = 1.0  # times the speed against a step, likewise
+_STANDING_SPEED = 0.05  # m/s
+_TIE_METRES, _DOUBTFUL_METRES, _UNCERTAIN_METRES = 0.02, 0.05, 0.2
+"""A pass that fits a pose this much worse than the best is as good, may be the right one, or cannot be ruled out."""
+_SLIVER = 2e-4  # metres or radians; six decimals would not hold the direction of so small a step
 
 
 class Position(NamedTuple):
     """The pose at a share of a step."""
 
+    misfit: float
     step: int
     share: float
     pose: CellPose
 
 
-def locate(path: Path, pose: CellPose, among: range, metre: float, *, latest: bool) -> Position:
-    """The position on some steps that is nearest a pose. Its yaw, unless NaN, tells apart passes of one place.
+class Locator(NamedTuple):
+    """Finds the position nearest a pose. Its yaw, unless NaN, and the velocity tell apart passes of one place."""
 
-    A replan takes the `latest` of the passes that fit equally well. A safety check takes the earliest that the robot
-    may be on, since its pose and its tracking both err.
-    """
-    first, end, lengths = among.start, among.stop, path.waypoints["length"]
-    apart, slack = abs(path.points[first:end] - pose[0]), (_TIE_METRES if latest else _UNCERTAIN_METRES) * metre
-    reach = _fit(path, first + int(apart.argmin()), pose, metre)[0] + slack
-    near = np.flatnonzero(apart - abs(lengths[first:end]) <= reach) + first
-    fits = [_fit(path, step, pose, metre) for step in near.tolist()]
-    least = min(misfit for misfit, _ in fits)
-    ties = [fit for fit in fits if fit[0] <= least + (min(least + 1e-5 * metre, slack) if latest else slack)]
-    one_pass = [ties.pop(-1 if latest else 0)]
-    for tie in reversed(ties) if latest else ties:
-        position, step = one_pass[-1][1], tie[1].step
-        length = lengths[position.step]
-        is_beside = position.share != (0 if latest else 1) and abs(length) > 1e-9
-        if is_beside or abs(step - position.step) > 1 or lengths[step] * length < 0:
+    path: Path
+    metre: float
+    has_yaws: bool = False
+    """Whether the robot turns as the path's yaws do."""
+    velocity: Velocity = AT_REST
+    shuffles: bool = False
+    """Whether passes in both gears are near. They may be shorter than the error of position, and serve to turn."""
+
+    def following(self, pose: CellPose, first: int, last: int) -> Position:
+        """Between two waypoints, for a robot that drives the passes in turn.
+
+        One that stands where two gears meet is put on the second, or it could be sent back to the cusp for ever.
+        """
+        if first == last:
+            return self._at_waypoint(first, pose)
+        ties, lengths = self._ties(pose, first, last), self.path.waypoints["length"]
+        if self.has_yaws and len({lengths[tie.step] > 0 for tie in ties if lengths[tie.step]}) > 1:
+            ties = self._replace(shuffles=True)._ties(pose, first, last)
+        best = _first_pass(ties, lengths)
+        if abs(self.velocity.linear) <= _STANDING_SPEED * self.metre:
+            reversed_ties = [tie for tie in ties if tie.step > best.step and lengths[tie.step] * lengths[best.step] < 0]
+            if (
+                reversed_ties
+                and (second := _first_pass(reversed_ties, lengths)).misfit <= best.misfit + _TIE_METRES * self.metre
+            ):
+                best = second
+        (point, yaw), (end, end_yaw) = best.pose, self.path.pose(best.step + 1)
+        is_sliver = abs(end - point) < _SLIVER * self.metre and angle_between(yaw, end_yaw) * self.has_yaws < _SLIVER
+        return self._at_waypoint(best.step + 1, pose) if is_sliver else best
+
+    def earliest(self, pose: CellPose) -> Position:
+        """On the earliest pass that the robot may be on, as a safety check should: its pose and its tracking err."""
+        fits = self._fits(pose, 0, len(self.path.steps), _UNCERTAIN_METRES)
+        most = min(fit.misfit for fit in fits) + _UNCERTAIN_METRES * self.metre
+        return _first_pass([fit for fit in fits if fit.misfit <= most], self.path.waypoints["length"])
+
+    def _ties(self, pose: CellPose, first: int, last: int) -> list[Position]:
+        """The positions that may be the robot's. A pose that is exactly on the path leaves no doubt."""
+        fits = self._fits(pose, first, last, _DOUBTFUL_METRES)
+        least = min(fit.misfit for fit in fits)
+        most = least + (_DOUBTFUL_METRES if least > _SLIVER * self.metre else _SLIVER) * self.metre
+        return [fit for fit in fits if fit.misfit <= most]
+
+    def _fits(self, pose: CellPose, first: int, end: int, slack_m: float) -> list[Position]:
+        """On each step that may fit within so much of the best."""
+        apart = abs(self.path.points[first:end] - pose[0])
+        reach = self._fit(first + int(apart.argmin()), pose).misfit + slack_m * self.metre
+        near = np.flatnonzero(apart - abs(self.path.waypoints["length"][first:end]) <= reach) + first
+        return [self._fit(step, pose) for step in near.tolist()]
+
+    def _at_waypoint(self, index: int, pose: CellPose) -> Position:
+        place = self.path.pose(index)
+        return Position(self._misfit(pose, place), index, 0.0, place)
+
+    def _fit(self, step: int, pose: CellPose) -> Position:
+        (point, yaw), (origin, heading, length, turn, drift) = pose, self.path.waypoints.item(step)
+        end, end_heading = self.path.pose(step + 1)
+        chord, turned = end - origin, turn or math.remainder(end_heading - heading, math.tau) * self.has_yaws
+        radial = chord / (cmath.rect(1, turn) - 1) if abs(turn) > 1e-6 and length else 0j  # from the arc's centre
+        by_place = (
+            cmath.phase(1 + (point - origin) / radial) / turn if radial else ((point - origin) / (chord or 1)).real
+        )
+        # Each share counts by the square of how far the step goes in its own terms, as in a least-squares fit.
+        place_weight, yaw_weight = length**2, 0.0 if math.isnan(yaw) else (turned * self._radian) ** 2
+        by_yaw = math.remainder(yaw - heading, math.tau) / turned if yaw_weight else 0.0
+        share = (place_weight * by_place + yaw_weight * by_yaw) / (place_weight + yaw_weight or 1.0)
+        share = min(max(share, 0.0), 1.0)
+        place = (
+            origin + (radial * (cmath.rect(1, turn * share) - 1) if radial else chord * share),
+            heading + turned * share,
+        )
+        misfit = self._misfit(pose, place)
+        if self.velocity.linear and length:
+            along = self.velocity.linear * cmath.rect(math.copysign(1, length), -drift)
+            misfit += max(-along.real, 0.0) * _WRONG_WAY_SECONDS
+        return Position(misfit, step, share, place)
+
+    @property
+    def _radian(self) -> float:
+        return _METRES_A_RADIAN[self.has_yaws + self.shuffles] * self.metre
+
+    def _misfit(self, pose: CellPose, place: CellPose) -> float:
+        return abs(pose[0] - place[0]) + angle_between(pose[1], place[1]) * self._radian
+
+
+def _first_pass(ties: list[Position], lengths: Floats) -> Position:
+    """The best position on the first pass. That goes on for as long as each lies at the end of its step."""
+    one_pass = ties[:1]
+    for tie in ties[1:]:
+        before = one_pass[-1]
+        is_beside = before.share != 1 and lengths[before.step]
+        if is_beside or tie.step > before.step + 1 or lengths[tie.step] * lengths[before.step] < 0:
             break
         one_pass.append(tie)
-    return min(one_pass, key=lambda fit: fit[0])[1]
-
-
-def _fit(path: Path, step: int, pose: CellPose, metre: float) -> tuple[float, Position]:
-    """How far a pose is from a step, and the nearest position on it."""
-    (point, yaw), (origin, heading, _, turn, _) = pose, path.waypoints.item(step)
-    chord = path.pose(step + 1)[0] - origin
-    if abs(chord) < 1e-9:
-        share = _clipped(math.remainder(yaw - heading, math.tau) / turn) if turn and not math.isnan(yaw) else 0.0
-        nearest = origin
-    elif abs(turn) < 1e-6:
-        share = _clipped(((point - origin) / chord).real)
-        nearest = origin + chord * share
-    else:
-        radial = chord / (cmath.rect(1, turn) - 1)  # from the arc's centre to its beginning
-        share = _clipped(cmath.phase(1 + (point - origin) / radial) / turn)
-        nearest = origin + radial * (cmath.rect(1, turn * share) - 1)
-    heading += turn * share
-    yaw_error = angle_between(heading, yaw)
-    return abs(point - nearest) + yaw_error * _METRES_A_RADIAN * metre, Position(step, share, (nearest, heading))
-
-
-def _clipped(share: float) -> float:
-    return min(max(share, 0.0), 1.0)
+    return min(one_pass, key=lambda fit: fit.misfit)

@@ -1,4 +1,4 @@
-"""The rest of a previous plan, as a candidate for an itinerary. Everything is in the cell frame."""
+"""The rest of a previous plan, if it serves an itinerary. Everything is in the cell frame."""
 
 from __future__ import annotations
 
@@ -8,30 +8,29 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.base.arrays import CellPose
-from planner.collision.validity import is_safe
 from planner.itinerary.approach import Approach
 from planner.itinerary.arrival import Arrival
 from planner.itinerary.stops import Itinerary
+from planner.itinerary.tracking import Tracking
+from planner.motion.velocity import Velocity
 from planner.planners.protocol import Route, RoutePlanner
-from planner.plans.path import Path, joined
+from planner.plans.path import Path
 from planner.plans.plan import Plan
 from planner.plans.sampling import path_of
-from planner.replanning.joining import Join, Joining
-from planner.replanning.locating import locate
+from planner.replanning.locating import Locator
 from planner.scene.fitting import has_room
 
 _SAME_METRES = _SAME_RADIANS = 2e-5  # what six decimals in a file can do
-_ON_PLAN_METRES = _ON_PLAN_RADIANS = 2e-6
-_BESIDE_METRES = 0.25  # farther from its plan, a robot may have come nearer to another route
+_STILL_METRES = _STILL_RADIANS = 2e-6
+_STRAIGHT_METRES = 1e-3
 _LOST_METRES = 2.0
-_LONGEST_STEP_METRES = 0.25  # of the stretch that may be joined
 
 
-class Kept(NamedTuple):
+class Rest(NamedTuple):
     route: Route
-    """Onto the previous plan and along it. It has no cost yet."""
-    is_beside: bool
-    """The robot was right beside that plan, so what is known of the plan still holds."""
+    """From the place nearest the robot. It has no cost yet, and may not be safe."""
+    is_tracked: bool
+    """The robot is within the tracking tolerance of that place."""
 
 
 class Previous:
@@ -41,111 +40,84 @@ class Previous:
         self._planner, self._scene, self._poses = planner, planner.scene, poses
         self._metre = 1 / self._scene.map.resolution
         self._tolerance = itinerary.tolerance_m * self._metre
-        self._approach = Approach(poses[-1], itinerary.stops[-1].approach_m * self._metre)
+        self._approaches = [stop.approach_m * self._metre for stop in itinerary.stops[1:]]
+        self._is_timed = self._scene.config.motion.max_speed is not None
 
-    def kept(self, plan: Plan, *, is_map_unchanged: bool) -> Kept | None:
-        """None if the robot is far from the plan, or its rest is unsafe or does not serve the itinerary."""
-        start, via_count = self._poses[0], len(self._poses) - 2
+    def rest_of(self, plan: Plan, velocity: Velocity) -> Rest | None:
+        """None if the robot is far from the plan, cannot drive it, or would not call at its stops as asked."""
+        scene, start, via_count = self._scene, self._poses[0], len(self._poses) - 2
         if not self._can_drive(plan) or via_count > len(plan.stops):
             return None
-        if not via_count and Arrival(self._planner, self._tolerance).is_in_reach(*self._poses):
+        has_yaws = scene.model.turns_body or (self._is_timed and plan.times is not None)
+        old = self._as_routed(path_of(plan, scene.map), has_yaws)
+        marks = (0, *old.stops, len(old.steps))[-via_count - 2 :]
+        old.stops, poses = marks[1:-1], self._poses[1:]
+        if (
+            not len(old.steps)
+            and not via_count
+            and Arrival(self._planner, self._tolerance).counts(old.pose(0), poses[0])
+        ):
+            poses = [old.pose(0)]  # the robot had all but arrived, and was told to stay
+        elif not all(self._calls_at(old, marks[leg], marks[leg + 1], leg) for leg in range(via_count + 1)):
             return None
-        old = self._as_routed(path_of(plan, self._scene.map))
-        leg_start, *ends = (0, *old.stops, len(old.steps))[-via_count - 2 :]
-        if leg_start == ends[0] or not self._reaches_stops(old, ends, is_map_unchanged):
+        position = Locator(old, self._metre, has_yaws, velocity).following(start, marks[0], marks[1])
+        if abs(position.pose[0] - start[0]) > _LOST_METRES * self._metre:
             return None
-        # At a cusp the later pass is taken, or a robot could be sent back to it for ever.
-        position = locate(old, start, range(leg_start, ends[0]), self._metre, latest=True)
-        aside, rest = abs(position.pose[0] - start[0]), self._without_waits(old.after(*position))
-        if aside > _LOST_METRES * self._metre or not len(rest.steps):
-            return None
-        rest = _finer_at_first(rest, self._metre)
-        if not (found := self._join(rest)):
-            return None
-        join, onward = found
-        route = join.route
-        route.path, route.poses, route.bound = joined([route.path, onward]), self._poses, None
-        route.goal_moved = not self._is_same(self._poses[-1], onward.pose(-1), 0.0)
-        return Kept(route, join.is_direct and aside <= _BESIDE_METRES * self._metre)
+        place = position.pose if has_yaws or self._is_timed else (position.pose[0], start[1])
+        route = Route(old.after(position.step, position.share, position.pose), [place, *poses], 0.0)
+        route.goal_moved = not _is_within(self._poses[-1], old.pose(-1), _SAME_METRES * self._metre)
+        route.goal_moved |= poses[-1] is not self._poses[-1]
+        if plan.escape_length:
+            escape = plan.escape_length * self._metre - (old.length - route.path.length)
+            route.escape_length = escape if escape > _SAME_METRES * self._metre else 0.0
+        return Rest(route, Tracking.of(scene).covers(start, place))
+
+    def has_needless_moves(self, route: Route) -> bool:
+        """Whether the tolerance has moved a stop that is now free."""
+        return any(
+            not _is_within(pose, route.path.pose(at), _SAME_METRES * self._metre)
+            and (Approach(pose, length).is_clear(self._scene) if length else has_room(self._scene.world, *pose))
+            for pose, length, at in zip(self._poses[1:], self._approaches, (*route.path.stops, -1))
+        )
 
     def _can_drive(self, plan: Plan) -> bool:
         """Whether this robot can make the plan's motions. Whether its body fits is tested later."""
         ours = self._scene.config.planned_robot
         return (
             plan.motion_model is self._scene.model
-            and len(plan.poses) > 1
             and (ours.reverse or not plan.reverse.any())
             and plan.robot.min_turning_radius >= ours.min_turning_radius - _SAME_METRES
         )
 
-    def _as_routed(self, path: Path) -> Path:
-        """Without what exporting added, and will add again: waits, and a disc's yaws and turns on the spot."""
-        moving = self._without_waits(path)
-        moving.model.without_yaws(moving.waypoints)
+    def _as_routed(self, path: Path, has_yaws: bool) -> Path:
+        """Without what exporting added, and will add again: waits, and perhaps a disc's yaws."""
+        moving = path.without_waits(_STILL_METRES * self._metre, _STILL_RADIANS if has_yaws else math.inf)
+        if not has_yaws:
+            moving.model.without_yaws(moving.waypoints)
         return moving
 
-    def _without_waits(self, path: Path) -> Path:
-        return path.without_waits(_ON_PLAN_METRES * self._metre, _ON_PLAN_RADIANS)
-
-    def _reaches_stops(self, path: Path, ends: list[int], is_map_unchanged: bool) -> bool:
-        """A stop that the tolerance moved counts while it still needs moving."""
-        return all(
-            self._is_same(pose, path.pose(at), 0.0)
-            or (
-                self._is_same(pose, path.pose(at), self._tolerance)
-                and (is_map_unchanged or not has_room(self._scene.world, *pose))
-            )
-            for pose, at in zip(self._poses[1:], ends)
-        )
-
-    def _is_same(self, wanted: CellPose, pose: CellPose, tolerance: float) -> bool:
-        is_aligned = self._scene.model.yaw_error(pose[1], wanted[1]) <= _SAME_RADIANS
-        return is_aligned and abs(wanted[0] - pose[0]) <= tolerance + _SAME_METRES * self._metre
-
-    def _join(self, rest: Path) -> tuple[Join, Path] | None:
-        """With the path from there on, which is safe."""
-        if (last := self._last_joint(rest)) is None:
-            return None
-        (point, yaw), nearest = self._poses[0], rest.pose(0)
-        is_aligned = rest.model.yaw_error(nearest[1], yaw) <= _ON_PLAN_RADIANS
-        if is_aligned and abs(point - nearest[0]) <= _ON_PLAN_METRES * self._metre and is_safe(self._scene.world, rest):
-            return Join(Route(Path.at(nearest, rest.model), [], 0.0), 0), rest
-        joining = Joining(self._planner, self._poses[0], rest, last)
-        join = joining.by_correction() or (joining.by_search() if last and not self._is_docking(rest) else None)
-        if not join:
-            return None
-        onward = rest.between(join.at, len(rest.steps))
-        return (join, onward) if is_safe(self._scene.world, onward) else None
-
-    def _last_joint(self, rest: Path) -> int | None:
-        """A join ends by the next stop, and before the approach. None if the path does not end with that approach."""
-        last, length = rest.stops[0] if rest.stops else len(rest.steps), self._approach.length
+    def _calls_at(self, path: Path, first: int, last: int, leg: int) -> bool:
+        """Whether a leg ends at its stop, or where the tolerance may have moved that, and by its approach."""
+        wanted, end, length = self._poses[leg + 1], path.pose(last), self._approaches[leg]
+        if path.model.yaw_error(end[1], wanted[1]) > _SAME_RADIANS:
+            return False
+        if not _is_within(wanted, end, self._tolerance + _SAME_METRES * self._metre):
+            return False
         if not length:
-            return last
-        along = rest.distances()
-        if self._is_docking(rest):
-            length = math.copysign(min(abs(length), along[-1] / 2), length)
-        begins, entry = along[-1] - abs(length), Approach((rest.pose(-1)[0], self._poses[-1][1]), length).entry[0]
-        if begins <= 0 or abs(np.interp(begins, along, rest.points) - entry) > 1e-3 * self._metre:
-            return None
-        if rest.steps["length"][-1] * rest.model.along_heading(length)[0] <= 0:
-            return None
-        return min(last, int(along.searchsorted(begins + _SAME_METRES * self._metre)) - 1)
-
-    def _is_docking(self, rest: Path) -> bool:
-        """Whether the robot is on its approach, or all but. It may then use half of what is left to line up."""
-        length = abs(self._approach.length)
-        return bool(length and rest.length < length + _BESIDE_METRES * self._metre)
+            return True
+        # The leg may have begun on the line, or so near it that there was no room to join it at its beginning.
+        line, driven = (
+            Approach((end[0], wanted[1]), length).rest_for(self._scene, path.pose(first)),
+            path.between(first, last),
+        )
+        if (begins := driven.length - abs(line.length)) < -_STRAIGHT_METRES * self._metre:
+            return first == last
+        is_straight = (
+            abs(np.interp(begins, driven.distances(), driven.points) - line.entry[0]) <= _STRAIGHT_METRES * self._metre
+        )
+        gear = path.model.along_heading(length)[0]
+        return bool(is_straight and (not line.length or driven.steps["length"][-1] * gear > 0))
 
 
-def _finer_at_first(path: Path, metre: float) -> Path:
-    """Where waypoints are far apart, adds some at the distances at which the path may be joined."""
-    longest = _LONGEST_STEP_METRES * metre
-    if abs(path.steps["length"]).max() <= longest:
-        return path
-    along, wanted = path.distances(), longest * 2.0 ** np.arange(5)
-    wanted = wanted[wanted < along[-1]]
-    steps = along.searchsorted(wanted) - 1
-    behind, ahead = wanted - along[steps], along[steps + 1] - wanted
-    is_apart = np.minimum(behind, ahead) > longest / 2
-    return path.cut(steps[is_apart], (behind / (behind + ahead))[is_apart])
+def _is_within(pose: CellPose, other: CellPose, cells: float) -> bool:
+    return abs(pose[0] - other[0]) <= cells

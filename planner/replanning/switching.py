@@ -9,19 +9,34 @@ from typing import NamedTuple
 
 import numpy as np
 
+from planner.base.arrays import CellPose
 from planner.base.errors import PlanningError
 from planner.planners.protocol import Blocked, Route, RoutePlanner, UntilTimeout
 from planner.plans.path import Path
+from planner.search.grid.moves import GridGraph
 from planner.search.hierarchy.search import hierarchical_path
+
+_LEAST_COST_METRES = 5.0  # the margin is a share of no less, since costs leave out the time that a manoeuvre takes
+_MOST_UNCOMPARED = 10  # replans in a row, since slight changes can add up
 
 
 class PlanComparison(NamedTuple):
     """What is known of a plan that this planner made."""
 
     version: object
-    """That of the grid graph on which it was compared with other routes."""
+    layout: object
+    """Those of the grid graph on which it was made."""
     excess: float = 0.0
-    """How much more it cost than the best of those, in cells."""
+    """How much more it cost than the best other route, in cells, when they were last compared."""
+    uncompared: int = 0
+    """The replans since then that met a slightly changed map."""
+
+    def on(self, graph: GridGraph) -> PlanComparison | None:
+        """For the rest of the plan on a later graph. None if it must be compared with other routes again."""
+        uncompared = self.uncompared + (self.version is not graph.version)
+        if self.layout is not graph.layout or uncompared >= _MOST_UNCOMPARED:
+            return None
+        return PlanComparison(graph.version, graph.layout, self.excess, uncompared)
 
 
 def kept_or_fresh(planner: RoutePlanner, kept: Route, excess: float, find: Callable[[], Route]) -> tuple[Route, float]:
@@ -32,23 +47,43 @@ def kept_or_fresh(planner: RoutePlanner, kept: Route, excess: float, find: Calla
     return kept, math.inf
 
 
+def kept_or_unmoved(planner: RoutePlanner, kept: Route, asked: list[CellPose], find: Callable[[], Route]) -> Route:
+    """For a kept route with a moved stop that is free again. The robot goes there, unless that now takes a detour."""
+
+    def offset(route: Route) -> float:
+        return sum(abs(route.path.pose(at)[0] - pose[0]) for at, pose in zip((*route.path.stops, -1), asked[1:]))
+
+    kept.cost, search = _cost_in_grid_steps(planner, kept.path), planner.scene.config.search
+    with UntilTimeout():
+        if (fresh := if_found(find)) and (gain := offset(kept) - offset(fresh)) > 0:
+            most = (kept.cost + 2 * gain * (1 + search.cost_penalty)) * (1 + search.switch_margin)
+            return fresh if _cost_in_grid_steps(planner, fresh.path) <= most else kept
+    return kept
+
+
+def if_found(find: Callable[[], Route | None]) -> Route | None:
+    """None if there is no such route. Only the time limit and cancelling are raised."""
+    try:
+        return find()
+    except Blocked:
+        return None
+    except PlanningError as error:
+        if error.reason in ("timeout", "cancelled"):
+            raise
+        return None
+
+
 def _compared(planner: RoutePlanner, kept: Route, excess: float, find: Callable[[], Route]) -> tuple[Route, float]:
     """The cheaper tests come first, and can only favour keeping."""
     margin = planner.scene.config.search.switch_margin
-    allowed = kept.cost * margin / (1 + margin)
+    allowed = max(kept.cost, _LEAST_COST_METRES / planner.scene.map.resolution) * margin / (1 + margin)
     if excess > allowed:
         planner.grid_search.take_expansions()
         excess = max(kept.cost - _least_grid_cost(planner, kept.path), 0.0)
         kept.expansions += planner.grid_search.take_expansions()
     if excess <= allowed:
         return kept, excess
-    try:
-        fresh = find()
-    except Blocked:
-        return kept, 0.0
-    except PlanningError as error:
-        if error.reason != "goal_blocked":
-            raise
+    if not (fresh := if_found(find)):
         return kept, 0.0
     excess = max(kept.cost - _cost_in_grid_steps(planner, fresh.path), 0.0)
     return (kept, excess) if excess <= allowed else (fresh, 0.0)

@@ -8,11 +8,12 @@ from functools import partial
 
 import numpy as np
 
-from planner.base.arrays import Int8s, Window, area_of, union, window_holding
+from planner.base.arrays import Indices, Int8s, Window, area_of, union, window_holding
 from planner.base.errors import InputError
 from planner.collision.world import World, world_of
 from planner.config.settings import Config
 from planner.costmap.changes import windows_near
+from planner.costmap.clearance import SIXTEENTHS
 from planner.costmap.costs import Costmap
 from planner.keepout import MaskLayer, with_keepout
 from planner.maps.marks_layer import Marks, empty_table, marks_on, without_marks
@@ -24,6 +25,8 @@ from planner.scene.site_layers import with_site
 from planner.search.grid.moves import GridGraph
 from planner.sensing.areas import laid_on
 from planner.sensing.observations import Erasure, Expiry, Floor, Rays
+
+_JITTER_METRES = 0.15  # how far the error of a robot's pose moves a wall's marks from one scan to the next
 
 
 class Scene:
@@ -99,15 +102,20 @@ class Scene:
         """The edit that brings a stale scene up to date. Doing it twice changes nothing more."""
         assert self.stale
         area = area_of(self.stale)
-        changed = self.map.painted(area, self.map.layers) != self.map.data[area]
-        windows = windows_near(changed, self.stale, self.costmap.horizon, self.map.data.shape)
-        return partial(Scene._redo, changed=self.stale, windows=windows)
+        differs = self.map.painted(area, self.map.layers) != self.map.data[area]
+        rows, columns = np.divmod(np.flatnonzero(differs), differs.shape[1])
+        cells = rows + self.stale[0], columns + self.stale[2]
+        return partial(Scene._redo, changed=self.stale, cells=cells, were_at_edges=self._are_at_edges(cells))
 
-    def _redo(self, changed: Window, windows: list[Window]) -> None:
-        if windows:
+    def _are_at_edges(self, cells: tuple[Indices, Indices]) -> bool:
+        return bool(self.costmap.clearance[cells].max(initial=0) <= SIXTEENTHS * _JITTER_METRES / self.map.resolution)
+
+    def _redo(self, changed: Window, cells: tuple[Indices, Indices], were_at_edges: bool) -> None:
+        if windows := windows_near(*cells, self.costmap.horizon, self.map.data.shape):
             self.costmap.repaint(changed, windows)
+        is_slight = were_at_edges and self._are_at_edges(cells)
         for window in windows:
-            self.graph.refresh(window)
+            self.graph.refresh(window, is_slight=is_slight)
         for marks in marks_on(self.map):
             marks.forget_changes()
         self.stale = None

@@ -6,6 +6,7 @@ a kink) or a turn on the spot. Any two poses have one, so a band is always an ex
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from planner.base.jit import inlined, kernel, routine
 from planner.collision.primitives import moved, norm
 from planner.plans.motion_models import Steps
 from planner.plans.path import concatenated
+from planner.smoothing.aims import Aims
 from planner.smoothing.runs import Run
 
 BAND_NODE = np.dtype(
@@ -29,6 +31,7 @@ BAND_NODE = np.dtype(
         ("gear", "f8"),  # 1 forwards, -1 backwards, and 0 for a turn on the spot
         ("rest_length", "f8"),  # of the span, as it was laid
         ("from_stop", "f8"),  # cells to the nearest place where the robot stands still
+        ("braking_radius", "f8"),  # the tightest bend that a robot under way can take here, if it brakes from the start
         ("times_too_near", "i4"),  # how often the span, or the next on either side, has failed each exact test
         ("times_too_tight", "i4"),
         ("holds_point", "?"),
@@ -54,7 +57,7 @@ class Band(NamedTuple):
     """The node at the start of each leg, and the last one."""
 
 
-def lay(legs: Sequence[Steps], runs: Sequence[Run], fixed_yaws: Sequence[bool], spacing: float) -> Band:
+def lay(legs: Sequence[Steps], runs: Sequence[Run], fixed_yaws: Sequence[bool], aims: Aims) -> Band:
     """A band along the runs of some legs. `fixed_yaws` has a flag for the start of each leg, and one for the end.
 
     The legs' yaws may be unwrapped in place.
@@ -64,11 +67,11 @@ def lay(legs: Sequence[Steps], runs: Sequence[Run], fixed_yaws: Sequence[bool], 
     rows, count = [], 0
     for run in runs:
         length = sum(lengths[run.first : run.end])
-        spans = max(round(length / spacing), 2) if run.gear else 1
+        spans = max(round(length / aims.spacing), 2) if run.gear else 1
         rows.append((run.first, run.end, run.gear, spans, length / spans))
         count = stops[run.leg + 1] = count + spans
     nodes = np.zeros(count + 1, BAND_NODE)
-    _lay_runs(searched, np.array(rows), nodes)
+    _lay_runs(searched, np.array(rows), aims, nodes)
     holds_point, holds_yaw = nodes["holds_point"], nodes["holds_yaw"]
     for stop, is_fixed in zip(stops, fixed_yaws):
         holds_point[stop], holds_yaw[stop] = True, is_fixed
@@ -96,7 +99,7 @@ def pose_at(steps: Steps, position: float) -> tuple[complex, float]:
 
 
 @kernel
-def _lay_runs(searched: Steps, runs: Floats, nodes: Nodes) -> None:
+def _lay_runs(searched: Steps, runs: Floats, aims: Aims, nodes: Nodes) -> None:
     """A row of `runs` has a run's first step, end step and gear, and the number and length of its spans."""
     for index in range(1, len(searched)):
         searched[index]["yaw"] = searched[index - 1]["yaw"] + searched[index - 1]["turn"]
@@ -116,7 +119,7 @@ def _lay_runs(searched: Steps, runs: Floats, nodes: Nodes) -> None:
             node["gear"], node["rest_length"] = gear, rest_length
             node["holds_point"] |= gear == 0
         laid += spans
-    _measure_from_stops(nodes)
+    _measure_from_stops(aims, nodes)
 
 
 @inlined
@@ -129,7 +132,15 @@ def _walked(steps: Steps, step: int, end: int, distance: float) -> tuple[int, fl
 
 
 @inlined
-def _measure_from_stops(nodes: Nodes) -> None:
+def _measure_from_stops(aims: Aims, nodes: Nodes) -> None:
+    limits, square = aims.limits, aims.first_speed * aims.first_speed
+    nodes[0]["from_stop"], nodes[-1]["from_stop"] = square / (2 * limits.max_acceleration), aims.line_after
+    for node in nodes:
+        if square > 0:
+            node["braking_radius"] = max(
+                square / limits.max_lateral_acceleration, math.sqrt(square) / limits.max_yaw_rate
+            )
+        square -= 2 * limits.max_acceleration * node["rest_length"]
     for index in range(1, len(nodes) - 1):
         before, node = nodes[index - 1], nodes[index]
         node["from_stop"] = before["from_stop"] + before["rest_length"] if before["gear"] == node["gear"] else 0.0

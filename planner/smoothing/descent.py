@@ -47,7 +47,7 @@ def relax_window(world: World, aims: Aims, band: Nodes, first: int, end: int, sc
     least, share, trusted_share = math.inf, 0.0, 1.0
     for _ in range(_MOST_TRIALS):
         clear(scratch.system, unknowns)
-        cost = linearise(world, aims, nodes, high == len(band), scratch.system)
+        cost = linearise(world, aims, nodes, low == 0, high == len(band), scratch.system)
         if cost < least:
             if least - cost < _LEAST_GAIN * share * len(nodes) * aims.spacing:
                 return

@@ -15,6 +15,7 @@ from planner.collision.world import World
 from planner.config.settings import Config
 from planner.motion.room import ROOM_METRES
 from planner.motion.steps import merged
+from planner.motion.velocity import AT_REST, Velocity
 from planner.plans.motion_models import STEP, Steps
 from planner.plans.path import concatenated
 from planner.smoothing.aims import Aims, aims_of
@@ -52,17 +53,19 @@ def smooth_legs(
     resolution: float,
     legs: Sequence[Steps],
     fixed_yaws: Sequence[bool],
-    ends_straight: bool,
+    line_after: float,
     deadline: Deadline,
+    velocity: Velocity = AT_REST,
 ) -> list[Steps]:
     """The legs between some stops as one smooth curve, each still running exactly from its stop to the next.
 
-    `fixed_yaws` says for each stop, the start and the goal included, whether its heading must stay. A straight end is
-    steered for, but not promised: a stretch that cannot be smoothed within the guarantee and the turning radius stays
-    as it was searched.
+    `fixed_yaws` says for each stop, the start and the goal included, whether its heading must stay. A start that goes
+    on as the `velocity` does, and a straight end before a `line_after` of so many cells, are steered for but not
+    promised: a stretch that cannot be smoothed within the guarantee and the turning radius stays as it was searched.
     """
-    aims = aims_of(world, config, resolution, ends_straight)
     result = [merged(leg) for leg in legs]
+    first_length = next((length for leg in result for length in leg["length"].tolist() if length), 0.0)
+    aims = aims_of(world, config, resolution, velocity if velocity.faces(first_length) else AT_REST, line_after)
     for each in _PASSES:
         moving = [index for index, leg in enumerate(result) if len(leg)]
         if not moving:
@@ -70,12 +73,13 @@ def smooth_legs(
         # Stops with no motion between them are one stop.
         firsts = [0, *(index + 1 for index in moving), len(fixed_yaws)]
         fixed = [any(fixed_yaws[first:end]) for first, end in pairwise(firsts)]
-        may_spin = aims.radius == 0 and fixed[0], aims.radius == 0 and fixed[-1] and not ends_straight
+        spins = aims.radius == 0
+        may_spin = spins and fixed[0] and not aims.first_speed, spins and fixed[-1] and not line_after
         paths = [result[index] for index in moving]
         runs = runs_of(
             paths, may_spin, Pruning(each.least_end_spin, each.least_spin, each.least_run_metres / resolution)
         )
-        band = lay(paths, runs, fixed, aims.spacing)
+        band = lay(paths, runs, fixed, aims)
         relaxation = Relaxation(world, each.kept_room_metres / resolution, aims, band, deadline)
         relaxation.relax()
         is_last = each is _PASSES[-1] or is_even(band.nodes, _PASSES[-1].least_run_metres / resolution)

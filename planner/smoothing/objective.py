@@ -29,6 +29,7 @@ _LIMIT_MARGIN = 0.04  # a bend within this share of the tightest allowed is push
 _BEYOND_LIMIT = 100.0  # the weight of that push
 _PULL_BACK = 0.6  # towards the searched path, for a span that came too near an obstacle
 _END_CURVATURE = 100.0  # times the price of the same change of curvature elsewhere
+_UNBRAKED_STEERING = 20.0  # times the price of steering, added for a robot at top speed that has no room to slow down
 _SPIN_ROUNDING = 0.1  # radians
 
 
@@ -38,7 +39,7 @@ class _Bend(NamedTuple):
 
 
 @routine
-def linearise(world: World, aims: Aims, nodes: Nodes, ends_path: bool, system: Floats) -> float:
+def linearise(world: World, aims: Aims, nodes: Nodes, starts_path: bool, ends_path: bool, system: Floats) -> float:
     """The cost of the spans between some consecutive nodes."""
     total, last_gear, last = 0.0, 0.0, _Bend(0.0, (0.0, 0.0, 0.0, 0.0, 0.0, 0.0))
     for index in range(len(nodes) - 1):
@@ -60,11 +61,15 @@ def linearise(world: World, aims: Aims, nodes: Nodes, ends_path: bool, system: F
         speed = min(max(speed, _SLOWEST * top_speed), top_speed)
 
         pace = aims.limits.max_speed / top_speed + surroundings_pace(world, aims, nodes, index, chord, system)
+        radius = max(aims.radius, node["braking_radius"])
         for bend in opening, closing:
-            pace += _bending_pace(aims, bend, speed, node["times_too_tight"], chord.length / 2, first, system) / 2
+            pace += (
+                _bending_pace(aims, bend, speed, radius, node["times_too_tight"], chord.length / 2, first, system) / 2
+            )
         total += _length(chord, pace, node["rest_length"], first, system)
 
         weight = steering_weight(aims, speed) / (node["rest_length"] / 2)
+        weight *= 1 + _UNBRAKED_STEERING * node["braking_radius"] * aims.limits.max_lateral_acceleration / top_speed**2
         total += _steering_within(opening, closing, weight, first, system)
         if last_gear == gear:
             total += _steering_across(last, opening, 1.0, weight, first, system)
@@ -72,7 +77,11 @@ def linearise(world: World, aims: Aims, nodes: Nodes, ends_path: bool, system: F
             # At rest, steering takes a time proportional to the change. This parabola has that slope at the limit.
             weight_at_rest = aims.limits.max_speed / aims.limits.max_curvature_rate * aims.radius / 2
             total += _steering_across(last, opening, -1.0, weight_at_rest, first, system)
-        if ends_path and index == len(nodes) - 2 and aims.ends_straight:
+        if starts_path and index == 0 and aims.first_speed:
+            # A slow robot changes its curvature within a short way, and its odometry says little of it.
+            kept = _END_CURVATURE * weight * min(aims.first_speed / top_speed, 1.0) ** 2
+            total += _squared(opening.value - aims.first_bend, opening.gradient, kept, first, system)
+        if ends_path and index == len(nodes) - 2 and aims.line_after:
             total += _squared(closing.value, closing.gradient, _END_CURVATURE * weight, first, system)
         last_gear, last = gear, closing
     return total
@@ -105,10 +114,17 @@ def _bend(chord: Chord, turn: float, by_start_angle: float, by_end_angle: float)
 
 @inlined
 def _bending_pace(
-    aims: Aims, bend: _Bend, speed: float, times_too_tight: int, length: float, first: int, system: Floats
+    aims: Aims,
+    bend: _Bend,
+    speed: float,
+    radius: float,
+    times_too_tight: int,
+    length: float,
+    first: int,
+    system: Floats,
 ) -> float:
-    """The cost per cell of slowing for an arc, and of steering nearly to the curvature limit."""
-    limits, value, radius = aims.limits, bend.value, aims.radius
+    """The cost per cell of slowing for an arc, and of steering nearly to the tightest `radius`."""
+    limits, value = aims.limits, bend.value
     free_radius = max(speed * speed / limits.max_lateral_acceleration, speed / limits.max_yaw_rate)
     free_radius = min(free_radius, aims.widest_radius)
     # The second part is what an arc is longer than its chord.

@@ -21,6 +21,7 @@ SLIGHT_CORNER = 0.15
 """The most radians by which a polyline may bend under a robot that does not stop."""
 _TURNING_M = 0.1  # how far from a slight corner the robot begins to turn
 _ALIGNED = 1e-3  # radians that are not worth a turn on the spot
+_ROUNDING = 1e-4  # radians, in the direction of a step that was read from a file
 _MOST_EACH = 7  # for a waypoint: itself, one on either side, and two turns on the spot in two halves each
 
 
@@ -34,9 +35,12 @@ class _Faced(NamedTuple):
 def with_turns(
     polyline: Path, limits: Limits, caps: Floats, halts: Sequence[int], headed: Sequence[int]
 ) -> tuple[Path, Floats, list[int]]:
-    """The polyline with a turn on each step, a speed cap for each step, and the halts among its waypoints."""
+    """The polyline with a turn on each step, a speed cap for each step, and the halts among its waypoints.
+
+    A waypoint that is `headed` or has a drift keeps its yaw. So a polyline that was timed before stays as it is.
+    """
     size = len(polyline.waypoints)
-    headings = np.full(size, math.nan)
+    headings = np.where(polyline.waypoints["drift"], polyline.yaws, math.nan)
     headings[list(headed)] = polyline.yaws[list(headed)]
     faced = _Faced(np.empty(_MOST_EACH * size, STEP), np.empty(_MOST_EACH * size), np.empty(size, np.intp))
     count = _face(limits, polyline.waypoints, headings, caps, faced)
@@ -46,29 +50,30 @@ def with_turns(
 
 @kernel
 def _face(limits: Limits, waypoints: Steps, headings: Floats, caps: Floats, faced: _Faced) -> int:
-    reach, count, corner_before = _TURNING_M * limits.metre, 1, 0.0
+    reach, count, cap_before, turns_before = _TURNING_M * limits.metre, 1, math.inf, False
     put(faced.waypoints, 0, waypoints[0]["point"], waypoints[0]["yaw"], 0.0, 0.0, 0.0)
     for index in range(len(waypoints)):
         inward, onward = _heading(waypoints, index - 1), _heading(waypoints, index)
-        passing, corner = _passing(waypoints, index, inward, onward, headings[index], reach)
+        yaw = _tangent(waypoints, index, inward, onward, reach) if math.isnan(headings[index]) else headings[index]
+        arriving = yaw if _may_face(limits, headings, index - 1, inward, yaw) else inward
+        leaving = yaw if _may_face(limits, headings, index, onward, yaw) else onward
+        corner = abs(wrapped(onward - inward)) if arriving == yaw == leaving else 0.0
+        cap_after = limits.max_lateral_acceleration * JUMP_SECONDS / corner if 0 < corner <= SLIGHT_CORNER else math.inf
         if not math.isnan(inward):
             before, point, cap = waypoints[index - 1], waypoints[index]["point"], caps[index - 1]
-            cap_before = (
-                min(cap, limits.max_lateral_acceleration * JUMP_SECONDS / corner_before) if corner_before else cap
-            )
-            cap_after = min(cap, limits.max_lateral_acceleration * JUMP_SECONDS / corner) if corner else cap
             length, share, done = before["length"], reach / abs(before["length"]), 0.0
-            for at, is_turning, part_cap in (share, corner_before > 0, cap_before), (1 - share, corner > 0, cap):
+            cap_before, turns_after = min(cap, cap_before), _is_slightly_off(arriving, inward)
+            for at, is_turning, part_cap in (share, turns_before, cap_before), (1 - share, turns_after, cap):
                 if share < 0.4 and is_turning:
                     place = between(before["point"], point, at)
                     count, done = _append(faced, count, place, inward, length * (at - done), part_cap), at
-            cap = cap_after if done else min(cap_before, cap_after)
-            count = _append(faced, count, point, inward if math.isnan(passing) else passing, length * (1 - done), cap)
-        if math.isnan(passing):
-            count = _spin(faced, count, headings[index], 1e-9 if math.isnan(onward) else _ALIGNED)
-        faced.places[index], corner_before = count - 1, corner
-        if math.isnan(passing):
-            count = _spin(faced, count, onward, _ALIGNED)
+            cap = min(cap if done else cap_before, cap_after)
+            count = _append(faced, count, point, arriving, length * (1 - done), cap)
+        count = _spin(faced, count, yaw, 1e-9 if math.isnan(onward) else _ALIGNED)
+        faced.places[index], cap_before, turns_before = count - 1, cap_after, _is_slightly_off(leaving, onward)
+        if corner > SLIGHT_CORNER:  # it stops, though it need not turn
+            count = _append(faced, count, waypoints[index]["point"], yaw, 0.0, math.inf)
+        count = _spin(faced, count, leaving, _ALIGNED)
     return count
 
 
@@ -81,20 +86,27 @@ def _heading(waypoints: Steps, index: int) -> float:
 
 
 @inlined
-def _passing(
-    waypoints: Steps, index: int, inward: float, onward: float, heading: float, reach: float
-) -> tuple[float, float]:
-    """The yaw with which the robot passes a waypoint and the corner's angle; NaN and 0 if it must turn on the spot."""
-    if math.isnan(onward) and abs(wrapped(heading - inward)) <= _ALIGNED:
-        return heading, 0.0
+def _tangent(waypoints: Steps, index: int, inward: float, onward: float, reach: float) -> float:
+    """The yaw with which the robot passes a slight corner; NaN if the corner is sharp, or is an end."""
     corner = wrapped(onward - inward)
     if not abs(corner) <= SLIGHT_CORNER:
-        return math.nan, 0.0
+        return math.nan
     before, after = min(abs(waypoints[index - 1]["length"]), reach), min(abs(waypoints[index]["length"]), reach)
-    tangent, angle = inward + corner * before / (before + after), abs(corner) if abs(corner) > 1e-7 else 0.0
+    return float(inward + corner * before / (before + after))
+
+
+@routine
+def _may_face(limits: Limits, headings: Floats, step: int, heading: float, yaw: float) -> bool:
+    """Whether the robot may have a yaw at one end of a step: nearly the step's own, or one that it slides with."""
     if math.isnan(heading):
-        return tangent, angle
-    return (heading, angle) if abs(wrapped(heading - tangent)) <= angle + _ALIGNED else (math.nan, 0.0)
+        return False
+    slides = limits.slides and abs(wrapped(headings[step + 1] - headings[step])) <= SLIGHT_CORNER
+    return slides or abs(wrapped(yaw - heading)) <= SLIGHT_CORNER
+
+
+@inlined
+def _is_slightly_off(yaw: float, heading: float) -> bool:
+    return _ROUNDING < abs(wrapped(yaw - heading)) <= SLIGHT_CORNER
 
 
 @routine

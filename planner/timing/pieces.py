@@ -13,6 +13,7 @@ import numpy as np
 from planner.base.arrays import Floats, Records
 from planner.base.jit import inlined, kernel, routine
 from planner.motion.limits import Limits
+from planner.motion.velocity import Velocity
 from planner.plans.motion_models import Steps
 
 JOINT = np.dtype([(name, "f8") for name in ("jump", "window", "reach_back")] + [("rests", "?")], align=True)
@@ -41,9 +42,11 @@ _NEGLIGIBLE = 0.02  # of a limit, at top speed
 
 
 @kernel
-def cut(limits: Limits, steps: Steps, caps: Floats, joints: Records, pieces: Records) -> int:
+def cut(limits: Limits, steps: Steps, caps: Floats, velocity: Velocity, joints: Records, pieces: Records) -> int:
     """Writes up to three pieces a step and one of no size at the end, and returns their count without that one."""
     _find_jumps(limits, steps, joints)
+    lagging_cap = math.inf if joints[0]["rests"] else _lagging_cap(limits, steps, velocity)
+    joints[0]["window"] = 2 * _NARROWEST_STEERING_M * limits.metre if lagging_cap < limits.max_speed else 0.0
     count, reach, margin = 0, 0.0, 0.0
     for step in range(len(steps)):
         joint, following, length, turn = joints[step], joints[step + 1], steps[step]["length"], steps[step]["turn"]
@@ -66,12 +69,31 @@ def cut(limits: Limits, steps: Steps, caps: Floats, joints: Records, pieces: Rec
     for index in range(count):
         step = pieces[index]["step"]
         _set_cap(limits, pieces, index, steps[step]["length"] < 0, caps[step])
+    index, left = 0, joints[0]["window"] / 2
+    while left > _LEAST_CUT * joints[0]["window"] / 2 and not pieces[index]["rests"]:
+        pieces[index]["cap"] = min(pieces[index]["cap"], lagging_cap)
+        index, left = index + 1, left - pieces[index]["size"]
     return count
+
+
+@inlined
+def _lagging_cap(limits: Limits, steps: Steps, velocity: Velocity) -> float:
+    """A robot that is under way, and has yet to steer to the path's curvature, gains no speed meanwhile."""
+    if not limits.is_steered:
+        return math.inf
+    window, curvature = _NARROWEST_STEERING_M * limits.metre, velocity.yaw_rate / velocity.linear.real
+    least, most, walked = math.inf, -math.inf, 0.0
+    for step in steps:  # it may be steering for a jump just ahead already
+        if walked < window and step["length"] * velocity.linear.real > 0:
+            least, most = min(least, step["turn"] / step["length"]), max(most, step["turn"] / step["length"])
+        walked += abs(step["length"])
+    jump = max(least - curvature, curvature - most, 0.0)
+    return float(max(abs(velocity.linear), limits.max_curvature_rate * window / jump))
 
 
 @routine
 def _find_jumps(limits: Limits, steps: Steps, joints: Records) -> None:
-    joints[0]["rests"] = joints[len(steps)]["rests"] = True
+    joints[len(steps)]["rests"] = True
     top = max(limits.max_speed, limits.max_reverse_speed)
     binding = min(limits.max_yaw_acceleration / top, limits.max_curvature_rate if limits.is_steered else math.inf) / top
     for index in range(len(steps) - 1, 0, -1):
@@ -103,7 +125,7 @@ def _share_in_window(limits: Limits, steps: Steps, joints: Records, at: int) -> 
     gap = 1.5 * widest
     for sense in -1, 1:  # the next jump needs its own share of the way
         index, walked = at + sense, abs(steps[at + min(sense, 0)]["length"])
-        while walked < gap and not joints[index]["rests"] and joints[index]["window"] == 0:
+        while walked < gap and index > 0 and not joints[index]["rests"] and joints[index]["window"] == 0:
             index, walked = index + sense, walked + abs(steps[index + min(sense, 0)]["length"])
         if joints[index]["rests"] or joints[index]["jump"] * joints[at]["jump"] > 0:
             gap = min(gap, walked)
@@ -140,7 +162,7 @@ def _spread(limits: Limits, pieces: Records, at: int, jump: float, window: float
     sharpness = max(1.0, window / _yaw_rate_window(limits, abs(jump)))
     for sense in -1, 1:
         index, left = at + min(sense, 0), window / 2
-        while left > 0:
+        while left > 0 and index >= 0:
             piece, edge = pieces[index], pieces[index + max(sense, 0)]
             change = jump * min(left, piece["size"]) / window
             piece["steering"] += change * steered_share

@@ -1,4 +1,4 @@
-"""The quickest speeds along a path, from rest to rest: one pass forwards for speeding up, one backwards for braking.
+"""The quickest speeds along a path that ends at rest: one pass forwards for speeding up, one backwards for braking.
 
 This is time-optimal path parameterisation by numerical integration (Bobrow, Dubowsky and Gibson, 1985). Between two of
 the waypoints that come out, acceleration is constant. Turns on the spot are timed alike, in radians.
@@ -6,6 +6,7 @@ the waypoints that come out, acceleration is constant. Turns on the spot are tim
 
 from __future__ import annotations
 
+import cmath
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,11 +19,12 @@ from planner.base.jit import inlined, kernel, routine
 from planner.collision.primitives import between, moved
 from planner.motion.limits import Limits
 from planner.motion.steps import put
+from planner.motion.velocity import AT_REST, Velocity
 from planner.plans.excess import YAW_WINDOW_SECONDS
 from planner.plans.motion_models import STEP, Steps
 from planner.plans.path import Path, check_count
 from planner.plans.sampling import share_driven
-from planner.timing.facing import with_turns
+from planner.timing.facing import SLIGHT_CORNER, with_turns
 from planner.timing.pieces import JOINT, PIECE, cut
 from planner.timing.sliding import sliding_limits
 
@@ -42,11 +44,17 @@ class Profile(NamedTuple):
     """Along the path, in cells a second; never negative."""
     yaw_rates: Floats
 
+    @property
+    def first_velocity(self) -> Velocity:
+        return Velocity.on(self.path, 0, self.speeds.item(0) or abs(self.yaw_rates.item(0)))
+
 
 class _Input(NamedTuple):
     waypoints: Steps
     is_polyline: bool
     """If so, its steps are straight although the yaw turns along them."""
+    first_rate: float
+    """The speed to start at, or the yaw rate if the first step is a turn on the spot."""
 
 
 class _Output(NamedTuple):
@@ -60,6 +68,7 @@ def profile(
     path: Path,
     limits: Limits,
     *,
+    velocity: Velocity = AT_REST,
     speed_caps: Floats | None = None,
     halts: Sequence[int] = (),
     headed: Sequence[int] = (),
@@ -70,9 +79,10 @@ def profile(
     Args:
         path: Of any motion model.
         limits: The robot's.
+        velocity: The robot's at the start. The profile begins with as much of it as the path allows.
         speed_caps: The highest speed on each step: above 0, or inf.
         halts: The waypoints at which to come to rest.
-        headed: The waypoints of a polyline whose yaws the robot must take. Elsewhere it faces along the line.
+        headed: The waypoints of a polyline whose yaws the robot must take, besides those that have a drift.
         deadline: Checked between passes.
     """
     is_polyline = not path.model.turns_body
@@ -81,11 +91,12 @@ def profile(
         path, caps, halts = with_turns(path, limits, caps, halts, headed)
     if path.waypoints["drift"].any():
         caps, halts = sliding_limits(path.steps, limits, caps, halts)
-    given, size = _Input(path.waypoints, is_polyline), len(path.waypoints)
+    given, size = _Input(path.waypoints, is_polyline, _first_rate(path, velocity)), len(path.waypoints)
     joints, pieces = np.zeros(size, JOINT), np.empty(3 * size, PIECE)
+    joints["rests"][0] = not given.first_rate
     if len(halts):
         joints["rests"][list(halts)] = True
-    pieces = pieces[: cut(limits, path.steps, caps, joints, pieces) + 1]
+    pieces = pieces[: cut(limits, path.steps, caps, velocity, joints, pieces) + 1]
     output = _Output(np.empty(4 * len(pieces), STEP), np.empty((4, 4 * len(pieces))), np.zeros(size, np.intp))
     for _ in range(_MOST_PASSES):
         count = _drive(limits, given, pieces, output)
@@ -98,10 +109,22 @@ def profile(
     return Profile(timed, *output.columns[:_TURNED, :count])
 
 
+def _first_rate(path: Path, velocity: Velocity) -> float:
+    """The part of a velocity that goes along the first step."""
+    if velocity == AT_REST or not len(path.steps):
+        return 0.0
+    unit = Velocity.on(path, 0, 1.0)
+    if not unit.linear:
+        return max(velocity.yaw_rate * unit.yaw_rate, 0.0)
+    speed, angle = cmath.polar(velocity.linear / unit.linear)
+    return speed if abs(angle) <= SLIGHT_CORNER else max(speed * math.cos(angle), 0.0)
+
+
 @kernel
 def _drive(limits: Limits, given: _Input, pieces: Records, output: _Output) -> int:
     """Writes the timed waypoints, and returns their count."""
-    last = len(pieces) - 1
+    first, last = pieces[0], len(pieces) - 1
+    first["entry"] = 0.0 if first["rests"] else min(given.first_rate, first["cap"])
     for index in range(last):
         following = pieces[index + 1]
         if not following["rests"]:
@@ -111,6 +134,7 @@ def _drive(limits: Limits, given: _Input, pieces: Records, output: _Output) -> i
         pieces[index]["entry"] = min(pieces[index]["entry"], braked)
     put(output.waypoints, 0, given.waypoints[0]["point"], given.waypoints[0]["yaw"], 0.0, 0.0, 0.0)
     output.columns[:, 0], count = 0.0, 1
+    _write_rates(output.columns, 0, given.waypoints[0]["length"], given.waypoints[0]["turn"], first["entry"])
     for index in range(last):
         count = _write_piece(limits, given, pieces, index, output, count)
         output.places[pieces[index]["step"] + 1] = pieces[index]["last_written"] = count - 1
@@ -147,8 +171,8 @@ def _turned_at(columns: Floats, count: int, index: int, time: float) -> tuple[in
     """The last waypoint up to a time, looking from `index` on, and how far the robot has turned by that time."""
     while index < count - 1 and columns[_TIME, index + 1] <= time:
         index += 1
-    if index == count - 1 or time <= 0:
-        return index, columns[_TURNED, index]
+    if index == count - 1 or time <= 0:  # before the start, the robot turned as it does there
+        return index, columns[_TURNED, index] + columns[_YAW_RATE, 0] * min(time, 0.0)
     before, after = columns[_SPEED, index], columns[_SPEED, index + 1]
     if before + after == 0:
         before, after = abs(columns[_YAW_RATE, index]) + 1e-12, abs(columns[_YAW_RATE, index + 1]) + 1e-12
@@ -227,7 +251,13 @@ def _write(
     before = output.waypoints[count - 1]
     before["length"], before["turn"], before["drift"] = length * (share - done), turn * (share - done), step["drift"]
     put(output.waypoints, count, point, yaw, 0.0, 0.0, 0.0)
-    columns[_TIME, count], columns[_SPEED, count] = columns[_TIME, count - 1] + seconds, rate if length else 0.0
-    columns[_YAW_RATE, count] = rate * turn / abs(length or turn) if turn else 0.0
+    columns[_TIME, count] = columns[_TIME, count - 1] + seconds
     columns[_TURNED, count] = columns[_TURNED, count - 1] + before["turn"]
+    _write_rates(columns, count, length, turn, rate)
     return count + 1
+
+
+@inlined
+def _write_rates(columns: Floats, index: int, length: float, turn: float, rate: float) -> None:
+    columns[_SPEED, index] = rate if length else 0.0
+    columns[_YAW_RATE, index] = rate * turn / abs(length or turn) if turn else 0.0

@@ -41,7 +41,7 @@ def test_the_last_stretch_is_straight_aligned_and_in_one_gear(robot, length, set
 @pytest.mark.parametrize("settings", [{"search.reverse_penalty": 49}, {"motion.max_speed": 1}])
 def test_a_robot_on_its_way_in_carries_on(robot, length, left, aside, askew, settings):
     plan = docked(robot, (9 - left * length, 4 + aside, askew), length, settings)
-    assert plan.length == pytest.approx(abs(left * length), abs=0.02)
+    assert plan.length == pytest.approx(abs(min(left, 1) * length))
     assert np.abs(plan.poses[:, 2]).max() < 0.6
 
 

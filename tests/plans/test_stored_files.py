@@ -73,6 +73,16 @@ def test_a_plan_in_format_2_opens_whole(text, tmp_path):
     assert plan.dumps() == PLAN_2
 
 
+def test_a_plan_in_format_2_that_starts_under_way_opens_whole(tmp_path):
+    text = PLAN_2.replace("motion_model", "start_offset: 0.030000\nmotion_model").replace("time: 1.0", "time: 0.5")
+    text = text.replace("time: 0.000000, speed: 0.000000", "time: 0.000000, speed: 0.500000")
+    (tmp_path / "plan.yaml").write_text(text)
+    plan = Plan.load(tmp_path / "plan.yaml")
+    assert (plan.start_offset, plan.speeds[0]) == (0.03, 0.5)
+    assert plan.sample([0.25])[0] == pytest.approx([0.875, 2, 0])
+    assert plan.dumps() == text
+
+
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [

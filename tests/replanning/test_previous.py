@@ -51,7 +51,7 @@ def test_a_robot_that_replans_from_files_as_it_drives_arrives(settings, tmp_path
         start = plan.poses[np.searchsorted(along, 0.3)] + rng.normal(0, 0.01, 3)
         plan.save(tmp_path / "plan.yaml")
         plan = planner.plan(start, goal, previous=Plan.load(tmp_path / "plan.yaml"))
-        assert_sound(planner, plan, start, goal)
+        assert_sound(planner, plan, start, goal if plan.length else None)
     assert np.hypot(*(start[:2] - goal[:2])) < 2
 
 

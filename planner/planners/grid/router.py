@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import cmath
 import itertools
 import math
 
@@ -13,6 +12,7 @@ from planner.base.deadline import Deadline
 from planner.collision.body import disc_fits
 from planner.motion.room import padded
 from planner.motion.steps import driven, polyline
+from planner.motion.velocity import AT_REST
 from planner.planners.grid.escape import way_out
 from planner.planners.grid.floods import GridField, flooded_costs
 from planner.planners.grid.gaps import leg_through_gaps
@@ -35,8 +35,6 @@ class GridPlanner(LinePlanner):
 
     def route(self, request: Request) -> Route:
         if request.line_after < 0:
-            if request.is_backing and (backed := self._backing(*request.poses)):
-                return backed
             # Its legs run forwards, and it has yet to turn round at the goal, so it may arrive at any heading.
             request = request._replace(poses=[*request.poses[:-1], (request.poses[-1][0], math.nan)], line_after=0.0)
         scene, search, deadline, poses = self.scene, self.grid_search, self.deadline, request.poses
@@ -74,12 +72,6 @@ class GridPlanner(LinePlanner):
         centre = np.array([self.scene.graph.centre_of(0)])
         path_along(self.scene.world, np.zeros(1, np.int64), centre, centre, self.deadline)
 
-    def _backing(self, start: CellPose, goal: CellPose) -> Route | None:
-        """One line, backwards."""
-        distance, facing = cmath.polar(start[0] - goal[0])
-        line = Path.straight(start[0], goal[0], facing, -distance, self.scene.model)
-        return Route(line, [start, goal], self.cost_of(line)) if self.is_clear(self.scene, line) else None
-
     def _leg_to_nearest(self, start: complex, goal: complex, tolerance: float) -> GridLeg | None:
         for point, _ in nearest_fits(self.scene.world, goal, 0.0, tolerance, self.deadline):
             if leg := find_leg(self.scene, self.grid_search, start, point, self.deadline):
@@ -99,19 +91,20 @@ class GridPlanner(LinePlanner):
         if uses_band:
             yaws = [math.nan if len(escape) > 1 else request.poses[0][1], *(yaw for _, yaw in request.poses[1:])]
             with UntilTimeout():
-                paths = self._quick_to_drive(paths, yaws, request.line_after)
+                paths = self._quick_to_drive(paths, yaws, request)
         route = Route(joined(paths, at_stops=True), request.poses, cost)
         if len(escape) > 1:
             leaving = polyline(np.array(escape), keeps_all=config.export.spacing > 0)
             route.path, route.escape_length = joined([leaving, route.path]), leaving.length
         return route
 
-    def _quick_to_drive(self, legs: list[Path], yaws: list[float], line_after: float) -> list[Path]:
+    def _quick_to_drive(self, legs: list[Path], yaws: list[float], request: Request) -> list[Path]:
         """Straight legs as the band smooths them, in short chords. `yaws` are those at the stops, or NaN."""
         scene, has_yaw = self.scene, [not math.isnan(yaw) for yaw in yaws]
         world = padded(scene.world, CHORD_SAG_METRES / scene.map.resolution)
+        spun, velocity = _with_spins(legs, yaws), request.velocity if has_yaw[0] else AT_REST
         arcs = smooth_legs(
-            world, scene.config, scene.map.resolution, _with_spins(legs, yaws), has_yaw, bool(line_after), self.deadline
+            world, scene.config, scene.map.resolution, spun, has_yaw, request.line_after, self.deadline, velocity
         )
         paths = [
             self.along_chords(steps, leg.pose(-1)[0], *ends)

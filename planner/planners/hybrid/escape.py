@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 from planner.base.arrays import CellPose
 from planner.base.deadline import Deadline
-from planner.base.jit import kernel, routine
+from planner.base.jit import kernel
 from planner.collision.body import fits
-from planner.collision.contact import longest_escape, without_contact
-from planner.collision.primitives import depth_in, direction, moved
-from planner.collision.segments import segment_distance
+from planner.collision.contact import longest_escape, overlap_depth, without_contact
+from planner.collision.primitives import moved
 from planner.collision.validity import is_safe
 from planner.collision.world import World
 from planner.motion.cost import Floor
@@ -121,33 +120,17 @@ def _length_to_fit(world: World, point: complex, yaw: float, opening: _Opening, 
     """The signed length of the opening's arc up to the first pose that fits, or 0 if the overlap deepens first."""
     size, curvature = world.reach + world.margin, opening.curvature
     stride = max(0.25, size / 100)
-    least = _overlap(world, point, yaw)
+    least = overlap_depth(world, point, yaw)
     before_arc = math.ceil((abs(opening.spin) * world.reach + abs(opening.shunt)) / stride)
     farthest = min(2 * size + math.pi / 2 / abs(curvature), longest) if curvature else 2 * size
     for sample in range(1, before_arc + int(farthest / stride) + 2):
         share, length = min(sample / max(before_arc, 1), 1.0), opening.gear * stride * max(sample - before_arc, 0)
         heading, turn = yaw + opening.spin * share, length * curvature
         place = moved(moved(point, yaw, opening.shunt * share, 0.0), heading + opening.drift, length, turn)
-        overlap = _overlap(world, place, heading + turn)
+        overlap = overlap_depth(world, place, heading + turn)
         if overlap > least + slack:
             break
         least = min(least, overlap)
         if length and fits(world, place, heading + turn):
             return length
     return 0.0
-
-
-@routine
-def _overlap(world: World, point: complex, yaw: float) -> float:
-    """How deep the body is in obstacles, in cells. For a polygon, the root of the squared depths of all cells."""
-    if len(world.outline) == 1:
-        return world.margin - segment_distance(world, point, point, world.margin)
-    rows, columns = world.clearance.shape
-    halo = world.margin + math.sqrt(0.5)
-    reach, inverse, total = world.reach + halo, direction(-yaw), 0.0
-    for row in range(int(max(point.imag - reach, 0)), int(min(point.imag + reach + 1, rows))):
-        for column in range(int(max(point.real - reach, 0)), int(min(point.real + reach + 1, columns))):
-            if world.clearance[row, column] == 0:
-                depth = depth_in(world.outline, (complex(column + 0.5, row + 0.5) - point) * inverse)
-                total += max(halo + depth, 0.0) ** 2
-    return math.sqrt(total)

@@ -9,6 +9,7 @@ import numpy as np
 
 from planner.motion.cost import Floor, floor_of
 from planner.motion.steps import driven, end_of, length_of, merged
+from planner.motion.velocity import AT_REST
 from planner.planners.arcs import ArcPlanner
 from planner.planners.hybrid.barriers import Barriers
 from planner.planners.hybrid.chain import Chain
@@ -25,7 +26,7 @@ from planner.smoothing.sliding import Sliding
 
 class HybridPlanner(ArcPlanner):
     def route(self, request: Request) -> Route:
-        scene, poses, deadline, floor = self.scene, request.poses, self.deadline, self._floor(request.is_backing)
+        scene, poses, deadline, floor = self.scene, request.poses, self.deadline, self._floor()
         escapes = {} if has_room(scene.world, *poses[0]) else ways_out(scene, floor, poses[0], poses[1], deadline)
         for before, pose in itertools.pairwise(poses):
             deadline.check()
@@ -38,8 +39,9 @@ class HybridPlanner(ArcPlanner):
         if request.smooths:
             fixed_yaws = [not math.isnan(yaw) for _, yaw in poses]
             fixed_yaws[0] |= bool(escapes)
+            request = request._replace(velocity=AT_REST) if escapes else request
             with UntilTimeout():
-                parts = smoothed(scene, floor, legs, fixed_yaws, request.line_after, deadline)
+                parts = smoothed(scene, floor, legs, fixed_yaws, request, deadline)
         escape = [escapes[legs[0].start]] if escapes else []
         parts = [merged(steps) for steps in (*escape, *parts)]
         steps = concatenated(parts)
@@ -64,7 +66,5 @@ class HybridPlanner(ArcPlanner):
             sliding.turning_under_way([line], 1.0, math.nan)
         Barriers(scene, [(start, 0.0)], (points.item(-1), 0.0), deadline).examine(points, start)
 
-    def _floor(self, is_backing: bool = False) -> Floor:
-        return floor_of(
-            self.scene.world, self.scene.graph.moves, self.scene.config, self.steering(backwards=is_backing)
-        )
+    def _floor(self) -> Floor:
+        return floor_of(self.scene.world, self.scene.graph.moves, self.scene.config, self.steering)

@@ -81,6 +81,8 @@ class GridGraph:
         self.regions = Regions(self.moves)
         self.version = object()
         """Replaced by every update, so that a search knows when its labels are out of date."""
+        self.layout = object()
+        """Replaced likewise, except where the edges of obstacles have only shifted a little."""
         self._flatten()
         in_bands(self._fill, costmap.whole)
         if self._zoned:
@@ -95,6 +97,7 @@ class GridGraph:
         twin = self._twin(world, self.moves.copy(), self._zoned and self._zoned.copy())
         twin._costmap, twin.landmarks, twin.regions = costmap, self.landmarks, self.regions
         twin.clusters, twin.version = self.clusters and self.clusters.copy(), self.version
+        twin.layout = self.layout
         with self._downsampling:
             if downsampled := self._downsampled:
                 nodes_world = world._replace(costs=read_only(downsampled.costs.copy()))
@@ -174,7 +177,7 @@ class GridGraph:
         """The cost of a straight step between two such cells."""
         return 2 * self.half_steps.item(self.costliest, 0)
 
-    def refresh(self, changed: Window) -> None:
+    def refresh(self, changed: Window, *, is_slight: bool = False) -> None:
         """Follows a change to the costs in a window, and forgets whatever that may have made untrue."""
         window = grown(changed, 1, self.moves.shape)
         in_bands(self._fill, window)
@@ -189,7 +192,7 @@ class GridGraph:
         if self.landmarks:
             self.landmarks = self.landmarks.after_update(self.costs, self.moves, area)
         self.regions = Regions(self.moves)
-        self.version = object()
+        self.version, self.layout = object(), self.layout if is_slight else object()
 
     def cell_at(self, point: complex) -> int:
         row, column = cell_of(self.moves.shape, point)
