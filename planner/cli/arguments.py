@@ -49,6 +49,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         "--via", nargs="+", action="append", default=[], metavar=_POSE, help="a stop on the way; may be repeated"
     )
     plan.add_argument("--approach", metavar="METRES", help="end straight along the goal's heading; negative backs in")
+    _add_under_way(plan)
     _add_output(plan)
     plan.add_argument("--png", metavar="PICTURE.png", help="draw the plan, or why there is none")
     plan.add_argument("--ascii", action="store_true", help="draw it as text, on standard error")
@@ -136,6 +137,16 @@ def _add_ends(parser: argparse.ArgumentParser) -> None:
         "--start", nargs="+", required=True, metavar=_POSE, help="in the map's frame, or a station's name"
     )
     parser.add_argument("--goal", nargs="+", required=True, metavar=_POSE, help="without a yaw, any heading will do")
+
+
+def _add_under_way(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--previous", metavar="PLAN.yaml", help="the plan that the robot is following, to keep to")
+    parser.add_argument(
+        "--velocity",
+        nargs=3,
+        metavar=("FORWARD", "LEFTWARD", "YAW_RATE"),
+        help="the robot's own, in m/s and rad/s; a timed plan starts at it",
+    )
 
 
 def _add_output(parser: argparse.ArgumentParser) -> None:

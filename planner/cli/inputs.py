@@ -71,10 +71,10 @@ def make_planner(args: Namespace, config: Config | None = None) -> Planner:
     return planner
 
 
-def check_outputs(args: Namespace, outputs: Iterable[StrPath | None]) -> None:
+def check_outputs(args: Namespace, outputs: Iterable[StrPath | None], also_read: StrPath | None = None) -> None:
     """Refuses, before any work, an output that cannot be written, or that is an input or another output."""
     inputs = [path for name in ("queries", "stations", "plan", "site") if (path := getattr(args, name, None))]
-    inputs += args.config
+    inputs += [*args.config, *([also_read] if also_read else [])]
     masks = [mask.path for mask in site.masks] if (site := read_site(args)) else []
     inputs += [path for yaml_path in (args.map, *args.keepout, *masks) for path in map_files(yaml_path)]
     taken = {_identity(path): f"the input {shown(os.fspath(path))}" for path in inputs}

@@ -7,6 +7,7 @@ import itertools
 import operator
 from argparse import Namespace
 
+from planner.base import values
 from planner.base.errors import InputError, PlanningError
 from planner.cli.console import DONE, counted, say, show
 from planner.cli.inputs import check_outputs, make_planner, read_place, read_site
@@ -21,10 +22,16 @@ def run(args: Namespace) -> int:
     via = [read_place("--via", words, site) for words in args.via]
     if args.expanded and not (args.png or args.ascii):
         raise InputError("--expanded needs a picture to show in; add --png or --ascii")
+    velocity = args.velocity and values.velocity("--velocity", args.velocity)
+    previous = None if args.previous is None else Plan.load(args.previous)
     check_outputs(args, [args.output, args.png])
+    # A new plan may replace the previous one, but nothing else may.
+    check_outputs(args, [args.png, None if _format(args) == "yaml" else args.output], also_read=args.previous)
     planner = make_planner(args)
+    if velocity and planner.config.motion.max_speed is None:
+        say("--velocity has no effect on an untimed plan; set motion.max_speed")
     try:
-        plan = planner.plan(start, goal, via, approach=args.approach)
+        plan = planner.plan(start, goal, via, approach=args.approach, previous=previous, velocity=velocity)
     except PlanningError as failure:
         _draw(args, planner, failure, [start, *via, goal])
         raise
@@ -35,12 +42,15 @@ def run(args: Namespace) -> int:
 
 def write_plan(args: Namespace, planner: Planner, plan: Plan) -> None:
     """Saves or prints it, and says its summary."""
-    format = args.format or ("csv" if (args.output or "").lower().endswith(".csv") else "yaml")
     if args.output is None:
-        show(plan.dumps(format))
+        show(plan.dumps(_format(args)))
     else:
-        plan.save(args.output, format)
+        plan.save(args.output, _format(args))
     say(_summary(plan, planner.tightest_spot(plan)))
+
+
+def _format(args: Namespace) -> str:
+    return str(args.format or ("csv" if (args.output or "").lower().endswith(".csv") else "yaml"))
 
 
 def _draw(args: Namespace, planner: Planner, result: Plan | PlanningError, stops: list[Place]) -> None:
@@ -69,6 +79,8 @@ def _summary(plan: Plan, tightest: tuple[float, float] | None) -> str:
         facts.append(f"clearance {plan.min_clearance:.2f} m at ({tightest[0]:.2f}, {tightest[1]:.2f})")
     if plan.cusps:
         facts.append(counted(len(plan.cusps), "change of gear", "changes of gear"))
+    if plan.start_offset:
+        facts.append(f"starts {plan.start_offset:.2f} m from the robot")
     if plan.escape_length:
         facts.append(f"backs {plan.escape_length:.2f} m out from the start")
     if plan.goal_offset:

@@ -14,7 +14,8 @@ from planner.ros.messages import Message, fill_path
 from planner.ros.settings import PlannerChoice
 
 Failure = (
-    Reason | Literal["no_map", "no_goals", "bad_request", "invalid_planner", "tf_error", "stale", "internal_error"]
+    Reason
+    | Literal["too_fast", "no_map", "no_goals", "bad_request", "invalid_planner", "tf_error", "stale", "internal_error"]
 )
 
 _UNKNOWN = 200
@@ -28,6 +29,7 @@ _TO_POSE_CODES: dict[Failure | None, int] = {
     "timeout": 207,
     "stale": 207,
     "unreachable": 208,
+    "too_fast": 208,  # behaviour trees then let the robot stop, and ask again
     "no_goals": 209,
 }
 
@@ -89,7 +91,7 @@ def classified(error: Exception, outcome: str) -> tuple[Failure, str]:
     """Logs what stopped a request, and names it."""
     failure: Failure
     if isinstance(error, PlanningError):
-        failure = error.reason
+        failure = "too_fast" if error.cause == "too_fast" else error.reason
     elif isinstance(error, Refusal):
         failure = error.failure
     elif isinstance(error, FrameError):

@@ -10,7 +10,7 @@ from importlib import import_module
 import rospy
 import tf2_ros
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
-from nav_msgs.msg import OccupancyGrid, Path
+from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from nav_msgs.srv import GetPlan, GetPlanResponse
 from rospy.numpy_msg import numpy_msg
 
@@ -60,6 +60,8 @@ class PlannerNode:
             rospy.Subscriber(f"{map_topic}_updates", numpy_msg(OccupancyGridUpdate), service.update_map)
         if settings.layers.sensors:
             self._connect_sensors()
+        if settings.is_timed:
+            rospy.Subscriber(settings.odom_topic, Odometry, service.odometry.take, queue_size=1, tcp_nodelay=True)
         rospy.Subscriber("initialpose", PoseWithCovarianceStamped, service.set_clicked_start, queue_size=1)
         rospy.Subscriber("move_base_simple/goal", PoseStamped, self._on_click, queue_size=1)
         rospy.Service("make_plan", GetPlan, self._make_plan)

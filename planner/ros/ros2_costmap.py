@@ -1,4 +1,4 @@
-"""The node `global_costmap`, which Nav2 keeps inside its planner server. Here it takes in TF, maps, sensors and masks.
+"""The node `global_costmap`, which Nav2 keeps inside its planner server. Here it takes in TF, maps and all sensors.
 
 It spins on its own thread, so that none of those delays the answer to a goal.
 """
@@ -14,7 +14,7 @@ from typing import Any
 import nav2_msgs.msg
 import tf2_ros
 from geometry_msgs.msg import Polygon
-from nav_msgs.msg import OccupancyGrid
+from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.clock import JumpThreshold
 from rclpy.duration import Duration
@@ -115,6 +115,7 @@ class CostmapNode(Node):  # type: ignore[misc]
             (self._connect_map, (layers.map_topic, layers.map_is_latched)),
             (self._connect_sensors, [(each.layer, each.name, each.topic, each.data_type) for each in layers.sensors]),
             (self._connect_filters, [(each.name, each.info_topic) for each in layers.filters]),
+            (self._connect_odometry, (service.settings.odom_topic, service.settings.is_timed)),
         ):
             wired, group = self._inputs.get(connect.__name__, (None, Connections(self)))
             if wired != wiring:
@@ -143,6 +144,11 @@ class CostmapNode(Node):  # type: ignore[misc]
             kind, topic = getattr(import_module("sensor_msgs.msg"), sensor.data_type), self._resolve(sensor.topic)
             group.subscribe(kind, topic, partial(self._on_reading, service, sensor), qos_profile_sensor_data)
             log.info("'%s' takes %s from '%s'", sensor.layer, sensor.data_type, topic)
+
+    def _connect_odometry(self, service: PlanningService, group: Connections) -> None:
+        if service.settings.is_timed:
+            topic = self._resolve(service.settings.odom_topic)
+            group.subscribe(Odometry, topic, service.odometry.take, qos_profile_sensor_data)
 
     def _connect_filters(self, service: PlanningService, group: Connections) -> None:
         for each in (each for each in service.settings.layers.filters if each.info_topic):

@@ -6,6 +6,7 @@ import dataclasses
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from planner.ros.costmap_service import CostmapService
 from planner.ros.frames import FrameError, Frames, Lookup
 from planner.ros.logs import log
 from planner.ros.messages import Message, frame_of
+from planner.ros.odometry import Odometry
 from planner.ros.path_check import PathQuestion, check_poses
 from planner.ros.replies import PathCheck, Refusal, Reply, classified
 from planner.ros.settings import NodeSettings
@@ -29,11 +31,18 @@ from planner.ros.settings import NodeSettings
 WITHOUT_UPDATES = "map_msgs is not installed, so only whole maps are heard, not updates to them"
 
 
+class _Query(NamedTuple):
+    poses: list[Floats]
+    """The start, any via poses, and the goal."""
+    starts_at_robot: bool
+
+
 class PlanningService(CostmapService):
     """Adds plans to the costmap. Building it compiles the planners. After that, no request makes it raise."""
 
     def __init__(self, settings: NodeSettings, lookup: Lookup, clock: Callable[[], float] = time.time) -> None:
         super().__init__(settings, lookup, clock)
+        self.odometry = Odometry(clock)
         self._clicked_start: Floats | None = None
         self._last_plans: dict[str, Plan] = {}
         """By planner, with the latest last."""
@@ -68,31 +77,31 @@ class PlanningService(CostmapService):
         A `tolerance` of 0 leaves `search.goal_tolerance` in force.
         """
 
-        def stops(frames: Frames) -> list[Floats]:
+        def query(frames: Frames) -> _Query:
             if not goals:
                 raise Refusal("no_goals", "the list of goals is empty")
             if len(goals) > limits.STATIONS:
                 raise InputError(f"there are {len(goals):,} goals; the limit is {limits.STATIONS:,}")
             first = frames.robot(self.settings.robot_base_frame) if start is None else frames.pose("the start", start)
             via = [frames.pose(f"via pose {index}", goal) for index, goal in enumerate(goals[:-1])]
-            return [first, *via, frames.pose("the goal", goals[-1])]
+            return _Query([first, *via, frames.pose("the goal", goals[-1])], start is None)
 
-        return self._answer(stops, planner_id, tolerance, cancel)
+        return self._answer(query, planner_id, tolerance, cancel)
 
     def plan_to_click(self, goal: Message, cancel: Signal | None = None) -> Reply:
         """Plans to a goal from RViz. With no robot in TF, the start is the click before, or `set_clicked_start`'s."""
 
-        def stops(frames: Frames) -> list[Floats]:
+        def query(frames: Frames) -> _Query:
             end = frames.pose("the goal", goal)
             try:
-                return [frames.robot(self.settings.robot_base_frame), end]
+                return _Query([frames.robot(self.settings.robot_base_frame), end], True)
             except FrameError as error:
                 if self._clicked_start is None:
                     self._clicked_start = end
                     raise FrameError(f"this click is the start, so click again for the goal ({error})") from None
-                return [self._clicked_start, end]
+                return _Query([self._clicked_start, end], False)
 
-        reply = self._answer(stops, "", 0.0, cancel)
+        reply = self._answer(query, "", 0.0, cancel)
         if reply.plan is not None:
             self._clicked_start = reply.plan.poses[-1]
         elif reply.failure in ("start_blocked", "start_outside_map"):
@@ -143,7 +152,7 @@ class PlanningService(CostmapService):
         return made[-1][0] if made else self.settings.config, 0.0
 
     def _answer(
-        self, stops: Callable[[Frames], list[Floats]], planner_id: str, tolerance: float, cancel: Signal | None
+        self, query: Callable[[Frames], _Query], planner_id: str, tolerance: float, cancel: Signal | None
     ) -> Reply:
         began, frame, settings = time.monotonic(), self.settings.global_frame, self.settings
         planner_id = planner_id or next(iter(settings.planners))
@@ -154,9 +163,11 @@ class PlanningService(CostmapService):
                 known = list(settings.planners)
                 raise Refusal("invalid_planner", f"'planner_id' must be in {known}, not {shown(planner_id)}")
             self._wait_until_current(settings.costmap_update_timeout, cancel)
-            poses = stops(self._frames(settings.transform_timeout))
+            poses, starts_at_robot = query(self._frames(settings.transform_timeout))
             start, *via, goal = [values.as_given(pose.tolist()) for pose in poses]
             choice = self.settings.planners.get(planner_id, choice)  # the body may have changed during the waits
+            is_driving = starts_at_robot and choice.config.motion.max_speed is not None
+            velocity = self.odometry.velocity(settings.odom_topic, settings.transform_tolerance) if is_driving else None
             plan = self._planner(choice.config).plan(
                 start,
                 goal if choice.keeps_goal_yaw else goal[:2],
@@ -164,6 +175,7 @@ class PlanningService(CostmapService):
                 cancel=cancel,
                 goal_tolerance=tolerance or None,
                 previous=self._last_plans.get(planner_id),
+                velocity=velocity,
             )
         except Exception as error:
             failure, message = classified(error, "no plan")

@@ -24,9 +24,10 @@ _OUR_BODY = {"robot.radius", "robot.footprint"}
 _OWN_PARAMETERS = {
     *Config.__struct_fields__,
     *("config", "map_file", "site", "skip_layers", "nav2_limits", "planner_plugins", "autostart_node"),
-    *("robot_base_frame", "transform_timeout", "transform_tolerance", "use_sim_time"),
+    *("robot_base_frame", "transform_timeout", "transform_tolerance", "odom_topic", "use_sim_time"),
 }
 _LAYERS_KEY = re.compile(r"^global_costmap\.|^(plugins|filters)$|^\w+_layer\.|observation_sources$")
+_ODOM_NODES = ("controller_server", "bt_navigator", "velocity_smoother")
 _GIVEN = "the node's parameters"
 _seconds = partial(values.number, least=0, most=3600)
 _hertz = partial(values.number, least=0)
@@ -52,6 +53,7 @@ class NodeSettings:
     robot_base_frame: str = "base_link"
     transform_timeout: float = 0.3
     transform_tolerance: float = 0.3
+    odom_topic: str = "odom"
     costmap_update_timeout: float = 1.0
     publish_frequency: float = 1.0
     always_send_full_costmap: bool = False
@@ -65,6 +67,10 @@ class NodeSettings:
     def config(self) -> Config:
         """The first planner's, which is also that of the published costmap."""
         return next(iter(self.planners.values())).config
+
+    @property
+    def is_timed(self) -> bool:
+        return any(choice.config.motion.max_speed is not None for choice in self.planners.values())
 
     @classmethod
     def from_parameters(
@@ -141,6 +147,9 @@ class NodeParameters:
         skipped = names("skip_layers", skipped.replace(",", " ").split() if isinstance(skipped, str) else skipped)
         base_frame = values.text("robot_base_frame", given.get("robot_base_frame", ""))
         tolerance = costmap["transform_tolerance"].read(_seconds, default.transform_tolerance)
+        stacks_odom = next(
+            filter(None, (stack.parameters[node]["odom_topic"].read(values.text, "") for node in _ODOM_NODES)), ""
+        )
         planners = self._stacks_planners(files, overrides, quietly) if stack else self._own_planners(files, overrides)
         if not quietly:
             self._warn_of_body(next(iter(planners.values())).config)
@@ -152,6 +161,7 @@ class NodeParameters:
             (base_frame or costmap["robot_base_frame"].read(name, default.robot_base_frame)).lstrip("/"),
             values.number("transform_timeout", given.get("transform_timeout", default.transform_timeout), 0, 60),
             _seconds("transform_tolerance", given.get("transform_tolerance", tolerance)),
+            values.text("odom_topic", given.get("odom_topic", "")) or stacks_odom or default.odom_topic,
             server["costmap_update_timeout"].read(_seconds, default.costmap_update_timeout),
             costmap["publish_frequency"].read(_hertz, default.publish_frequency),
             costmap["always_send_full_costmap"].read(values.flag, False),

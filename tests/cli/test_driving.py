@@ -73,3 +73,35 @@ def test_limits_that_are_asked_for_and_missing_or_wrong_are_an_error(text, tmp_p
 def test_the_tightest_spot_is_in_the_door(settings):
     planner = planner_for(floor(12, 8, (6, 0, 6.1, 3.5), (6, 4.5, 6.1, 8)), settings)
     assert planner.tightest_spot(planner.plan((2, 3, 0), (10, 5, 0))) == pytest.approx((6, 4), abs=0.7)
+
+
+def test_a_replan_under_way_replaces_its_previous_plan_and_passes_the_check(capsys):
+    assert main([*QUERY, *TIMED, "-o", "plan.yaml"]) == 0
+    first = Plan.load("plan.yaml")
+    x, y, yaw = first.sample([5])[0]
+    moving = ["--start", str(x + 0.02), str(y - 0.03), str(yaw), "--velocity", "0.6", "0", "-0.0"]
+    assert main([*QUERY, *TIMED, *moving, "--previous", "plan.yaml", "-o", "plan.yaml"]) == 0
+    plan = Plan.load("plan.yaml")
+    assert plan.speeds[0] == 0.6
+    assert 0 < plan.start_offset < 0.04
+    assert plan.duration == pytest.approx(first.duration - 5, abs=0.3)
+    assert "m from the robot" in capsys.readouterr().err
+    assert main(["check", str(OFFICE), "plan.yaml"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "said"),
+    [
+        ("--velocity 1 0", 2, "expected 3 arguments"),
+        ("--velocity 0,5 0 0", 2, "'--velocity' must be forward and leftward speed"),
+        ("--velocity 0.5 0 0 --start 2 2", 2, "the start needs a yaw"),
+        ("--velocity 3 0 0 --start 2 2 3.14", 1, "takes 9.00 m to stop"),
+        ("--previous nav2.yaml", 2, "nav2.yaml"),
+        ("--previous plan.yaml --png plan.yaml", 2, "would overwrite the input"),
+        ("--previous plan.yaml -o plan.yaml --format csv", 2, "would overwrite the input"),
+    ],
+)
+def test_what_cannot_be_done_under_way_is_said(words, status, said, capsys):
+    assert main([*QUERY, *TIMED, "-o", "plan.yaml"]) == 0
+    assert main([*QUERY, *TIMED, *words.split()]) == status
+    assert said in capsys.readouterr().err

@@ -9,7 +9,7 @@ from unittest import mock
 import rosgraph
 import rospy
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, TransformStamped
-from nav_msgs.msg import OccupancyGrid, Path
+from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from nav_msgs.srv import GetPlan
 from sensor_msgs.msg import LaserScan, PointCloud2, PointField
 from tf2_msgs.msg import TFMessage
@@ -82,6 +82,11 @@ class Client:
 
     def publish_cloud(self, points):
         self.publish("points", self._stamped(harness.write_cloud(PointCloud2(), PointField, points, "laser")))
+
+    def publish_speed(self, forward):
+        odometry = Odometry()
+        odometry.twist.twist.linear.x = forward
+        self.publish("odom", self._stamped(odometry))
 
     def publish_pose(self, child, at):
         """Once, so that it grows old."""

@@ -13,7 +13,7 @@ from lifecycle_msgs.msg import State, Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from nav2_msgs.action import ComputePathThroughPoses, ComputePathToPose
 from nav2_msgs.srv import IsPathValid
-from nav_msgs.msg import OccupancyGrid, Path
+from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
@@ -149,6 +149,11 @@ class Client:
         moving = harness.write_transform(TransformStamped(), child, at)
         moving.header.stamp.sec = second
         self.publish("/tf", TFMessage(transforms=[moving]))
+
+    def publish_speed(self, forward):
+        odometry = Odometry()
+        odometry.twist.twist.linear.x = forward
+        self.publish("odom", self._stamped(odometry))
 
     def publish_scan(self, ranges):
         self.publish("scan", self._stamped(harness.write_scan(LaserScan(), ranges)), qos_profile_sensor_data)

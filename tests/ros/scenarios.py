@@ -134,6 +134,17 @@ class Scenarios:
         client.node.wait_until(lambda: len(client.plan(None, goal).poses))
         assert_safe(client.plan(None, goal), OPEN, At(1.5, 3.0, math.pi / 2 + 0.25), At(5.0, 1.5, math.pi / 2 - 1))
 
+    def test_a_timed_node_lets_a_moving_robot_brake_before_it_turns_back(self, start_node):
+        with start_node("moving", **{"motion.max_speed": 1.0, "transform_tolerance": 60.0}) as client:
+            client.publish_map(OPEN)
+            client.publish_transform("base_link", At(1.5, 3.0, 0.0))
+            behind = At(0.6, 3.0, 3.0)
+            client.node.wait_until(lambda: len(client.plan(None, behind).poses))
+            assert client.plan(None, behind).poses[:, 0].max() < 1.7
+            client.node.wait_to_say("as if the robot stood still")
+            client.publish_speed(1.0)
+            client.node.wait_until(lambda: client.plan(None, behind).poses[:, 0].max() > 2.1)
+
     def start_with_sensor(self, start_node, name, folder, **scan):
         changes = {f"obstacle_layer.scan.{key}": value for key, value in scan.items()}
         return start_node(

@@ -203,3 +203,31 @@ def test_parameters_override_the_configuration_file_whether_nested_or_dotted():
 def test_a_bad_parameter_is_named(key, value):
     with pytest.raises(InputError, match=key):
         NodeSettings.from_parameters({key: value})
+
+
+def test_a_timed_plan_from_the_robot_starts_at_its_latest_odometry():
+    seconds, settings = [0.0], NodeSettings.from_parameters({"motion.max_speed": 1.0})
+    service = PlanningService(settings, lambda *_: plain.transform(1, 2, 0), lambda: seconds[0])
+    service.set_map(plain.grid(two_rooms(20)))
+
+    def first_speed(forward, start=None, later=0.1):
+        twist = SimpleNamespace(linear=SimpleNamespace(x=forward, y=0.0), angular=SimpleNamespace(z=0.0))
+        service.odometry.take(SimpleNamespace(twist=SimpleNamespace(twist=twist)))
+        seconds[0] += later
+        reply = service.plan([stamped(5, 2, 0)], start)
+        return reply.plan.speeds[0] if reply.plan else reply.error_code()
+
+    assert first_speed(0.6) == pytest.approx(0.6)
+    assert first_speed(0.6, start=stamped(1, 2, 0)) == first_speed(0.6, later=1) == first_speed(math.nan) == 0
+    assert first_speed(3.0) == 208
+
+
+def test_the_odometry_topic_is_the_stacks_unless_it_is_given(tmp_path):
+    (tmp_path / "nav2.yaml").write_text(
+        "global_costmap: {global_costmap: {ros__parameters: {robot_radius: 0.2}}}\n"
+        "bt_navigator: {ros__parameters: {odom_topic: /odometry/filtered}}\n"
+        "velocity_smoother: {ros__parameters: {odom_topic: odom}}\n"
+    )
+    stack = {"config": str(tmp_path / "nav2.yaml")}
+    topics = [NodeSettings.from_parameters(given).odom_topic for given in ({}, stack, stack | {"odom_topic": "wheels"})]
+    assert topics == ["odom", "/odometry/filtered", "wheels"]

@@ -15,6 +15,7 @@ _NODES = {
     "local_costmap": ("local_costmap", "local_costmap"),
     "planner_server": ("planner_server",),
     "controller_server": ("controller_server",),
+    "bt_navigator": ("bt_navigator",),
     "velocity_smoother": ("velocity_smoother",),
 }
 
