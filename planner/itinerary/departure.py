@@ -56,6 +56,7 @@ class Departure:
             _unless_slight(self.velocity.linear.imag, limits.max_lateral_acceleration),
         )
         self._notable = Velocity(linear, _unless_slight(self.velocity.yaw_rate, limits.max_yaw_acceleration))
+        """Less the parts that any plan may drop at once."""
         self.braking_distance = braking_distance(self._notable, limits)
 
     @property
@@ -69,18 +70,13 @@ class Departure:
             return True
         first, limits = self._first_velocity(route), self._limits
         travel = self.velocity.linear * cmath.rect(1, -cmath.phase(first.linear or self.velocity.linear))
-        squares = max(travel.real, 0.0) ** 2 - first.speed**2 if travel.real > 0 else travel.real**2
-        jumps = (
-            (abs(travel.real - first.speed), squares, limits.max_acceleration, slack),
-            (abs(travel.imag), travel.imag**2, limits.max_lateral_acceleration, slack),
-            (
-                turn := abs(self.velocity.yaw_rate - first.yaw_rate),
-                turn**2,
-                limits.max_yaw_acceleration,
-                slack / limits.metre,
-            ),
+        return (
+            _may_jump(travel.real, first.speed, limits.max_acceleration, slack)
+            and _may_jump(travel.imag, 0.0, limits.max_lateral_acceleration, slack)
+            and _may_jump(
+                self.velocity.yaw_rate - first.yaw_rate, 0.0, limits.max_yaw_acceleration, slack / limits.metre
+            )
         )
-        return all(jump <= _JUMP_SECONDS * most or square <= 2 * most * stray for jump, square, most, stray in jumps)
 
     def route(self, start: CellPose, find: Find, following: Path | None = None, slack: float = 0.0) -> Route:
         """What `find` makes from the start or, if the robot cannot drive that, from where it has braked.
@@ -175,6 +171,11 @@ class Departure:
         place = grid.to_map(first_unsafe_point(self._scene.world, stop) or stop.pose(-1)[0])
         message += f", and cannot stop or swerve before its way is blocked at ({place.real:.2f}, {place.imag:.2f})"
         return PlanningError("start_blocked", Diagnosis(message, "too_fast", (place.real, place.imag)))
+
+
+def _may_jump(rate: float, to_rate: float, acceleration: float, slack: float) -> bool:
+    """Whether the jump is slight, or a robot that brakes from the first rate overruns by no more than `slack`."""
+    return not _unless_slight(rate - to_rate, acceleration) or rate**2 - to_rate**2 <= 2 * acceleration * slack
 
 
 def _unless_slight(rate: float, acceleration: float) -> float:

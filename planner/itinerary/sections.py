@@ -15,7 +15,7 @@ from planner.itinerary.arrival import Arrival
 from planner.itinerary.stops import Itinerary, Stop
 from planner.itinerary.tracking import Tracking
 from planner.motion.velocity import AT_REST, Velocity
-from planner.planners.protocol import Blocked, Request, Route, RoutePlanner
+from planner.planners.protocol import Blocked, Route, RoutePlanner
 
 _ENTRY_NAME = "beginning of the approach"
 
@@ -113,8 +113,8 @@ class Sections:
         return arrival.route(poses, partial(self._docking, Approach(poses[-1], approach_length), velocity), docks=True)
 
     def _search(self, poses: list[CellPose], velocity: Velocity, line_after: float = 0.0) -> Route:
-        smooths = self._scene.config.smoothing.enabled
-        return self._planner.route(Request(poses, self._tolerance, True, smooths, line_after, velocity))
+        request = self._planner.request(poses, tolerance=self._tolerance, line_after=line_after, velocity=velocity)
+        return self._planner.route(request)
 
     def _clear_approach(self, asked: Approach, before: CellPose) -> Approach:
         """As much of the line as a robot from that pose needs, where it is or where the tolerance moves it."""

@@ -10,7 +10,8 @@ import pkgutil
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cache
-from typing import ClassVar, NamedTuple, Protocol
+from itertools import accumulate
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -24,6 +25,8 @@ from planner.plans.motion_models import Steps
 from planner.plans.path import Path, joined
 from planner.scene.scene import Scene
 from planner.search.grid.search import GridSearch
+
+_SAME_METRES = 3e-6
 
 
 class Request(NamedTuple):
@@ -162,6 +165,12 @@ class RoutePlanner(ABC):
         """By the floor under the reference point, and the gear."""
         floor = plain_floor(self.scene.world, self.scene.config.search.cost_penalty, self.reverse_penalty)
         return path_cost(floor, path.steps)
+
+    def request(self, poses: list[CellPose], **options: Any) -> Request:
+        """As the settings ask. Two places that differ only by a file's rounding become one, with no drive between."""
+        same = _SAME_METRES / self.scene.map.resolution
+        merged = accumulate(poses, lambda last, pose: (last[0], pose[1]) if abs(pose[0] - last[0]) < same else pose)
+        return Request(list(merged), smooths=self.scene.config.smoothing.enabled, **options)
 
     def route_of(self, path: Path) -> Route:
         """For a path with no stops that is known to be safe."""

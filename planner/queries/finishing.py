@@ -26,7 +26,7 @@ from planner.queries.speed_zones import capped, has_speed_limits
 from planner.scene.scene import Scene
 from planner.timing.profile import Profile, profile
 
-_SAME_POSE = 1e-5  # in metres and radians
+_SAME_POSE, _ROUNDED_POSE = 1e-5, 2e-6  # in metres and radians; the latter is what six decimals can do
 _ROUNDING_CELLS = 1e-6
 
 _to_map = inlined(frame.to_map)
@@ -51,7 +51,9 @@ def finished(scene: Scene, route: Route, itinerary: Itinerary, velocity: Velocit
     poses, reverse = np.empty((len(path.waypoints), 3)), np.empty(len(path.waypoints), np.bool_)
     length = _write_poses(path.waypoints, grid.cell_side, grid.corner, grid.origin[2], poses, reverse)
     goal_offset = math.dist(poses[-1, :2], goal[:2]) if route.goal_moved else 0.0
-    start_moved = not Tracking.exact(scene).covers(grid.pose_to_cells(start), route.poses[0])
+    start_moved = not Tracking(_ROUNDED_POSE / grid.resolution, _ROUNDED_POSE).covers(
+        grid.pose_to_cells(start), route.poses[0]
+    )
     start_offset = math.dist(poses[0, :2], start[:2]) if start_moved else 0.0
     # The round trip through cells costs the last bits, and the ends are promised exactly.
     for index, pose in [(0, start)] * (not start_moved) + [(-1, goal)] * (not route.goal_moved):

@@ -20,6 +20,7 @@ from planner.replanning.locating import Locator
 from planner.replanning.previous import Previous, Rest
 from planner.replanning.repair import Repair
 from planner.replanning.switching import PlanComparison, if_found, kept_or_fresh, kept_or_unmoved
+from planner.scene.fitting import has_room
 
 _CLEARLY_NEARER_METRES = 0.01
 
@@ -34,14 +35,13 @@ class Pipeline:
 
     def plan(self, previous: Plan | None = None, known: PlanComparison | None = None) -> tuple[Plan, PlanComparison]:
         """`known` is what this returned with `previous`."""
-        graph = self._scene.graph
+        scene, graph = self._scene, self._scene.graph
         if previous is None or self._has_arrived():
             route, comparison = self._fresh(None), PlanComparison(graph.version, graph.layout)
         else:
             route, comparison = self._replanned(previous, known)
-        return finished(
-            self._scene, route, self._itinerary, self._departure.velocity, self._planner.deadline
-        ), comparison
+        plan = finished(scene, route, self._itinerary, self._departure.velocity, self._planner.deadline)
+        return plan, comparison
 
     def _has_arrived(self) -> bool:
         return len(self._poses) == 2 and self._departure.is_at_rest and Arrival.is_at(*self._poses)
@@ -50,7 +50,7 @@ class Pipeline:
         planner, graph = self._planner, self._scene.graph
         previous, anew = Previous(planner, self._itinerary, self._poses), PlanComparison(graph.version, graph.layout)
         rest = previous.rest_of(plan, self._departure.velocity)
-        fresh = partial(self._fresh, rest.route if rest and rest.is_tracked else None)
+        fresh = partial(self._fresh, rest)
         if not rest or not (kept := self._kept(rest, is_safe=known is not None and known.version is graph.version)):
             return fresh(), anew
         carried = known.on(graph) if known and kept is rest.route else None
@@ -66,13 +66,13 @@ class Pipeline:
         is_safe = is_safe or first_unsafe_waypoint(scene.costmap, scene.world, route.path, route.escape_length) is None
         if is_followed and is_safe:
             return route
-        start = route.poses[0] if rest.is_tracked else self._own_pose()
+        start = self._start(rest)
         repair = Repair(self._planner, self._departure, route, self._sections.line_lengths())
-        mended = if_found(partial(repair.route, start, leaves_at_start=not is_followed))
+        mended = if_found(partial(repair.route, start, leaves_at_start=not is_followed or start is not route.poses[0]))
         return mended if mended and self._departure.can_drive(mended, slack) else None
 
-    def _fresh(self, tracked: Route | None) -> Route:
-        """From the approach line that the robot is on, or else from its place on the route that it is tracking."""
+    def _fresh(self, rest: Rest | None) -> Route:
+        """From the approach line that the robot is on, or else from `_start`."""
         self._planner.deadline.check()
         sections, slack = self._sections, Tracking.of(self._scene).cells
         if not self._has_arrived() and (place := sections.place_on_line_in()):
@@ -83,12 +83,16 @@ class Pipeline:
                 if not self._departure.can_drive(leaving, slack):
                     leaving = self._departure.route(line.dock, partial(sections.first, line_out=line))
                 return sections.completed(leaving)
-        start = tracked.poses[0] if tracked else self._own_pose()
-        return sections.completed(self._departure.route(start, sections.first, tracked.path if tracked else None))
+        start = self._start(rest)
+        following = rest.route.path if rest and start is rest.route.poses[0] else None
+        return sections.completed(self._departure.route(start, sections.first, following))
 
-    def _own_pose(self) -> CellPose:
-        """The robot's, for a route that starts right there."""
-        if not self._scene.map.contains((pose := self._poses[0])[0]):
+    def _start(self, rest: Rest | None) -> CellPose:
+        """The robot's place on the plan that it is tracking. It is its own pose if there is none, or only that fits."""
+        world, pose = self._scene.world, self._poses[0]
+        if rest and rest.is_tracked and (has_room(world, *rest.route.poses[0]) or not has_room(world, *pose)):
+            return rest.route.poses[0]
+        if not self._scene.map.contains(pose[0]):
             raise Blocked("start_outside_map", pose, pose)
         return pose
 

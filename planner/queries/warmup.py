@@ -19,6 +19,7 @@ from planner.itinerary.stops import Itinerary, Stop
 from planner.keepout import with_keepout
 from planner.maps.occupancy import OccupancyMap
 from planner.maps.site import Site
+from planner.motion.steps import driven, merged
 from planner.planners.protocol import Blocked, planner_for
 from planner.plans.plan import Plan
 from planner.queries.matrix import cost_matrix
@@ -52,7 +53,7 @@ def warm_up_tasks(config: Config) -> list[Callable[[], None]]:
         (_IN_KEEPOUT, _START, _GOAL),
     ]
     exercises: list[Callable[[Scene], None]] = [partial(_plan, trip) for trip in trips]
-    exercises += [_meet_rare_cases, _dock, _tabulate_costs, _sense, _cross_a_lane, _search_far]
+    exercises += [_meet_rare_cases, _dock, _brake, _tabulate_costs, _sense, _cross_a_lane, _search_far]
     return [partial(_on_new_scene, config, exercise) for exercise in exercises]
 
 
@@ -71,8 +72,8 @@ def _pose(scene: Scene, cell: tuple[float, float], yaw: float = math.nan) -> Pos
     return cell[0] * scene.map.resolution, cell[1] * scene.map.resolution, yaw
 
 
-def _planned(scene: Scene, stops: list[Stop], previous: Plan | None = None) -> Plan:
-    return Pipeline(planner_for(scene, Deadline()), Itinerary(stops)).plan(previous)[0]
+def _planned(scene: Scene, stops: list[Stop], previous: Plan | None = None, speed: float = 0.0) -> Plan:
+    return Pipeline(planner_for(scene, Deadline()), Itinerary(stops, 0.0, (speed, 0.0, 0.0))).plan(previous)[0]
 
 
 def _plan(trip: Sequence[tuple[float, float]], scene: Scene) -> None:
@@ -89,15 +90,24 @@ def _plan(trip: Sequence[tuple[float, float]], scene: Scene) -> None:
 
 def _meet_rare_cases(scene: Scene) -> None:
     planner_for(scene, Deadline()).warm_up()
+    merged(driven(0j, 0.0, [(1.0, 0.0)]))  # a repair does this where waypoints have no spacing
 
 
 def _dock(scene: Scene) -> None:
-    """And replans from beside that plan."""
+    """And replans from that plan, and from beside it."""
     dock = Stop(_pose(scene, _GOAL, 0.0), approach_m=scene.map.resolution)
     with suppress(Blocked, PlanningError):
         plan = _planned(scene, [Stop(_pose(scene, _START, 2.0)), dock])
         x, y, yaw = plan.poses[len(plan.poses) // 4].tolist()
-        _planned(scene, [Stop((x + scene.map.resolution / 10, y, yaw)), dock], plan)
+        for aside_m in 0.0, 0.3:
+            _planned(scene, [Stop((x + aside_m, y, yaw + aside_m)), dock], plan)
+
+
+def _brake(scene: Scene) -> None:
+    """From a start that touches a wall, and heads away from the goal."""
+    speed = math.sqrt(2 * scene.config.motion.max_acceleration * 8 * scene.map.resolution)
+    with suppress(Blocked, PlanningError):
+        _planned(scene, [Stop(_pose(scene, _TOUCHING, 0.0)), Stop(_pose(scene, _START))], speed=speed)
 
 
 def _tabulate_costs(scene: Scene) -> None:

@@ -104,11 +104,11 @@ class Locator(NamedTuple):
             origin + (radial * (cmath.rect(1, turn * share) - 1) if radial else chord * share),
             heading + turned * share,
         )
-        misfit = self._misfit(pose, place)
-        if self.velocity.linear and length:
-            along = self.velocity.linear * cmath.rect(math.copysign(1, length), -drift)
-            misfit += max(-along.real, 0.0) * _WRONG_WAY_SECONDS
-        return Position(misfit, step, share, place)
+        if length:
+            along = (self.velocity.linear * cmath.rect(math.copysign(1, length), -drift)).real
+        else:
+            along = self.velocity.yaw_rate * math.copysign(self._radian, turned)
+        return Position(self._misfit(pose, place) + max(-along, 0.0) * _WRONG_WAY_SECONDS, step, share, place)
 
     @property
     def _radian(self) -> float:

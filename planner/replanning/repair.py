@@ -17,7 +17,7 @@ from planner.itinerary.departure import Departure
 from planner.motion.limits import limits_of
 from planner.motion.steps import merged, spaced
 from planner.motion.velocity import AT_REST, Velocity
-from planner.planners.protocol import Blocked, Request, Route, RoutePlanner, planner_for
+from planner.planners.protocol import Blocked, Route, RoutePlanner, planner_for
 from planner.plans.path import Path, joined
 
 _LONGEST_STEP_METRES = 0.25
@@ -48,19 +48,17 @@ class Repair:
         """How far a bridge runs before a blockage: enough to move over by the body's width at top speed."""
 
     def route(self, start: CellPose, *, leaves_at_start: bool) -> Route | None:
-        """None if a stop or a line is blocked. It raises Blocked, and what `Departure.route` does."""
+        """None if a stop or a line is in question. It raises Blocked, and what `Departure.route` does."""
         route, unsafe = self._rest, [0] * leaves_at_start + list(self._unsafe_steps())
         spans = list(self._free_spans())
-        if not all(any(step in span for span in spans) for step in unsafe):
+        if not all(any(step in span for span in spans) for step in unsafe) or (leaves_at_start and 0 not in spans[0]):
             return None
         for leg, span in reversed(list(enumerate(spans))):  # so that the waypoints before keep their indices
             if steps := [step for step in unsafe if step in span]:
                 route = self._bridged(route, start, leg, span, steps)
-        return (
-            route
-            if self._scene.config.export.spacing
-            else dataclasses.replace(route, path=_in_fewest_steps(route.path))
-        )
+        if not self._scene.config.export.spacing:
+            route.path = _in_fewest_steps(route.path)
+        return route
 
     def _unsafe_steps(self) -> Iterator[int]:
         path, first, escape = self._rest.path, 0, self._rest.escape_length
@@ -90,30 +88,30 @@ class Repair:
         if last >= span.stop or not _gear_at(path, last):
             last = span.stop
         find = partial(self._onward, route, first, last, span.stop)
-        if first == 0 and leg == 0:
+        if first == leg == 0:
             return self._departure.route(start, find, None if aside else path)
         velocity = AT_REST if first == span.start else Velocity.on(path, first - 1, self._limits.max_speed)
         point, yaw = path.pose(first)
-        onward = find(
-            (point, yaw if path.model.turns_body or self._scene.config.motion.max_speed else math.nan), velocity
-        )
+        keeps_yaw = path.model.turns_body or self._scene.config.motion.max_speed is not None
+        onward = find((point, yaw if keeps_yaw else math.nan), velocity)
         if onward.escape_length:
             raise Blocked("start_blocked", path.pose(first), path.pose(last))
-        head = path.between(0, first)
-        onward.path = joined([head, onward.path])
+        onward.path = joined([path.between(0, first), onward.path])
         return dataclasses.replace(onward, poses=route.poses, escape_length=route.escape_length)
 
     def _onward(self, route: Route, first: int, last: int, span_end: int, start: CellPose, velocity: Velocity) -> Route:
         """A bridge to a waypoint, and the route from there. Where that is a detour, it is to the span's end."""
-        old, smooths = self._rest.path, self._scene.config.smoothing.enabled
+        old = self._rest.path
         most = _DIRECT_STRETCH * (self._along[last] - self._along[first] + 2 * abs(start[0] - old.pose(first)[0]))
         for at in last, span_end:
             line_after = _gear_at(old, at) * (self._along[-1] - self._along[at]).item()
-            request = Request([start, old.pose(at)], 0.0, False, smooths, line_after, velocity)
+            request = self._planner.request(
+                [start, old.pose(at)], persists=False, line_after=line_after, velocity=velocity
+            )
             bridge = self._planner.route(request)
             if at == span_end or bridge.path.length <= most:
                 break
-        bridge.poses[-1] = bridge.poses[-1][0], math.nan
+        bridge.poses = [start, (old.pose(at)[0], math.nan)]  # the old path has the yaw there
         path = joined([bridge.spaced_path(0.0), route.path.between(at, len(route.path.steps))])
         poses = [start, *route.poses[len(route.poses) - len(path.stops) - 1 :]]
         return Route(path, poses, 0.0, route.expansions + bridge.expansions, bridge.escape_length, route.goal_moved)

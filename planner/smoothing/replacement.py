@@ -1,4 +1,4 @@
-"""Whether one stretch of a path may replace another. Every shaper asks this, and so does a join to a previous plan.
+"""Whether one stretch of a path may replace another. Every shaper asks this.
 
 The new stretch must keep the guarantee. It may enter no costly zone that the old one went round, and cross little worse
 terrain. Where it does cross terrain or a zone, it may cost little more.

@@ -251,3 +251,18 @@ def test_in_the_closed_loop_a_robot_passes_a_pallet_or_goes_round_a_shut_aisle(r
 @needs_shared
 def test_in_the_closed_loop_a_tour_docks_at_each_station_while_boxes_come_and_go():
     assert tour_among_boxes(configured(ROBOTS["cart"] | TIMED), 3, 0) == 3
+
+
+def test_a_robot_whose_place_on_its_plan_is_blocked_starts_from_its_own_pose():
+    planner = Planner(floor(20, 6))
+    first = planner.plan((2, 3), (18, 3))
+    planner.update([[100]], 56, 100)
+    plan = planner.plan((5, 3.12), (18, 3), previous=first)
+    assert (plan.start_offset, plan.escape_length) == (0, 0)
+
+
+def test_a_robot_that_has_strayed_from_a_stop_that_is_still_listed_goes_back_to_it():
+    planner = Planner(floor(20, 6))
+    first = planner.visit((5, 3), [(5, 3), (18, 3)])
+    plan = planner.visit((5, 4), [(5, 3), (18, 3)], previous=first)
+    assert plan.poses[[0, *plan.stops], :2].tolist() == [[5, 4], [5, 3]]
