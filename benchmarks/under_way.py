@@ -6,7 +6,6 @@ import logging
 import math
 import sys
 import tempfile
-import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
@@ -17,7 +16,7 @@ import numpy as np
 
 from benchmarks import datasets, generated
 from benchmarks.grid import pyastar_pass
-from benchmarks.measure import Targets, best_seconds
+from benchmarks.measure import Targets, best_seconds, seconds
 from planner import Config, OccupancyMap, Plan, Planner, PlanningError, load_map
 from planner.plans.excess import first_excess
 from tests.loop import Driver, excess_from, hall_with_pallet, tour_among_boxes
@@ -92,11 +91,11 @@ def trips(targets, options):
     with ProcessPoolExecutor() as pool:
         results = list(pool.map(partial(one_trip, options.noise), seeds))
     late = 0
-    for label, arrived, seconds, planned, touches, refusals, _ in results:
-        late += (is_late := seconds > 1.1 * planned + 3)
+    for label, arrived, taken, planned, touches, refusals, _ in results:
+        late += (is_late := taken > 1.1 * planned + 3)
         if not arrived or touches or (is_late and options.noise <= 0.02):
-            print(f"{label}: {arrived=}, {seconds:.1f} s of {planned:.1f}, {touches=}, {refusals=}")
-    _, arrived, seconds, planned, touches, _, audits = zip(*results)
+            print(f"{label}: {arrived=}, {taken:.1f} s of {planned:.1f}, {touches=}, {refusals=}")
+    _, arrived, taken, planned, touches, _, audits = zip(*results)
     what = f"of {len(results):,} trips with {100 * options.noise:g} cm of noise"
     targets.at_least(f"{what}, arrived", 100 * np.mean(arrived), 100 if options.noise <= 0.02 else 99, "%")
     audits = list(itertools.chain(*audits))
@@ -104,7 +103,7 @@ def trips(targets, options):
     if options.noise <= 0.02:
         targets.at_most(f"{what}, late", late, 0, "")
         targets.at_most(f"{what}, touched an obstacle", sum(touches), 0, "")
-        targets.at_most("mean time over the first plan's", np.mean(np.divide(seconds, planned)), 1.05)
+        targets.at_most("mean time over the first plan's", np.mean(np.divide(taken, planned)), 1.05)
         targets.at_most("replans with a fault", sum(map(bool, audits)), 0, "")
 
 
@@ -139,31 +138,37 @@ def stepping(targets, options):
     print(f"without `previous`, {missed[False]} did not dock")
 
 
-def speed(targets, options):
-    """On `warehouse` at 10 Hz. A replan's time includes bringing the costs up to date with the scan before it."""
-    occupancy, loop = _map("warehouse"), datasets.load_loop()
+def _replan_seconds(planner, queries):
+    """For each plan of some trips with scans at 10 Hz: updating the costs, planning, and whether it is a first plan."""
+    occupancy, loop, updates, rows = _map("warehouse"), datasets.load_loop(), [], []
     world = datasets.load_referee().Grid(occupancy.data, occupancy.resolution, occupancy.origin)
+
+    def sense(_, pose, believed):
+        planner.observe(believed[:2], *loop.scan(world, pose, believed))
+        updates.append(seconds(lambda: planner.costmap))  # the next plan would do this itself
+
+    for seed, (start, goal) in enumerate(queries):
+        planner.clear_observations()
+        assert planner.costmap
+        driver = Driver(planner, partial(planner.plan, goal=goal))
+        driver.drive(start, goal, hertz=10, seed=seed, sense=sense, most_seconds=40)
+        rows += [(planning, not index) for index, planning in enumerate(driver.seconds)]
+    return np.column_stack([updates, rows]).T
+
+
+def speed(targets, options):
     for robot in ROBOTS:
-        planner, firsts, replans = Planner(occupancy, _config(robot)), [], []
+        planner = Planner(_map("warehouse"), _config(robot))
         planner.warmup()
         rows = datasets.query_rows("warehouse", robot if robot in ("disc", "dubins") else "cart")
         queries = [datasets.query_of(row) for row in rows]
         peer = best_seconds([pyastar_pass(planner, queries)], 2)[0] / len(queries)
-
-        def sense(_, pose, believed, planner=planner):
-            planner.observe(believed[:2], *loop.scan(world, pose, believed))
-
-        for seed, (start, goal) in enumerate(queries[:8]):
-            planner.clear_observations()
-            assert planner.costmap  # brings the costs up to date, so that the first plan pays for its own scan alone
-            with suppress(PlanningError):
-                driver = Driver(planner, partial(planner.plan, goal=goal), clock=time.thread_time)
-                driver.drive(start, goal, hertz=10, seed=seed, sense=sense, most_seconds=40)
-                firsts, replans = firsts + driver.seconds[:1], replans + driver.seconds[1:]
-        median, slow = np.percentile(replans, [50, 99])
+        updating, planning, is_first = _replan_seconds(planner, queries[:12])
+        first, replans = (updating + planning)[is_first > 0].mean(), is_first == 0
+        median, slow = np.percentile((updating + planning)[replans], [50, 99])
         targets.at_most(f"{robot}, the 99th percentile ({1e3 * slow:.1f} ms) over pyastar2d", slow / peer, 1)
-        what = f"{robot}, the median replan ({1e3 * median:.2f} ms) over a first plan"
-        targets.at_most(what, median / np.mean(firsts), 0.2)
+        targets.at_most(f"{robot}, the median ({1e3 * median:.2f} ms) over a first plan", median / first, 0.2)
+        print(f"       without updating the costs: {np.median(planning[replans]) / planning[is_first > 0].mean():.2f}x")
 
 
 def main():

@@ -3,6 +3,7 @@
 import cmath
 import math
 import time
+from contextlib import suppress
 from functools import partial
 
 import msgspec
@@ -20,18 +21,16 @@ _TICK, _WINDOW_TICKS, _SLACK = 0.02, 15, 1.1
 class Driver:
     """`plan(start, previous=, velocity=)` is asked for every plan, or for all but a `first`."""
 
-    def __init__(self, planner, plan, first=None, clock=time.perf_counter):
-        self._config, self._plan, self._first, self._clock = planner.config, plan, first, clock
+    def __init__(self, planner, plan, first=None):
+        self._config, self._plan, self._first = planner.config, plan, first
         self.replans, self.seconds = [], []
 
     def replan(self, pose, velocity, previous):
-        began, plan = self._clock(), None
-        try:
+        began, plan = time.perf_counter(), None
+        with suppress(PlanningError):
             plan = self._plan(pose, previous=previous or self._first, velocity=velocity)
             self.replans.append((velocity, plan))
-        except PlanningError as error:
-            self.error = error
-        self.seconds.append(self._clock() - began)
+        self.seconds.append(time.perf_counter() - began)
         return plan
 
     def drive(self, start, goal, **options):

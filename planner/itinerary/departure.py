@@ -6,6 +6,7 @@ import cmath
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 from planner.base.arrays import CellPose, angle_between
@@ -14,7 +15,7 @@ from planner.collision.contact import overlap_depth
 from planner.collision.validity import first_unsafe_point, first_unsafe_waypoint
 from planner.itinerary.stops import Itinerary
 from planner.motion.braking import braking_distance, shortest_stop, swerving_stops
-from planner.motion.limits import limits_of
+from planner.motion.limits import Limits, limits_of
 from planner.motion.room import ROOM_METRES, padded
 from planner.motion.steps import spaced
 from planner.motion.velocity import AT_REST, Velocity
@@ -46,23 +47,21 @@ class Departure:
     def __init__(self, planner: RoutePlanner, itinerary: Itinerary) -> None:
         self._planner, self._scene, self._stops = planner, planner.scene, itinerary.stops
         self.velocity = _possible_velocity(planner.scene, itinerary)
+        self._notable = AT_REST if self.velocity is AT_REST else _without_slight_parts(self.velocity, self._limits)
+        self.is_at_rest = self._notable == AT_REST
+        """Or so slow that any plan will do."""
+
+    @cached_property
+    def braking_distance(self) -> float:
+        return braking_distance(self._notable, self._limits)
+
+    @cached_property
+    def _limits(self) -> Limits:
+        """A speed limit is no bend or stop. A robot that is above one gets a plan that starts at it."""
         limits, speed = limits_of(self._scene.config, self._scene.map.resolution), self.velocity.speed
-        # A speed limit is no bend or stop. A robot that is above one gets a plan that starts at it.
-        self._limits = limits._replace(
+        return limits._replace(
             max_speed=max(limits.max_speed, speed), max_reverse_speed=max(limits.max_reverse_speed, speed)
         )
-        linear = complex(
-            _unless_slight(self.velocity.linear.real, limits.max_acceleration),
-            _unless_slight(self.velocity.linear.imag, limits.max_lateral_acceleration),
-        )
-        self._notable = Velocity(linear, _unless_slight(self.velocity.yaw_rate, limits.max_yaw_acceleration))
-        """Less the parts that any plan may drop at once."""
-        self.braking_distance = braking_distance(self._notable, limits)
-
-    @property
-    def is_at_rest(self) -> bool:
-        """Or so slow that any plan will do."""
-        return self._notable == AT_REST
 
     def can_drive(self, route: Route, slack: float = 0.0) -> bool:
         """Whether the robot can follow a route from its velocity, or stray at most `slack` cells in getting onto it."""
@@ -178,6 +177,13 @@ def _may_jump(rate: float, to_rate: float, acceleration: float, slack: float) ->
     return not _unless_slight(rate - to_rate, acceleration) or rate**2 - to_rate**2 <= 2 * acceleration * slack
 
 
+def _without_slight_parts(velocity: Velocity, limits: Limits) -> Velocity:
+    """Less those that any plan may drop at once."""
+    forward = _unless_slight(velocity.linear.real, limits.max_acceleration)
+    leftward = _unless_slight(velocity.linear.imag, limits.max_lateral_acceleration)
+    return Velocity(complex(forward, leftward), _unless_slight(velocity.yaw_rate, limits.max_yaw_acceleration))
+
+
 def _unless_slight(rate: float, acceleration: float) -> float:
     return rate if abs(rate) > _JUMP_SECONDS * acceleration else 0.0
 
@@ -185,7 +191,7 @@ def _unless_slight(rate: float, acceleration: float) -> float:
 def _possible_velocity(scene: Scene, itinerary: Itinerary) -> Velocity:
     """The odometry's, less what no plan for this robot may hold. An untimed plan ignores it all."""
     config, (forward, leftward, yaw_rate) = scene.config, itinerary.velocity
-    if config.motion.max_speed is None:
+    if config.motion.max_speed is None or not any(itinerary.velocity):
         return AT_REST
     forward = forward if config.robot.may_back_up else max(forward, 0.0)
     if radius := config.planned_robot.min_turning_radius:

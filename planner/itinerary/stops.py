@@ -31,8 +31,8 @@ class Itinerary(NamedTuple):
     velocity: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """The robot's at the start: m/s forwards and leftwards, and rad/s."""
 
-    def poses_on(self, scene: Scene, start_slack: float = 0.0) -> list[CellPose]:
-        """Raises Blocked for one that is off the map, or for a start that is more than `start_slack` cells off.
+    def poses_on(self, scene: Scene, start_slack_m: float = 0.0) -> list[CellPose]:
+        """Raises Blocked for one that is off the map, or for a start that is more than `start_slack_m` off.
 
         All beyond the map's edge is unknown. So with `allow_unknown` a stop may lie there, within the tolerance.
         """
@@ -42,7 +42,7 @@ class Itinerary(NamedTuple):
                 rows, columns = scene.map.data.shape
                 beyond = math.hypot(max(-point.real, point.real - columns, 0), max(-point.imag, point.imag - rows, 0))
                 may_move = scene.config.costmap.allow_unknown and not self.stops[index].approach_m
-                if not beyond < (may_move * self.tolerance_m / scene.map.resolution if index else start_slack):
+                if not beyond * scene.map.resolution < (may_move * self.tolerance_m if index else start_slack_m):
                     raise Blocked("goal_outside_map" if index else "start_outside_map", pose, pose)
         return poses
 

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from planner.base.arrays import Bools, Floats
+from planner.base.arrays import Bools, Floats, angle_between
 from planner.base.deadline import Deadline
 from planner.base.errors import Diagnosis, PlanningError
 from planner.base.jit import inlined, kernel
 from planner.collision.tightest import clearance_of
 from planner.collision.validity import check_plan
 from planner.itinerary.stops import Itinerary
-from planner.itinerary.tracking import Tracking
 from planner.maps import frame
 from planner.motion.limits import limits_of
 from planner.motion.velocity import Velocity
@@ -51,9 +50,8 @@ def finished(scene: Scene, route: Route, itinerary: Itinerary, velocity: Velocit
     poses, reverse = np.empty((len(path.waypoints), 3)), np.empty(len(path.waypoints), np.bool_)
     length = _write_poses(path.waypoints, grid.cell_side, grid.corner, grid.origin[2], poses, reverse)
     goal_offset = math.dist(poses[-1, :2], goal[:2]) if route.goal_moved else 0.0
-    start_moved = not Tracking(_ROUNDED_POSE / grid.resolution, _ROUNDED_POSE).covers(
-        grid.pose_to_cells(start), route.poses[0]
-    )
+    (point, yaw), (first_point, first_yaw) = grid.pose_to_cells(start), route.poses[0]
+    start_moved = max(abs(first_point - point) * grid.resolution, angle_between(first_yaw, yaw)) > _ROUNDED_POSE
     start_offset = math.dist(poses[0, :2], start[:2]) if start_moved else 0.0
     # The round trip through cells costs the last bits, and the ends are promised exactly.
     for index, pose in [(0, start)] * (not start_moved) + [(-1, goal)] * (not route.goal_moved):

@@ -30,7 +30,7 @@ class Pipeline:
 
     def __init__(self, planner: RoutePlanner, itinerary: Itinerary) -> None:
         self._planner, self._scene, self._itinerary = planner, planner.scene, itinerary
-        self._poses = itinerary.poses_on(planner.scene, Tracking.of(planner.scene).cells)
+        self._poses = itinerary.poses_on(planner.scene, planner.scene.config.search.tracking_tolerance)
         self._sections, self._departure = Sections(planner, itinerary, self._poses), Departure(planner, itinerary)
 
     def plan(self, previous: Plan | None = None, known: PlanComparison | None = None) -> tuple[Plan, PlanComparison]:
@@ -42,6 +42,11 @@ class Pipeline:
             route, comparison = self._replanned(previous, known)
         plan = finished(scene, route, self._itinerary, self._departure.velocity, self._planner.deadline)
         return plan, comparison
+
+    @property
+    def _slack(self) -> float:
+        """How far a robot that is on a path may overrun it."""
+        return Tracking.of(self._scene).cells
 
     def _has_arrived(self) -> bool:
         return len(self._poses) == 2 and self._departure.is_at_rest and Arrival.is_at(*self._poses)
@@ -61,7 +66,7 @@ class Pipeline:
 
     def _kept(self, rest: Rest, *, is_safe: bool) -> Route | None:
         """The rest of the previous plan, mended if need be."""
-        scene, route, slack = self._scene, rest.route, Tracking.of(self._scene).cells
+        scene, route, slack = self._scene, rest.route, self._slack
         is_followed = rest.is_tracked and self._departure.can_drive(route, slack)
         is_safe = is_safe or first_unsafe_waypoint(scene.costmap, scene.world, route.path, route.escape_length) is None
         if is_followed and is_safe:
@@ -74,13 +79,13 @@ class Pipeline:
     def _fresh(self, rest: Rest | None) -> Route:
         """From the approach line that the robot is on, or else from `_start`."""
         self._planner.deadline.check()
-        sections, slack = self._sections, Tracking.of(self._scene).cells
-        if not self._has_arrived() and (place := sections.place_on_line_in()):
-            return sections.completed(self._departure.route(place, sections.first, slack=slack))
+        sections = self._sections
+        if (place := sections.place_on_line_in()) and not self._has_arrived():
+            return sections.completed(self._departure.route(place, sections.first, slack=self._slack))
         if line := sections.line_out():
             leaving = sections.first(line.dock, AT_REST, line)
             if not self._has_left(leaving):
-                if not self._departure.can_drive(leaving, slack):
+                if not self._departure.can_drive(leaving, self._slack):
                     leaving = self._departure.route(line.dock, partial(sections.first, line_out=line))
                 return sections.completed(leaving)
         start = self._start(rest)
