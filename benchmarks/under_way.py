@@ -44,6 +44,11 @@ def _referee(name, robot):
     return referee_of(_map(name), _config(robot))
 
 
+@cache
+def _costmap(name, robot):
+    return Planner(_map(name), _config(robot)).costmap
+
+
 def draw_trip(seed, timed=True):
     """A planner, a query that has a plan, and that plan. Maps, robots and rates take turns; the rest is random."""
     rng, name, robot = np.random.default_rng(seed), _MAPS[seed % len(_MAPS)], ROBOTS[seed % len(ROBOTS)]
@@ -51,10 +56,12 @@ def draw_trip(seed, timed=True):
     config, occupancy = _config(robot, **settings, **{"motion.max_speed": 1.0 if timed else None}), _map(name)
     site = random_site(rng, occupancy.bounds, 12, 3.0) if rng.random() < 0.4 else None
     logging.getLogger("planner").setLevel(logging.ERROR)  # some zones miss a turned map
-    planner = Planner(occupancy, config, site)
+    planner, bare = Planner(occupancy, config, site), _costmap(name, robot)
     length = rng.choice([0, 0, 0.8, -0.8 if config.planned_robot.may_back_up else 0.8]) if timed else 0.8
     while True:
-        ends = generated.random_queries(planner.costmap, 1, rng.integers(1 << 30), rng.uniform(2, 15))[0]
+        if site and rng.random() < 0.02:  # its zones may leave no room for a trip
+            planner.set_site(random_site(rng, occupancy.bounds, 12, 3.0))
+        ends = generated.random_queries(bare, 1, rng.integers(1 << 30), rng.uniform(2, 15))[0]
         start, goal = ((*end, rng.uniform(-math.pi, math.pi)) for end in ends)
         with suppress(PlanningError):
             first = planner.plan(start, goal, approach=length)
@@ -66,7 +73,7 @@ def _audit(planner, plan, velocity, folder):
     """The limits that a replan breaks, and whether its file samples otherwise."""
     plan.save(Path(folder) / "plan.yaml")
     saved, times = Plan.load(Path(folder) / "plan.yaml"), np.arange(0, plan.duration, 0.05)
-    faults = [line.split(":")[0] for line in excess_from(velocity, plan, planner.config)]
+    faults = excess_from(velocity, plan, planner.config)
     faults += ["check"] * bool(first_excess(saved, saved.motion) or not planner.is_valid(saved))
     faults += ["reverses"] * bool(plan.reverse.any() and not planner.config.robot.reverse)
     return faults + ["saved"] * bool(abs(saved.sample(times) - plan.sample(times)).max(initial=0) > 1e-3)
@@ -99,7 +106,8 @@ def trips(targets, options):
     what = f"of {len(results):,} trips with {100 * options.noise:g} cm of noise"
     targets.at_least(f"{what}, arrived", 100 * np.mean(arrived), 100 if options.noise <= 0.02 else 99, "%")
     audits = list(itertools.chain(*audits))
-    print(f"faults in {len(audits):,} replans: {dict(Counter(itertools.chain(*audits)))}")
+    for kind, faults in itertools.groupby(sorted(itertools.chain(*audits)), lambda fault: fault.split(":")[0]):
+        print(f"{len(found := list(faults))} of {len(audits):,} replans break {kind}; the worst is {found[-1]}")
     if options.noise <= 0.02:
         targets.at_most(f"{what}, late", late, 0, "")
         targets.at_most(f"{what}, touched an obstacle", sum(touches), 0, "")

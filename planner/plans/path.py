@@ -122,17 +122,17 @@ class Path:
         waypoints["point"] += offset
         return Path(waypoints, self.model, self.stops)
 
-    def without_waits(self, least_length: float, least_turn: float) -> Path:
-        """Less the steps that move no more than this. Those that only turn lose their length, in place."""
+    def without_waits(self, least_length: float, least_turn: float) -> tuple[Path, list[int]]:
+        """Less the steps that move no more than this, and where they were. Those that only turn lose their length."""
         moves = np.abs(self.waypoints["length"]) > least_length
         if not moves[:-1].all():
             self.waypoints["length"] *= moves
             moves[:-1] |= np.abs(wrapped(np.diff(self.yaws))) > least_turn
         moves[-1] = True
         if moves.all():
-            return self
+            return self, []
         stops = tuple(int(np.count_nonzero(moves[:stop])) for stop in self.stops)
-        return Path(_copied(self.waypoints, moves.nonzero()[0]), self.model, stops)
+        return Path(_copied(self.waypoints, moves.nonzero()[0]), self.model, stops), moves.cumsum()[~moves].tolist()
 
     def with_yaws(self, yaws: Sequence[float]) -> Path:
         """With the yaws asked for at the start, each stop and the goal. It may change this path's array."""

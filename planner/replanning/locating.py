@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import cmath
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,9 @@ from planner.motion.velocity import AT_REST, Velocity
 from planner.plans.path import Path
 
 _METRES_A_RADIAN = 0.1, 0.3, 1.5
-"""How much a wrong heading counts against a position: on a bare track, on a path with yaws, and where it shuffles."""
+"""How much a wrong heading counts against a position: on a bare track, on a path with yaws, and near a stop."""
 _WRONG_WAY_SECONDS = 1.0  # times the speed against a step, likewise
+_STOPPING_METRES = 0.3
 _STANDING_SPEED = 0.05  # m/s
 _TIE_METRES, _DOUBTFUL_METRES, _UNCERTAIN_METRES = 0.02, 0.05, 0.2
 """A pass that fits a pose this much worse than the best is as good, may be the right one, or cannot be ruled out."""
@@ -38,27 +40,27 @@ class Locator(NamedTuple):
     has_yaws: bool = False
     """Whether the robot turns as the path's yaws do."""
     velocity: Velocity = AT_REST
-    shuffles: bool = False
-    """Whether passes in both gears are near. They may be shorter than the error of position, and serve to turn."""
+    waits: Sequence[int] = ()
+    """The waypoints at which a steered robot stands while its wheels turn."""
+    is_stopping: bool = False
+    """Whether a cusp or a stop is near. An error of heading there outlasts the move, and is the better measured."""
 
     def following(self, pose: CellPose, first: int, last: int) -> Position:
         """Between two waypoints, for a robot that drives the passes in turn.
 
-        One that stands where two gears meet is put on the second, or it could be sent back to the cusp for ever.
+        One that stands at a cusp, or where it is to steer, is put past that. It could be sent back to it for ever.
         """
         if first == last:
             return self._at_waypoint(first, pose)
         ties, lengths = self._ties(pose, first, last), self.path.waypoints["length"]
-        if self.has_yaws and len({lengths[tie.step] > 0 for tie in ties if lengths[tie.step]}) > 1:
-            ties = self._replace(shuffles=True)._ties(pose, first, last)
+        shuffles = len({lengths[tie.step] > 0 for tie in ties if lengths[tie.step]}) > 1
+        if self.has_yaws and (shuffles or abs(self.path.pose(last)[0] - pose[0]) < _STOPPING_METRES * self.metre):
+            ties = self._replace(is_stopping=True)._ties(pose, first, last)
         best = _first_pass(ties, lengths)
         if abs(self.velocity.linear) <= _STANDING_SPEED * self.metre:
-            reversed_ties = [tie for tie in ties if tie.step > best.step and lengths[tie.step] * lengths[best.step] < 0]
-            if (
-                reversed_ties
-                and (second := _first_pass(reversed_ties, lengths)).misfit <= best.misfit + _TIE_METRES * self.metre
-            ):
-                best = second
+            best = self._past_rest(best, ties, pose, last)
+        if best.step == last:
+            return best
         (point, yaw), (end, end_yaw) = best.pose, self.path.pose(best.step + 1)
         is_sliver = abs(end - point) < _SLIVER * self.metre and angle_between(yaw, end_yaw) * self.has_yaws < _SLIVER
         return self._at_waypoint(best.step + 1, pose) if is_sliver else best
@@ -68,6 +70,17 @@ class Locator(NamedTuple):
         fits = self._fits(pose, 0, len(self.path.steps), _UNCERTAIN_METRES)
         most = min(fit.misfit for fit in fits) + _UNCERTAIN_METRES * self.metre
         return _first_pass([fit for fit in fits if fit.misfit <= most], self.path.waypoints["length"])
+
+    def _past_rest(self, best: Position, ties: list[Position], pose: CellPose, last: int) -> Position:
+        """The pass in the other gear if that is as good, and then a wait that is as good as reached."""
+        lengths, tie = self.path.waypoints["length"], _TIE_METRES * self.metre
+        reversing = [each for each in ties if each.step > best.step and lengths[each.step] * lengths[best.step] < 0]
+        if reversing and (second := _first_pass(reversing, lengths)).misfit <= best.misfit + tie:
+            best = second
+        wait = next((at for at in self.waits if best.step < at <= last), None)
+        if wait and abs(lengths[best.step : wait]).sum() - best.share * abs(lengths[best.step]) < tie:
+            return self._at_waypoint(wait, pose)
+        return best
 
     def _ties(self, pose: CellPose, first: int, last: int) -> list[Position]:
         """The positions that may be the robot's. A pose that is exactly on the path leaves no doubt."""
@@ -112,7 +125,7 @@ class Locator(NamedTuple):
 
     @property
     def _radian(self) -> float:
-        return _METRES_A_RADIAN[self.has_yaws + self.shuffles] * self.metre
+        return _METRES_A_RADIAN[self.has_yaws + self.is_stopping] * self.metre
 
     def _misfit(self, pose: CellPose, place: CellPose) -> float:
         return abs(pose[0] - place[0]) + angle_between(pose[1], place[1]) * self._radian

@@ -49,7 +49,7 @@ class Previous:
         if not self._can_drive(plan) or via_count > len(plan.stops):
             return None
         has_yaws = scene.model.turns_body or (self._is_timed and plan.times is not None)
-        old = self._as_routed(path_of(plan, scene.map), has_yaws)
+        old, waits = self._as_routed(plan, has_yaws)
         marks = (0, *old.stops, len(old.steps))[-via_count - 2 :]
         old.stops, poses = marks[1:-1], self._poses[1:]
         if (
@@ -60,7 +60,7 @@ class Previous:
             poses = [old.pose(0)]  # the robot had all but arrived, and was told to stay
         elif not all(self._calls_at(old, marks[leg], marks[leg + 1], leg) for leg in range(via_count + 1)):
             return None
-        position = Locator(old, self._metre, has_yaws, velocity).following(start, marks[0], marks[1])
+        position = Locator(old, self._metre, has_yaws, velocity, waits).following(start, marks[0], marks[1])
         if abs(position.pose[0] - start[0]) > _LOST_METRES * self._metre:
             return None
         place = position.pose if has_yaws or self._is_timed else (position.pose[0], start[1])
@@ -89,12 +89,13 @@ class Previous:
             and plan.robot.min_turning_radius >= ours.min_turning_radius - _SAME_METRES
         )
 
-    def _as_routed(self, path: Path, has_yaws: bool) -> Path:
-        """Without what exporting added, and will add again: waits, and perhaps a disc's yaws."""
-        moving = path.without_waits(_STILL_METRES * self._metre, _STILL_RADIANS if has_yaws else math.inf)
+    def _as_routed(self, plan: Plan, has_yaws: bool) -> tuple[Path, list[int]]:
+        """Without what exporting adds again: waits, and perhaps a disc's yaws. Then the waypoints where it waited."""
+        path = path_of(plan, self._scene.map)
+        moving, waits = path.without_waits(_STILL_METRES * self._metre, _STILL_RADIANS if has_yaws else math.inf)
         if not has_yaws:
             moving.model.without_yaws(moving.waypoints)
-        return moving
+        return moving, waits if has_yaws else []
 
     def _calls_at(self, path: Path, first: int, last: int, leg: int) -> bool:
         """Whether a leg ends at its stop, or where the tolerance may have moved that, and by its approach."""

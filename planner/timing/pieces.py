@@ -36,6 +36,7 @@ JUMP_SECONDS = 0.27
 _WIDEST_WINDOW_M = 0.2
 _NARROWEST_STEERING_M = 0.1
 _STEERING_LAG = 0.015  # radians; this over the jump widens the window, and leaves the robot on course
+_LARGE_JUMP_PER_M, _CREEPING_SPEED = 1.0, 0.05  # few drives hold fewer m/s than this
 _YAW_LAG = 0.095  # radians that a robot may fall behind while its yaw rate catches up with a jump
 _LEAST_CUT = 0.2  # of a window's half
 _NEGLIGIBLE = 0.02  # of a limit, at top speed
@@ -78,7 +79,7 @@ def cut(limits: Limits, steps: Steps, caps: Floats, velocity: Velocity, joints: 
 
 @inlined
 def _lagging_cap(limits: Limits, steps: Steps, velocity: Velocity) -> float:
-    """A robot that is under way, and has yet to steer to the path's curvature, gains no speed meanwhile."""
+    """A moving robot that has yet to steer to the path's curvature gains no speed meanwhile, or slows."""
     if not limits.is_steered:
         return math.inf
     window, curvature = _NARROWEST_STEERING_M * limits.metre, velocity.yaw_rate / velocity.linear.real
@@ -88,7 +89,8 @@ def _lagging_cap(limits: Limits, steps: Steps, velocity: Velocity) -> float:
             least, most = min(least, step["turn"] / step["length"]), max(most, step["turn"] / step["length"])
         walked += abs(step["length"])
     jump = max(least - curvature, curvature - most, 0.0)
-    return float(max(abs(velocity.linear), limits.max_curvature_rate * window / jump))
+    held = 0.0 if _takes_a_stop(limits, jump) else abs(velocity.linear)
+    return float(max(held, limits.max_curvature_rate * window / jump))
 
 
 @routine
@@ -104,9 +106,19 @@ def _find_jumps(limits: Limits, steps: Steps, joints: Records) -> None:
             joint["rests"] = True
         elif not joint["rests"]:
             joint["jump"] = after["turn"] / after["length"] - before["turn"] / before["length"]
+            if _takes_a_stop(limits, abs(joint["jump"])):
+                joint["rests"], joint["jump"] = True, 0.0
+                continue
             if abs(joint["jump"]) > _NEGLIGIBLE * binding * _WIDEST_WINDOW_M * limits.metre:
                 joint["window"] = _window(limits, abs(joint["jump"]))
             joint["reach_back"] = max(joint["window"] / 2, joints[index + 1]["reach_back"] - abs(after["length"]))
+
+
+@inlined
+def _takes_a_stop(limits: Limits, jump: float) -> bool:
+    """Whether a steered robot stands to steer through a large jump, since it would have to creep."""
+    is_large = limits.is_steered and jump * limits.metre > _LARGE_JUMP_PER_M
+    return is_large and limits.max_curvature_rate * _NARROWEST_STEERING_M < _CREEPING_SPEED * jump
 
 
 @inlined

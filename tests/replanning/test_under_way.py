@@ -45,7 +45,7 @@ def test_a_trip_that_is_replanned_from_files_takes_as_long_as_its_first_plan(set
         saved, times = Plan.load(tmp_path / "plan.yaml"), np.arange(0, plan.duration, 0.05)
         assert saved.sample(times) == pytest.approx(plan.sample(times), abs=1e-3)
         plan = planner.plan(pose, goal, previous=saved, velocity=velocity)
-        assert plan.start_offset < 1e-3
+        assert plan.start_offset < (1e-3 if abs(velocity[0]) > 0.05 else 0.02)
         assert plan.reverse.sum() == 0 or planner.config.robot.reverse
         assert excess_from(velocity, plan, planner.config) == []
         assert first_excess(plan, plan.motion) is None
@@ -266,3 +266,13 @@ def test_a_robot_that_has_strayed_from_a_stop_that_is_still_listed_goes_back_to_
     first = planner.visit((5, 3), [(5, 3), (18, 3)])
     plan = planner.visit((5, 4), [(5, 3), (18, 3)], previous=first)
     assert plan.poses[[0, *plan.stops], :2].tolist() == [[5, 4], [5, 3]]
+
+
+def test_a_robot_that_stands_just_short_of_where_it_is_to_steer_is_not_sent_there():
+    planner = Planner(floor(8, 8), configured(ROBOTS["dubins"] | TIMED | {"smoothing.enabled": False}))
+    first = planner.plan((2, 2, 0), (6, 6, 0))
+    wait = np.flatnonzero((first.speeds[1:] == 0) & (first.speeds[:-1] == 0))[0]
+    pose = first.sample([first.times[wait] - 0.2])[0]
+    assert planner.plan(pose, (6, 6, 0), previous=first).poses[0] == pytest.approx(first.poses[wait])
+    moving = planner.plan(pose, (6, 6, 0), previous=first, velocity=state_at(first, first.times[wait] - 0.2)[1])
+    assert moving.start_offset == 0

@@ -5,6 +5,7 @@ import pytest
 
 from planner.motion.limits import limits_of
 from planner.motion.steps import driven, end_of, polyline, spaced
+from planner.motion.velocity import Velocity
 from planner.plans.motion_models import ARCS
 from planner.plans.path import Path
 from planner.timing.profile import profile
@@ -57,3 +58,16 @@ def test_a_halt_and_a_speed_cap_count_for_arcs_and_lines(way):
 def test_a_disc_stops_to_turn_at_a_sharp_corner():
     timed = profile(lines(0, 5, 5 + 5j), SPINNING)
     assert timed.times[-1] == pytest.approx(7 + (math.pi / 2 + 0.5) + 7)
+
+
+def test_a_steered_robot_stands_to_steer_where_it_would_have_to_creep():
+    timed = profile(arcs((1, 2), (1, -2)), STEERED)
+    (wait,) = np.flatnonzero((timed.speeds[1:] == 0) & (timed.speeds[:-1] == 0))
+    assert timed.times[wait + 1] - timed.times[wait] == pytest.approx(4)
+    assert profile(arcs((1, 0.5), (1, -0.5)), STEERED).speeds[1:-1].min() > 0.05
+
+
+def test_a_profile_starts_at_the_robots_speed_or_as_near_as_braking_allows():
+    assert profile(arcs((10, 0)), SPINNING, velocity=Velocity(1 + 0j)).times[-1] == pytest.approx(11)
+    assert profile(arcs((0.25, 0)), SPINNING, velocity=Velocity(1 + 0j)).speeds[0] == pytest.approx(0.5)
+    assert profile(arcs((10, 0)), SPINNING, velocity=Velocity(-1 + 0j)).speeds[0] == 0
