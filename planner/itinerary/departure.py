@@ -9,6 +9,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from planner.base.arrays import CellPose, angle_between
 from planner.base.errors import Diagnosis, PlanningError
 from planner.collision.contact import overlap_depth
@@ -20,13 +22,15 @@ from planner.motion.room import ROOM_METRES, padded
 from planner.motion.steps import spaced
 from planner.motion.velocity import AT_REST, Velocity
 from planner.planners.protocol import Blocked, Route, RoutePlanner
+from planner.plans.excess import YAW_WINDOW_SECONDS
 from planner.plans.path import Path, joined
 from planner.scene.fitting import has_room
 from planner.scene.scene import Scene
-from planner.timing.profile import profile
+from planner.timing.profile import Profile, profile
 
 _JUMP_SECONDS = 0.08
 """A plan's first velocity may differ from the robot's by what the limits on acceleration give in this time."""
+_FORGIVEN = 1.07  # of the yaw acceleration, for the jump and the profile together
 _BEYOND_METRES = 1.0  # how far past its braking distance a route is looked at
 _DEEPER_CELLS = 0.25  # what the swinging tail of a robot that steers off a wall needs
 
@@ -67,7 +71,14 @@ class Departure:
         """Whether the robot can follow a route from its velocity, or stray at most `slack` cells in getting onto it."""
         if self.is_at_rest:
             return True
-        first, limits = self._first_velocity(route), self._limits
+        timed, limits = self._timed_beginning(route), self._limits
+        first = timed.first_velocity
+        if (
+            not slack
+            and self._notable.linear
+            and self._yaw_acceleration(timed) > _FORGIVEN * limits.max_yaw_acceleration
+        ):
+            return False
         travel = self.velocity.linear * cmath.rect(1, -cmath.phase(first.linear or self.velocity.linear))
         return (
             _may_jump(travel.real, first.speed, limits.max_acceleration, slack)
@@ -100,16 +111,20 @@ class Departure:
             blocked.evidence = blocked.evidence._replace(is_proven=False)  # it might have stopped elsewhere
             raise
 
-    def _first_velocity(self, route: Route) -> Velocity:
-        """That of the route once it is timed. Only its beginning bears on that."""
+    def _timed_beginning(self, route: Route) -> Profile:
+        """As much of a route as bears on its first velocity."""
         metre = self._limits.metre
         path = route.spaced_path(self._scene.config.export.spacing * metre)
         path = path.between(0, path.waypoint_at(self.braking_distance + _BEYOND_METRES * metre, latest=True))
-        if not len(path.steps):
-            return AT_REST
         halts = [at for at, stop in zip(path.stops, self._stops[1:]) if stop.halts]
-        timed = profile(path, self._limits, velocity=self.velocity, halts=halts, headed=[-1])
-        return timed.first_velocity if len(timed.path.steps) else AT_REST
+        return profile(path, self._limits, velocity=self.velocity, halts=halts, headed=[-1])
+
+    def _yaw_acceleration(self, timed: Profile) -> float:
+        """The most in the windows that reach back before the start, when the robot turned at its own rate."""
+        window, turned = YAW_WINDOW_SECONDS, np.append(0.0, timed.path.steps["turn"].cumsum())
+        times = timed.times[timed.times <= window]
+        before, after = self.velocity.yaw_rate * (times - window), np.interp(times + window, timed.times, turned)
+        return float(abs(before + after - 2 * turned[: len(times)]).max() / window**2)
 
     def _leads(self, start: CellPose, wanted: Path, following: Path | None) -> Iterator[_Lead]:
         """The safe ways to rest, those with room and towards the wanted path first. Half of the best comes before."""

@@ -46,7 +46,8 @@ class Profile(NamedTuple):
 
     @property
     def first_velocity(self) -> Velocity:
-        return Velocity.on(self.path, 0, self.speeds.item(0) or abs(self.yaw_rates.item(0)))
+        rate = self.speeds.item(0) or abs(self.yaw_rates.item(0))
+        return Velocity.on(self.path, 0, rate) if rate else AT_REST
 
 
 class _Input(NamedTuple):
