@@ -25,8 +25,8 @@ def run(args: Namespace) -> int:
     velocity = args.velocity and values.velocity("--velocity", args.velocity)
     previous = None if args.previous is None else Plan.load(args.previous)
     check_outputs(args, [args.output, args.png])
-    # A new plan may replace the previous one, but nothing else may.
-    check_outputs(args, [args.png, None if _format(args) == "yaml" else args.output], also_read=args.previous)
+    if args.previous:  # a new plan may replace it, but nothing else may
+        check_outputs(args, [args.png, None if _format(args) == "yaml" else args.output], also_read=args.previous)
     planner = make_planner(args)
     if velocity and planner.config.motion.max_speed is None:
         say("--velocity has no effect on an untimed plan; set motion.max_speed")

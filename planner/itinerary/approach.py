@@ -61,15 +61,14 @@ class Approach(NamedTuple):
 
     def rest_out(self, place: CellPose) -> Approach:
         """The part between its beginning and a place on it."""
-        left = abs(self.length) - self._offset(place).real
-        return Approach(place, math.copysign(left, self.length) if left > _SLIVER_CELLS else 0.0)
+        return Approach(place, self._signed(abs(self.length) - self._offset(place).real))
 
     def rest_for(self, scene: Scene, pose: CellPose) -> Approach:
         """The part that is left for a robot on the line. One that is lined up just before it joins it farther on."""
         offset, yaw_error = self._offset(pose), angle_between(self.dock[1], pose[1])
         left, tracking = offset.real, Tracking.of(scene)
         if self.passes(pose, scene):
-            return self._replace(length=math.copysign(left, self.length) if left > _SLIVER_CELLS else 0.0)
+            return self._replace(length=self._signed(left))
         # In this distance two opposite arcs bring a steered robot onto the line, with no change of gear.
         radius = scene.config.planned_robot.min_turning_radius / scene.map.resolution
         run_in = math.sqrt(4 * radius * abs(offset.imag) + 2 * (radius * yaw_error) ** 2) + radius * yaw_error
@@ -95,6 +94,10 @@ class Approach(NamedTuple):
         if not self._replace(length=0.0).is_clear(scene):
             raise Blocked("goal_blocked", before, self.dock, evidence=Evidence(approach=self.length))
         raise PlanningError("goal_blocked", self._obstruction(scene))
+
+    def _signed(self, cells: float) -> float:
+        """So much of the line as a length in its gear; 0 for a sliver."""
+        return math.copysign(cells, self.length) if cells > _SLIVER_CELLS else 0.0
 
     def _offset(self, pose: CellPose) -> complex:
         """From a pose to the dock: along the way in, and across it."""

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from planner.base.arrays import CellPose, angle_between, turns_through
+from planner.base.arrays import CellPose, turns_through
 from planner.base.errors import PlanningError
+from planner.itinerary.tracking import Tracking
 from planner.planners.protocol import Blocked, Route, RoutePlanner
 from planner.plans.path import Path
 from planner.scene.fitting import fitting_yaw, has_room
 
-_AT_CELLS, _AT_RADIANS = 0.5, 0.02
+_AT = Tracking(cells=0.5, radians=0.02)
 _NEAR_METRES = 0.25  # where Nav2's controllers stop by default
 _NEEDLESS_TURNING = math.pi / 2
 """A path that turns this much more than its end headings differ is a loop, or a spin there and back."""
@@ -25,7 +26,7 @@ class Arrival:
 
     @staticmethod
     def is_at(pose: CellPose, goal: CellPose) -> bool:
-        return _is_within(pose, goal, _AT_CELLS, _AT_RADIANS)
+        return _AT.covers(pose, goal)
 
     def counts(self, pose: CellPose, goal: CellPose) -> bool:
         """Whether a robot may stay at a pose, where the exact goal would take a loop."""
@@ -39,7 +40,7 @@ class Arrival:
             route.goal_moved |= merged[-1] is not poses[-1]
             return route
         start, goal = poses
-        is_in_reach = abs(goal[0] - start[0]) <= max(self._tolerance, _AT_CELLS)
+        is_in_reach = abs(goal[0] - start[0]) <= max(self._tolerance, _AT.cells)
         if not (is_in_reach and (still := self._standstill(start, goal))):
             return find(poses)
         is_near = self._is_near(start, goal)
@@ -79,14 +80,10 @@ class Arrival:
 
     def _is_near(self, pose: CellPose, goal: CellPose) -> bool:
         cells = min(self._tolerance, _NEAR_METRES / self._scene.map.resolution)
-        return cells > 0 and _is_within(pose, goal, cells, self._scene.config.search.goal_yaw_tolerance)
+        return cells > 0 and Tracking(cells, self._scene.config.search.goal_yaw_tolerance).covers(pose, goal)
 
     def _takes_a_loop(self, start: CellPose, goal: CellPose) -> bool:
         return _is_loop(self._planner.open_floor_turns(start, goal))
-
-
-def _is_within(pose: CellPose, other: CellPose, cells: float, radians: float) -> bool:
-    return abs(other[0] - pose[0]) <= cells and angle_between(pose[1], other[1]) <= radians
 
 
 def _is_loop(turns: list[float]) -> bool:

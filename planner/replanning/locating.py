@@ -57,7 +57,7 @@ class Locator(NamedTuple):
         if self.has_yaws and (shuffles or abs(self.path.pose(last)[0] - pose[0]) < _STOPPING_METRES * self.metre):
             ties = self._replace(is_stopping=True)._ties(pose, first, last)
         best = _first_pass(ties, lengths)
-        if abs(self.velocity.linear) <= _STANDING_SPEED * self.metre:
+        if self.velocity.speed <= _STANDING_SPEED * self.metre:
             best = self._past_rest(best, ties, pose, last)
         if best.step == last:
             return best

@@ -113,7 +113,7 @@ class Repair:
                 break
         bridge.poses = [start, (old.pose(at)[0], math.nan)]  # the old path has the yaw there
         path = joined([bridge.spaced_path(0.0), route.path.between(at, len(route.path.steps))])
-        poses = [start, *route.poses[len(route.poses) - len(path.stops) - 1 :]]
+        poses = [start, *route.poses[1:]]
         return Route(path, poses, 0.0, route.expansions + bridge.expansions, bridge.escape_length, route.goal_moved)
 
 
