@@ -40,18 +40,17 @@ def rules(targets, options):
                     plan = planner.plan(start, goal)
                 except PlanningError as error:
                     counts[error.reason] += 1
+                    counts["faults"] += "withheld" in str(error)
                     continue
                 counts["plans"] += 1
                 after_escape = np.cumsum(np.hypot(*np.diff(plan.poses[:, :2], axis=0).T)) > plan.escape_length - 1e-3
                 first = int(after_escape.argmax()) + 1 if plan.escape_length else 0
                 touches = judge.judge(plan.poses[first:], plan.reverse[first:]).faults
-                is_against = sites.goes_against_a_cell(plan, occupancy, site)
-                counts["faults"] += bool(touches) or is_against or not planner.is_valid(plan)
+                setback = sites.setback(plan, site)
+                counts["faults"] += bool(touches) or bool(setback > 0.2) or not planner.is_valid(plan)
                 counts["faults"] += plan.times is not None and bool(sites.speed_excess(plan, site) > 1.001)
-                depth = sites.wrong_way_depth(plan, site)
-                counts["against a polygon's rim"] += bool(depth > 1e-4)
-                deepest = max(deepest, depth)
-        print(f"{name}: {dict(counts)}; at most {deepest:.3f} m inside a rim")
+                deepest = max(deepest, setback)
+        print(f"{name}: {dict(counts)}; a setback of at most {deepest:.3f} m")
         targets.at_most(f"{name}, plans that break a rule", counts["faults"], 0, "")
 
 

@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from planner.base import limits, values
@@ -34,7 +35,7 @@ from planner.maps.site_parts import Station
 from planner.planners.protocol import Blocked, RoutePlanner, planner_for
 from planner.plans.plan import Plan
 from planner.queries import fields
-from planner.queries.matrix import cost_matrix
+from planner.queries.matrix import cost_matrix, duration_matrix
 from planner.queries.pipeline import Pipeline
 from planner.queries.verdict import tightest_spot, verdict_on
 from planner.queries.warmup import warm_up
@@ -155,7 +156,7 @@ class Planner:
         [18.0, 10.0, 1.57]
         """
         stops = [self._start(start), *map(Stop, () if via is None else self._poses("via", via))]
-        stops.append(Stop(*self._stop("goal", goal, approach)[:2]))  # errors call it the goal, not by its name
+        stops.append(self._stop("goal", goal, approach, is_named=False))
         settings = self._config.search
         tolerance_m = (
             settings.goal_tolerance if goal_tolerance is None else values.number("goal_tolerance", goal_tolerance, 0)
@@ -174,8 +175,8 @@ class Planner:
     ) -> Plan:
         """Calls at stops in the order given. `planner.tours.plan_tour` finds the best order first.
 
-        A timed plan halts at each. Where a station has an approach the robot docks, and leaves along the same line if
-        it may.
+        A timed plan halts at each, for a station's `dwell` unless it is the last. Where a station has an approach the
+        robot docks, and leaves along the same line if it may.
 
         Args:
             start: As for `plan`.
@@ -445,12 +446,39 @@ class Planner:
         >>> office.cost_matrix([(2, 2), (4, 6), (18, 10)]).shape
         (3, 3)
         """
-        poses = self._poses("station", stations)
-        check_signal(cancel)
-        if len(poses) > limits.STATIONS:
-            raise InputError(f"there are {len(poses):,} stations; the limit is {limits.STATIONS:,}")
+        poses = self._poses("station", self._stations(stations, cancel))
         with self._snapshots.lease() as scene:
             return cost_matrix(scene, list(map(scene.map.pose_to_cells, poses)), cancel)
+
+    def duration_matrix(
+        self, stations: Iterable[Place], *, pairs: ArrayLike | None = None, cancel: Signal | None = None
+    ) -> Floats:
+        """Finds the seconds that the plan between every two stations takes, on all cores.
+
+        Args:
+            stations: Poses, stations or their names. Their approaches count, both out and in, and `dwell` does not.
+            pairs: Booleans `[from, to]`, to plan only some. The others are NaN.
+            cancel: As for `plan`.
+
+        Returns:
+            Durations `[from, to]`; inf where `plan` finds an end blocked or the goal unreachable.
+
+        Raises:
+            InputError: Plans are untimed, or there are too many stations.
+            PlanningError: It was cancelled, or the search for one pair took longer than `search.timeout`.
+
+        >>> timed = Planner(office.map, Config().updated({"motion.max_speed": 1}))
+        >>> timed.duration_matrix([(2, 2), (3, 2)]).round(1).tolist()
+        [[0.0, 2.8], [2.8, 0.0]]
+        """
+        if self._config.motion.max_speed is None:
+            raise InputError("durations are those of timed plans; set 'motion.max_speed'")
+        stops = [self._stop("station", place) for place in self._stations(stations, cancel)]
+        wanted = np.ones((len(stops),) * 2, np.bool_) if pairs is None else np.asarray(pairs, np.bool_)
+        if wanted.shape != (len(stops),) * 2:
+            raise InputError(f"'pairs' must be {len(stops)} by {len(stops)}, not of shape {wanted.shape}")
+        with self._snapshots.lease() as scene:
+            return duration_matrix(scene, stops, wanted, cancel)
 
     def regions(self) -> Ints:
         """Labels the parts of the map that the robot can move about in.
@@ -498,6 +526,13 @@ class Planner:
         with self._snapshots.lease() as scene:
             return Planner, (scene.map.copy(), self.config)
 
+    def _stations(self, given: Iterable[Place], cancel: Signal | None) -> list[Place]:
+        places = values.pose_list("station", given)
+        check_signal(cancel)
+        if len(places) > limits.STATIONS:
+            raise InputError(f"there are {len(places):,} stations; the limit is {limits.STATIONS:,}")
+        return places
+
     def _pose(self, key: str, place: Any) -> Pose:
         return values.pose(key, station_named(self.site, place) if isinstance(place, str) else place)
 
@@ -506,7 +541,12 @@ class Planner:
 
     def _start(self, place: Place) -> Stop:
         place = station_named(self.site, place) if isinstance(place, str) else place
-        return Stop(values.pose("start", place), (place.approach or 0.0) if isinstance(place, Station) else 0.0)
+        pose = values.pose("start", place)
+        return (
+            Stop(pose, place.approach or 0.0, approach_speed=place.approach_speed)
+            if isinstance(place, Station)
+            else Stop(pose)
+        )
 
     def _velocity(self, given: Any, start: Stop) -> tuple[float, float, float]:
         velocity = (0.0, 0.0, 0.0) if given is None else values.velocity("velocity", given)
@@ -514,12 +554,20 @@ class Planner:
             raise InputError("'velocity' is in the robot's own frame, so the start needs a yaw")
         return velocity
 
-    def _stop(self, key: str, place: Place, approach: float | None = None) -> Stop:
-        place, name = station_named(self.site, place) if isinstance(place, str) else place, None
-        pose = values.pose(key, place)
+    def _stop(self, key: str, place: Place, approach: float | None = None, *, is_named: bool = True) -> Stop:
+        """Errors call one that `is_named` by its station's name."""
+        place = station_named(self.site, place) if isinstance(place, str) else place
+        stop = Stop(values.pose(key, place))
         if isinstance(place, Station):
-            name, approach = place.name, place.approach if approach is None else approach
-        return Stop(pose, 0.0 if approach in (None, 0) else checked_approach(approach, pose, self._config), False, name)
+            approach = place.approach if approach is None else approach
+            stop = Stop(
+                stop.pose, 0.0, False, place.name if is_named else None, place.approach_speed, place.dwell or 0.0
+            )
+        return (
+            stop
+            if approach in (None, 0)
+            else stop._replace(approach_m=checked_approach(approach, stop.pose, self._config))
+        )
 
     def _answer(
         self, itinerary: Itinerary, deadline: Deadline, previous: Plan | None = None, reuse: bool = True

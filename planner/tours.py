@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import math
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from planner.maps.site_parts import Station
 from planner.plans.plan import Plan
 
 MOST_EXACT_STOPS = 12
+_PLANNED_NEIGHBOURS = 8
 _SOLVER_ITERATIONS = 1200  # a count, since a time limit would give another order on another machine
 _SOLVER_UNITS = 1_000_000  # it takes whole numbers, and the dearest leg gets this many
 
@@ -59,9 +61,9 @@ def plan_tour(planner: Planner, start: Place, stops: Iterable[Place], goal: Plac
 
 
 def best_order(planner: Planner, start: Place, stops: Iterable[Place], goal: Place | None = None) -> list[int]:
-    """Orders stops by the costs of `planner.cost_matrix`: exactly up to 12 of them, and with PyVRP beyond.
+    """Orders stops by `planner.duration_matrix` or, if plans are untimed, by `planner.cost_matrix`.
 
-    The same query always gets the same order.
+    That is exact up to 12 stops, and takes PyVRP beyond. The same query always gets the same order.
 
     Args:
         planner: The robot on its map and site.
@@ -87,9 +89,10 @@ def best_order(planner: Planner, start: Place, stops: Iterable[Place], goal: Pla
     roles = ["start", *(f"stop {index}" for index in range(count)), "goal"]
     names = [_named(role, place) for role, place in zip(roles, places)]
     solve = _exact_order if count <= MOST_EXACT_STOPS else _Solver().order
-    costs = planner.cost_matrix(places)
+    matrix = planner.cost_matrix if planner.config.motion.max_speed is None else partial(_seconds, planner, count)
+    costs = matrix(places)
     if planner.config.search.goal_tolerance and np.isinf(costs).any():
-        costs = planner.cost_matrix(_as_reached(planner, places))
+        costs = matrix(_as_reached(planner, places))
     if missing := _missing_leg(costs, count):
         raise _no_tour(planner, places, names, *missing)
     # The start and the end become one place: legs from it leave the start, and legs to it reach the end.
@@ -103,11 +106,30 @@ def best_order(planner: Planner, start: Place, stops: Iterable[Place], goal: Pla
     return [stop - 1 for stop in order]
 
 
+def _seconds(planner: Planner, count: int, places: list[Place]) -> Floats:
+    """Of the legs that a tour can have. With many stops, only those between neighbours are planned."""
+    is_leg = np.ones((len(places),) * 2, np.bool_)
+    is_leg[:, 0] = is_leg[count + 1 :] = False
+    if count <= MOST_EXACT_STOPS:
+        return np.nan_to_num(planner.duration_matrix(places, pairs=is_leg), nan=0.0, posinf=math.inf)
+    costs = planner.cost_matrix(places)
+    ranks = [costs.argsort(axis, "stable").argsort(axis) for axis in (0, 1)]
+    seconds = planner.duration_matrix(places, pairs=is_leg & (np.minimum(*ranks) <= _PLANNED_NEIGHBOURS))
+    is_known = np.isfinite(seconds + costs) & (costs > 0)
+    # The others are taken to lie on the line that fits the known ones best.
+    design = np.column_stack([costs[is_known], np.ones(is_known.sum())])
+    rate, overhead = np.linalg.lstsq(design, seconds[is_known], rcond=None)[0].clip(1e-9)
+    return np.where(np.isnan(seconds), rate * costs + overhead, seconds)
+
+
 def _as_reached(planner: Planner, places: list[Place]) -> list[Place]:
     """The robot leaves a stop from where the tolerance has moved it."""
-    reached, poses = places[:1], [values.as_given(values.pose("stops", place)) for place in places]
-    for pose, plan in zip(poses[1:], planner.plan_many((poses[0], pose) for pose in poses[1:])):
-        reached.append(plan.poses[-1, : len(pose)].tolist() if isinstance(plan, Plan) and plan.goal_offset else pose)
+    reached = places[:1]
+    for place, plan in zip(places[1:], planner.plan_many((places[0], place) for place in places[1:])):
+        if isinstance(plan, Plan) and plan.goal_offset:
+            x, y, yaw = plan.poses[-1].tolist()
+            place = dataclasses.replace(place, x=x, y=y) if isinstance(place, Station) else (x, y, yaw)[: len(place)]
+        reached.append(place)
     return reached
 
 
@@ -130,7 +152,7 @@ def _missing_leg(costs: Floats, count: int) -> tuple[int, int] | None:
 def _no_tour(planner: Planner, places: list[Place], names: list[str], origin: int, target: int) -> PlanningError:
     message = f"{names[target]} cannot be reached from {names[origin]}"
     try:
-        planner.plan(places[origin], places[target], approach=0)
+        planner.plan(places[origin], places[target], approach=None if planner.config.motion.max_speed else 0)
     except PlanningError as error:
         return PlanningError(error.reason, dataclasses.replace(error.diagnosis, message=f"{message}: {error}"))
     return PlanningError("start_blocked", Diagnosis(f"{message}, where the robot does not fit"))

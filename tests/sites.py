@@ -1,5 +1,6 @@
 """Sites for tests, and judges of their rules that have no code in common with the planner."""
 
+import cmath
 import itertools
 import math
 
@@ -11,9 +12,6 @@ from scipy.sparse import csgraph
 from planner import Planner
 from planner.maps.site import Site
 from tests.judge import along_arc, pairs, wrapped
-
-AGAINST = -0.006
-"""The cosine below which a motion counts as against a direction that was typed with two decimals."""
 
 
 def sited(occupancy, config, site):
@@ -74,26 +72,27 @@ def overlapped(occupancy, site):
     return shapely.intersects(shapely.union_all([shapely.Polygon(z.polygon) for z in site.zones if z.keepout]), squares)
 
 
-def directed_costs(occupancy, bare_costs, config, site, cells):
-    """`[from, row, column]` by SciPy, given the costs of the map with its keepouts and no other zone."""
-    centres, costs, slowness = cell_points(occupancy), bare_costs.astype(float), np.ones(bare_costs.shape)
-    insides = [(one, held(one.polygon, centres)) for one in site.zones]
-    for one, inside in insides:
-        costs[inside] = np.maximum(costs[inside], 252 * (one.cost or 0) // 100)
-        slowness[inside] = np.maximum(slowness[inside], 1 / (one.max_speed or 1))
-    rate = (slowness * (1 + config.search.cost_penalty * np.minimum(costs, 252) / 252)).ravel()
+def directed_costs(costmap, config, cells):
+    """`[from, row, column]` by SciPy, from each cell's cost and rule. docs/sites.md says which steps are barred."""
+    costs, zones = costmap.costs.astype(float), costmap.zones
+    rules = zones.rules[zones.indices.ravel() if zones.indices.size else np.zeros(costs.size, int)]
+    rate = rules["slowness"] * (1 + config.search.cost_penalty * np.minimum(costs, 252).ravel() / 252)
     rows, columns = costs.shape
     padded, edges = np.pad((costs < 253) | ((costs == 255) & config.costmap.allow_unknown), 1), []
+
+    def strips(cells, directions):
+        along = ((cells % columns + 1j * (cells // columns))[:, None] * directions.conj()).real
+        return np.floor(along * costmap.map.resolution / 0.18 + math.sqrt(0.5))
+
     for up, right in itertools.product((-1, 0, 1), repeat=2):
         if not 0 < abs(up) + abs(right) <= config.search.connectivity // 4:
             continue
         needed = [(0, 0), (up, right), (up, 0), (0, right)]
         a = np.flatnonzero(np.all([padded[1 + r :, 1 + c :][:rows, :columns] for r, c in needed], axis=0))
-        step, heading = up * columns + right, math.atan2(up, right) + occupancy.origin[2]
-        for one, inside in insides:
-            if one.direction is not None and math.cos(heading - one.direction) < AGAINST:
-                a = a[~(inside.ravel()[a] | inside.ravel()[a + step])]
-        edges.append((math.hypot(up, right) * occupancy.resolution * (rate[a] + rate[a + step]) / 2, a, a + step))
+        step = up * columns + right
+        directions = np.hstack([rules["directions"][a], rules["directions"][a + step]])
+        a = a[(strips(a + step, directions) >= strips(a, directions)).all(axis=1)]
+        edges.append((math.hypot(up, right) * costmap.map.resolution * (rate[a] + rate[a + step]) / 2, a, a + step))
     weights, a, b = map(np.concatenate, zip(*edges))
     graph = sparse.csr_matrix((weights, (a, b)), shape=(costs.size,) * 2)
     return csgraph.dijkstra(graph, indices=[row * columns + column for row, column in cells]).reshape(-1, rows, columns)
@@ -112,25 +111,38 @@ def samples(plan):
     return map(np.concatenate, zip(*found))
 
 
-def wrong_way_depth(plan, site):
-    """How far inside a one-way zone's polygon the plan goes against it, in metres."""
-    (points, travel), depth = samples(plan), 0.0
+def setback(plan, site):
+    """The most, in metres, that a plan falls behind along a one-way zone's polygon. Approach lines do not count."""
+    points, worst = next(samples(plan)), 0.0
+    docks = [(complex(s.x, s.y), cmath.rect(s.approach, s.yaw)) for s in site.stations.values() if s.approach]
+    lines = shapely.MultiLineString([pairs(np.array([dock, dock - line])) for dock, line in docks]).buffer(1e-4)
+    is_judged = ~shapely.contains_xy(lines, points.real, points.imag)
+    is_judged[1:-1] |= is_judged[:-2] & is_judged[2:]  # crossing a line is not docking
     for one in site.zones:
         if one.direction is not None:
-            wrong = points[held(one.polygon, points) & (np.cos(travel - one.direction) < AGAINST)]
-            depths = shapely.distance(shapely.LinearRing(one.polygon), shapely.points(pairs(wrong)))
-            depth = max(depth, depths.max(initial=0))
-    return depth
+            inside = np.flatnonzero(held(one.polygon, points) & is_judged)
+            for stay in np.split(inside, np.flatnonzero(np.diff(inside) > 1) + 1):
+                along = (points[stay] * cmath.rect(1, -one.direction)).real
+                worst = max(worst, (np.maximum.accumulate(along) - along).max(initial=0))
+    return worst
 
 
-def goes_against_a_cell(plan, occupancy, site):
-    """The same by the contract's rule: on the cells whose centres a zone holds. For a map that is not turned."""
-    points, travel = samples(plan)
-    corner, side = complex(*occupancy.origin[:2]), occupancy.resolution
-    cells = (points - corner) / side
-    centres = corner + (np.floor(cells.real) + 1j * np.floor(cells.imag) + 0.5 + 0.5j) * side
-    one_ways = [one for one in site.zones if one.direction is not None]
-    return any((held(one.polygon, centres) & (np.cos(travel - one.direction) < AGAINST)).any() for one in one_ways)
+def lane_overlap(plan, site, lanes):
+    """The largest share of the body that is in one of two lanes, where the robot drives along the other.
+
+    A robot that heads within 25 degrees of a lane's direction is driving along it.
+    """
+    (points, travel), robot, worst = samples(plan), plan.robot, 0.0
+    own, other = (next(one for one in site.zones if one.name == name) for name in lanes)
+    is_along = held(own.polygon, points) & (np.cos(travel - own.direction) > math.cos(math.radians(25)))
+    for point, heading in zip(points[is_along][::20], travel[is_along][::20]):
+        if robot.footprint:
+            corners = np.array([complex(*corner) for corner in robot.footprint])
+            body = shapely.Polygon(pairs(point + corners * cmath.rect(1, heading)))
+        else:
+            body = shapely.Point(point.real, point.imag).buffer(robot.radius)
+        worst = max(worst, body.intersection(shapely.Polygon(other.polygon)).area / body.area)
+    return worst
 
 
 def enters(plan, polygon):

@@ -4,12 +4,14 @@ import sys
 import numpy as np
 import pytest
 
-from planner import InputError, PlanningError
+from planner import InputError, PlanningError, tours
 from planner.maps.site import Site
-from planner.tours import best_order
+from planner.tours import best_order, plan_tour
 from tests.scenes import SPINNER, floor, planner_for
 from tests.sites import site_of, sited, zone
 from tests.support import configured
+from tests.warehouse import ROBOTS as CARRIERS
+from tests.warehouse import warehouse
 
 
 @pytest.fixture(scope="module")
@@ -60,3 +62,21 @@ def test_a_start_that_touches_a_wall_and_stops_that_the_tolerance_moves_get_an_o
     assert best_order(lenient, (1, 2), [(9, 2), (6.1, 2.5), (3, 4.9)], goal=(9, 1)) == [2, 1, 0]
     with pytest.raises(PlanningError, match=r"stop 1 .* is in an obstacle"):
         best_order(planner_for(room, robot), (1, 2), [(9, 2), (6.1, 2.5)])
+
+
+def test_a_timed_tour_is_ordered_by_its_seconds_docking_included():
+    occupancy, site = warehouse(0)
+    planner = sited(occupancy, configured(CARRIERS["forklift"] | {"motion.max_speed": 1.5}), site)
+    start, *stops = "d28", "d20", "d26", "d21", "d22"
+    least = min(planner.visit(start, order).duration for order in itertools.permutations(stops))
+    assert plan_tour(planner, start, stops).plan.duration == pytest.approx(least)
+
+
+def test_a_long_timed_tour_is_nearly_as_quick_as_with_every_leg_planned():
+    pytest.importorskip("pyvrp")
+    planner = sited(floor(20, 12, (9, 0, 10, 9)), configured({"motion.max_speed": 1}), None)
+    places = [place for place in np.random.default_rng(0).uniform(1, (19, 11), (24, 2)) if abs(place[0] - 9.5) > 1]
+    seconds = planner.duration_matrix(places)
+    seconds[:, 0] = 0
+    order, best = [0, *np.add(best_order(planner, places[0], places[1:]), 1)], [0, *tours._Solver().order(seconds)]
+    assert seconds[order[:-1], order[1:]].sum() <= 1.01 * seconds[best[:-1], best[1:]].sum()

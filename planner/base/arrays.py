@@ -84,6 +84,19 @@ def read_only(array: Array) -> Array:
     return view
 
 
+def dilated(grid: Array, radius: float) -> Array:
+    """The largest value among the cells whose centres are within a radius of each cell's."""
+    result, across, reached = grid.copy(), grid.copy(), 0
+    for rise in range(min(int(radius), len(grid) - 1), -1, -1):
+        while reached < int(math.sqrt(radius**2 - rise**2)):
+            reached += 1
+            np.maximum(across[:, reached:], grid[:, :-reached], out=across[:, reached:])
+            np.maximum(across[:, :-reached], grid[:, reached:], out=across[:, :-reached])
+        np.maximum(result[rise:], across[: len(grid) - rise], out=result[rise:])
+        np.maximum(result[: len(grid) - rise], across[rise:], out=result[: len(grid) - rise])
+    return result
+
+
 def shrunk(grid: NDArray[Any], step: int) -> NDArray[Any]:
     """The largest value in each block of `step` by `step` cells, so that a thin wall is not lost."""
     for _ in range(2):

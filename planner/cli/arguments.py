@@ -91,6 +91,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         metavar="STATIONS.csv",
         help="x, y; optional name, yaw; or names alone (default: the site's)",
     )
+    matrix.add_argument("--seconds", action="store_true", help="give the durations of timed plans, docking included")
     matrix.add_argument("-o", "--output", metavar="COSTS.csv", help="where to save it (default: standard output)")
 
     _add_ends(command("compare", "show what each heuristic and weight buys on one query"))

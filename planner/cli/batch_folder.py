@@ -49,7 +49,7 @@ def _site_digest(planner: Planner) -> str:
     zones = planner.costmap.zones
     if not zones.indices.size:
         return _NO_SITE
-    rules = [zones.rules[name].tolist() for name in ("max_speed", "rim_speed", "directions", "cost")]
+    rules = [zones.rules[name].tolist() for name in ("max_speed", "slowness", "directions", "cost")]
     return _digest(ascii(rules).encode()) + _digest(zones.indices.tobytes())
 
 

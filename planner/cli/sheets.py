@@ -14,7 +14,7 @@ from planner.base import limits, values
 from planner.base.errors import InputError, shown
 from planner.base.files import StrPath, naming, read_bytes
 from planner.maps import site_parts
-from planner.maps.site import Site, station_named
+from planner.maps.site import Place, Site, station_named
 
 _TITLE_LINES = 50
 _OUR_UNIT = re.compile(r"[(\[]\s*(m|met(er|re)s?|rad|radians?)\s*[)\]]|[ _](m|rad)$")
@@ -29,7 +29,7 @@ class Query(NamedTuple):
 
 class NamedPlace(NamedTuple):
     name: str
-    place: tuple[float, ...]
+    place: Place
 
 
 def read_queries(path: StrPath, site: Site | None = None) -> list[Query]:
@@ -56,9 +56,7 @@ def read_stations(path: StrPath, site: Site | None = None, *, with_yaws: bool = 
     with naming(path):
         sheet = _Sheet(path, ("x", "y"), ("name", "yaw") if with_yaws else ("name",), site, {"": "name"})
         rows = itertools.islice(sheet.rows(), limits.STATIONS + 1)
-        stations = [
-            NamedPlace(row["name"] or str(number), tuple(sheet.place(row, ""))) for number, row in enumerate(rows, 1)
-        ]
+        stations = [NamedPlace(row["name"] or str(number), sheet.place(row, "")) for number, row in enumerate(rows, 1)]
         if len(stations) > limits.STATIONS:
             raise InputError(f"there are more than the limit of {limits.STATIONS:,} stations")
         return stations

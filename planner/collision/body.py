@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from planner.base.jit import kernel, routine, unsigned
 from planner.collision.ground import ARC_TOLERANCE, track_ground, track_is_clear
-from planner.collision.one_way import line_keeps_direction, motion_keeps_direction
+from planner.collision.one_way import line_keeps_direction
 from planner.collision.primitives import columns_near, direction, is_inside, rows_near, segment_to_square
 from planner.collision.segments import long_segment_distance
 from planner.collision.sweep import Sweep, sweep_distance
@@ -17,18 +17,22 @@ from planner.plans.motion_models import Steps
 
 @kernel
 def line_is_clear(world: World, a: complex, b: complex) -> bool:
-    """Whether a disc keeps the guarantee from `a` to `b`, exactly: touching is allowed, with nothing to spare."""
-    if world.zones.has_one_way and not line_keeps_direction(world.zones, a, b, 0.0):
-        return False
+    """Whether a disc keeps the guarantee from `a` to `b`, exactly, and has no setback in a one-way zone."""
+    return (not world.zones.has_one_way or line_keeps_direction(world.zones, a, b)) and disc_passes(world, a, b)
+
+
+@kernel
+def disc_passes(world: World, a: complex, b: complex) -> bool:
+    """The same whatever one-way zones say."""
     is_apart = long_segment_distance(world, a, b, world.margin, world.margin) >= world.margin
     return is_apart and track_ground(world, a, b, 0.0) < INSCRIBED
 
 
 @kernel
 def lines_are_clear(world: World, waypoints: Steps) -> bool:
-    """The same along a polyline."""
+    """`disc_passes` along a polyline."""
     for index in range(1, len(waypoints)):
-        if not line_is_clear(world, waypoints[index - 1]["point"], waypoints[index]["point"]):
+        if not disc_passes(world, waypoints[index - 1]["point"], waypoints[index]["point"]):
             return False
     return True
 
@@ -91,8 +95,6 @@ def twist_is_clear(world: World, point: complex, yaw: float, length: float, turn
 def traced_motion_is_clear(world: World, sweep: Sweep, sense: float) -> bool:
     """The same for a motion that starts at the sweep's pose or, with a `sense` of -1, ends there."""
     point, course, length, turn = sweep.point, sweep.yaw + sweep.drift, sense * sweep.length, sense * sweep.turn
-    if world.zones.has_one_way and not motion_keeps_direction(world.zones, point, course, length, turn, sense):
-        return False
     needed = world.margin + world.safety
     if (
         sweep_distance(world, Sweep(point, sweep.yaw, length, turn, sweep.drift), needed, needed, ARC_TOLERANCE)

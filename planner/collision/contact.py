@@ -17,6 +17,7 @@ from planner.collision.world import World, while_escaping
 from planner.config.settings import Config
 from planner.costmap.clearance import SIXTEENTHS
 from planner.costmap.costs import Costmap
+from planner.costmap.zones import NO_ZONES
 from planner.maps.frame import cell_of
 from planner.maps.occupancy import OCCUPIED, UNKNOWN, OccupancyMap
 from planner.maps.site_layer import Keepout, site_layer
@@ -59,7 +60,7 @@ def without_contact(
         occupancy=read_only(world.occupancy[area].copy()),
         costs=read_only(world.costs[area].copy()),
         outline=inset(world.outline, world.forgiven - world.margin),
-        zones=world.zones._replace(indices=read_only(world.zones.indices[area].copy())),
+        zones=NO_ZONES,
     )
     touched = np.zeros(kinds.shape, np.bool_)
     _mark_overlapped(local._replace(margin=max(world.margin - world.forgiven, 1e-9)), point - corner, yaw, touched)

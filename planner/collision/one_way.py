@@ -1,102 +1,178 @@
-"""One-way zones: in their cells, no motion of the reference point may have a part against their direction."""
+"""The rule of one-way zones. The reference point's *setback* is how far it is behind the farthest that it has come
+along a zone's direction since it entered. That may not exceed 0.2 m, except on a station's approach line.
+
+Planning keeps one setback for all zones, which is never less than that in any of them, and allows a little less of it.
+"""
 
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
+import numpy as np
+
+from planner.base.arrays import Points
 from planner.base.jit import inlined, kernel, routine
-from planner.collision.primitives import between, direction, moved, norm
+from planner.collision.primitives import direction, from_segment, moved, norm
 from planner.collision.world import cell_under
-from planner.costmap.zones import MOST_DIRECTIONS, Zones
+from planner.costmap.costs import Costmap
+from planner.costmap.zones import Zones
+from planner.maps.site_layer import SETBACK_METRES, site_layer
+from planner.plans.motion_models import Steps
 
-BORDER_HALO = 0.49
-"""A polygon reaches up to half a cell beyond the cells whose centres it holds, so planning keeps this far from them."""
-_SQUARE_RADIANS = 0.002  # a heading typed with two decimals still crosses square
-_GRAZE_CELLS = 1e-3  # a diagonal step touches the corners of the cells beside it, and is not in them
-_CHORD_RADIANS, _CHORD_SAG_CELLS = 0.05, 0.01
+_STRIDE_METRES = 0.01
+_ROUNDING_CELLS = 1e-6
+_FORGIVEN_METRES = 1e-4  # more than six decimals in a file can move a point
+_ANY_DIRECTION = 0j
+
+
+class Breach(NamedTuple):
+    """Where a path first breaks the rule."""
+
+    step: int
+    point: complex
+    direction: complex
+    """That of the zone."""
+
+
+def first_breach(costmap: Costmap, steps: Steps) -> Breach | None:
+    """By the rule itself, one direction at a time. The steps must stay on the map."""
+    zones = costmap.zones
+    if keeps_setback(zones, 0.0, steps):
+        return None
+    layer, directions = site_layer(costmap.map), np.unique(zones.rules["directions"]).tolist()
+    assert layer
+    found = [Breach(*_breach(zones, each, layer.approach_lines, steps), each) for each in directions if each]
+    return min((breach for breach in found if breach.step >= 0), key=lambda breach: breach.step, default=None)
+
+
+def keeps_setback(zones: Zones, setback: float, steps: Steps) -> bool:
+    """Whether planning may take some steps that begin with this setback, in cells."""
+    return not zones.has_one_way or setback_after_steps(zones, setback, steps) < math.inf
+
+
+def setback_at_end(zones: Zones, setback: float, steps: Steps) -> float:
+    """Of steps that keep the rule."""
+    return min(setback_after_steps(zones, setback, steps), zones.most_setback) if zones.has_one_way else 0.0
 
 
 @kernel
-def line_keeps_direction(zones: Zones, a: complex, b: complex, halo: float) -> bool:
-    """Whether a line from `a` to `b` goes against no zone within `halo` of it, which must be under half a cell."""
-    if not zones.has_one_way or a == b:
-        return True
-    travel = (b - a) / norm(b - a)
-    return _chord_fault(zones, a, b, travel, travel, halo) < 0
+def setback_after_steps(zones: Zones, setback: float, steps: Steps) -> float:
+    """`setback_after` each in turn."""
+    for step in steps:
+        course = step["yaw"] + step["drift"]
+        setback = setback_after(zones, setback, step["point"], course, step["length"], step["turn"], 1.0)
+    return setback
 
 
 @routine
-def motion_keeps_direction(zones: Zones, point: complex, yaw: float, length: float, turn: float, sense: float) -> bool:
-    """For planning. A motion keeps `BORDER_HALO` from the zones that it goes against, unless it is already nearer."""
-    if wrong_way(zones, point, yaw, length, turn, sense, BORDER_HALO) < 0:
-        return True
-    # Otherwise a station just outside a zone could be neither left nor reached.
-    is_nearer = wrong_way(zones, point, yaw, math.copysign(_GRAZE_CELLS, length), 0.0, sense, BORDER_HALO) >= 0
-    return is_nearer and wrong_way(zones, point, yaw, length, turn, sense, 3 * _CHORD_SAG_CELLS if turn else 0.0) < 0
+def setback_after(
+    zones: Zones, setback: float, point: complex, course: float, length: float, turn: float, sense: float
+) -> float:
+    """In cells, after a motion; inf if it exceeds what planning allows on the way.
 
-
-@routine
-def wrong_way(zones: Zones, point: complex, yaw: float, length: float, turn: float, sense: float, halo: float) -> float:
-    """The share of a motion at which it first goes against a zone, or -1. With a `sense` of -1 it ends at `point`.
-
-    With a positive halo the test errs on the safe side, and with a negative one it forgives.
+    With a `sense` of -1 time runs backwards, and the result is the most that the path will fall behind from there on.
     """
     if not zones.has_one_way or length == 0:
-        return -1.0
-    chords = int(max(abs(turn) / _CHORD_RADIANS, math.sqrt(abs(length * turn) / 8 / _CHORD_SAG_CELLS))) + 1
-    travel, bend = direction(yaw) * math.copysign(1.0, length * sense), direction(turn / chords)
-    a, step = point, moved(0j, yaw, length / chords, turn / chords)
-    for chord in range(chords):
-        share = _chord_fault(zones, a, a + step, travel, travel * bend, halo)
-        if share >= 0:
-            return (chord + share) / chords
-        a, step, travel = a + step, step * bend, travel * bend
-    return -1.0
+        return setback
+    strides = _strides(zones, length)
+    chord, bend = moved(0j, course, length / strides, turn / strides), direction(turn / strides)
+    for _ in range(strides):
+        setback = _after_stride(zones, setback, point + chord / 2, chord * sense)
+        if setback > zones.most_setback + _ROUNDING_CELLS:
+            return math.inf
+        point, chord = point + chord, chord * bend
+    return setback
 
 
 @routine
-def _chord_fault(zones: Zones, a: complex, b: complex, first: complex, last: complex, halo: float) -> float:
-    """`wrong_way` for a chord, along which the direction of travel turns from `first` to `last`."""
-    share = -1.0
-    # A square smaller than a cell overlaps just the cells that its corners are in.
-    for corner in (1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j):
-        found = _walk(zones, a + halo * corner, b + halo * corner, first, last, halo)
-        if (found >= 0) == (halo >= 0):
-            return found
-        share = max(share, found)
-    return share
+def setback_after_line(zones: Zones, setback: float, a: complex, b: complex) -> float:
+    return setback_after(zones, setback, a, math.atan2(b.imag - a.imag, b.real - a.real), norm(b - a), 0.0, 1.0)
+
+
+@kernel
+def line_keeps_direction(zones: Zones, a: complex, b: complex) -> bool:
+    """Whether a line has no setback at all, and so may be a part of any path."""
+    strict = Zones(zones.indices, zones.rules, zones.has_one_way, zones.has_costly, zones.metre, 0.0)
+    return setback_after_line(strict, 0.0, a, b) < math.inf
+
+
+@routine
+def joint_keeps_setback(zones: Zones, head: Points, known: int, tail: Points) -> bool:
+    """Whether planning may join two polylines by a line. `tail`, and `head` up to `known`, keep the rule."""
+    if not zones.has_one_way:
+        return True
+    first, setback = known, 0.0
+    while first > 0 and rule_at(zones, head[first])["directions"][0] != 0:
+        first -= 1
+    for index in range(first + 1, len(head)):
+        setback = setback_after_line(zones, setback, head[index - 1], head[index])
+        setback = min(setback, zones.most_setback) if index <= known else setback
+    point = head[-1]
+    for onward in tail:
+        setback, point = setback_after_line(zones, setback, point, onward), onward
+        if not 0 < setback < math.inf:
+            break
+    return setback < math.inf
 
 
 @inlined
-def _walk(zones: Zones, a: complex, b: complex, first: complex, last: complex, halo: float) -> float:
-    """Goes along a chord from one cell's border to the next."""
-    length = norm(b - a) + 1e-300
-    next_x, per_column = _first_border(a.real, b.real)
-    next_y, per_row = _first_border(a.imag, b.imag)
-    # Rounding a short step's ends turns it, so a check forgives a distance as well as an angle.
-    least = -_SQUARE_RADIANS if halo >= 0 else -2 * _SQUARE_RADIANS + halo / length
-    share, graze = 0.0, min(_GRAZE_CELLS / length, 0.25)
-    while share < 1:
-        end = min(next_x, next_y, 1.0)
-        rule = zones.rules[zones.indices[cell_under(zones.indices, between(a, b, (share + end) / 2))]]
-        if rule["is_one_way"] and end - share > graze:
-            for index in range(MOST_DIRECTIONS):
-                allowed = rule["directions"][index].conjugate()
-                one, other = (first * allowed).real, (last * allowed).real
-                if (min(one, other) if halo >= 0 else max(one, other)) < least:
-                    return share + graze
-        if next_x <= next_y:
-            next_x += per_column
-        else:
-            next_y += per_row
-        share = end
-    return -1.0
+def _strides(zones: Zones, length: float) -> int:
+    return int(abs(length) / min(max(_STRIDE_METRES * zones.metre, 0.01), 0.5)) + 1
 
 
 @inlined
-def _first_border(start: float, end: float) -> tuple[float, float]:
-    """The share of the way at which a coordinate is first whole, and the share from there to the next time."""
-    if start == end:
-        return math.inf, math.inf
-    ahead = math.floor(start) + 1 - start if end > start else start - math.floor(start)
-    return ahead / abs(end - start), 1 / abs(end - start)
+def rule_at(zones: Zones, point: complex) -> np.void:
+    rule: np.void = zones.rules[zones.indices[cell_under(zones.indices, point)]]
+    return rule
+
+
+@inlined
+def _lost(zones: Zones, only: complex, point: complex, travel: complex) -> float:
+    """The most that some travel goes against the directions at a point, or against `only` one; -inf if none holds."""
+    lost = -math.inf
+    for allowed in rule_at(zones, point)["directions"]:
+        if allowed == 0:
+            break
+        if only in (_ANY_DIRECTION, allowed):
+            lost = max(lost, -(travel * allowed.conjugate()).real)
+    return lost
+
+
+@inlined
+def _after_stride(zones: Zones, setback: float, middle: complex, travel: complex) -> float:
+    """Outside the zones a setback runs down with distance, since a check's strides may miss a brief exit."""
+    lost = _lost(zones, _ANY_DIRECTION, middle, travel)
+    if lost == -math.inf:
+        return max(setback - norm(travel), 0.0) if setback else 0.0
+    return max(setback + lost, 0.0)
+
+
+@kernel
+def _breach(zones: Zones, only: complex, approach_lines: Points, steps: Steps) -> tuple[int, complex]:
+    """The step and the point at which the setback along one direction is too much; the step is -1 if it never is."""
+    setback, hair = 0.0, _FORGIVEN_METRES * zones.metre
+    for index, step in enumerate(steps):
+        point, strides = step["point"], _strides(zones, step["length"])
+        chord = moved(0j, step["yaw"] + step["drift"], step["length"] / strides, step["turn"] / strides)
+        bend = direction(step["turn"] / strides)
+        for _ in range(strides if step["length"] else 0):
+            middle, lost = point + chord / 2, math.inf
+            for corner in 1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j:  # a zone's very edge is outside it
+                lost = min(lost, _lost(zones, only, middle + hair * corner, chord))
+            setback = max(setback + lost, 0.0)
+            if setback and _is_on_any(approach_lines, point, point + chord, hair):
+                setback = 0.0
+            if setback > SETBACK_METRES * zones.metre + hair:
+                return index, middle
+            point, chord = point + chord, chord * bend
+    return -1, 0j
+
+
+@inlined
+def _is_on_any(lines: Points, a: complex, b: complex, hair: float) -> bool:
+    for line in lines:
+        along = line[1] - line[0]
+        if norm(from_segment(a - line[0], along)) <= hair and norm(from_segment(b - line[0], along)) <= hair:
+            return True
+    return False

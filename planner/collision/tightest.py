@@ -6,10 +6,9 @@ import math
 from typing import NamedTuple
 
 from planner.base.deadline import Deadline
-from planner.base.jit import inlined, kernel, routine
+from planner.base.jit import inlined, kernel
 from planner.collision.body import fits
 from planner.collision.ground import ARC_TOLERANCE, track_ground, track_is_clear
-from planner.collision.one_way import line_keeps_direction, wrong_way
 from planner.collision.primitives import direction, moved, norm, wrapped
 from planner.collision.segments import long_segment_distance, segment_distance
 from planner.collision.sweep import Sweep, sweep_distance
@@ -28,7 +27,7 @@ _SLICE_SIDES = 4000  # waypoints times the outline's sides: a few milliseconds
 class Clearance(NamedTuple):
     cells: float
     needs_check: bool
-    """The route may break the guarantee or a one-way zone's rule. Only the check in `validity` can tell."""
+    """The route may break the guarantee. Only the check in `validity` can tell."""
 
 
 _Progress = tuple[int, float, bool]
@@ -78,7 +77,7 @@ def _along_lines(world: World, waypoints: Steps, index: int, least: float) -> _P
         step = b - a
         while index < last and norm(waypoints[index + 1]["point"] - b - step) < 1e-9:
             b, index = waypoints[index + 1]["point"], index + 1
-        needs_check |= track_ground(world, a, b, 0.0) >= INSCRIBED or not line_keeps_direction(world.zones, a, b, 0.0)
+        needs_check |= track_ground(world, a, b, 0.0) >= INSCRIBED
         if least < math.inf:
             least = long_segment_distance(world, a, b, least, 0.0)
     return index, least, needs_check
@@ -103,7 +102,10 @@ def _along_arcs(world: World, waypoints: Steps, index: int, least: float) -> _Pr
         first, step = index, waypoints[index]
         alike, drift = _count_alike(waypoints, first, min(first + _MOST_ALIKE, pause)), step["drift"] * world.slides
         sweep = Sweep(step["point"], step["yaw"], alike * step["length"], alike * step["turn"], drift)
-        needs_check |= not (_joins(world, waypoints, first, alike, sweep) and _keeps_to_ground(world, sweep))
+        needs_check |= not (
+            _joins(world, waypoints, first, alike, sweep)
+            and track_is_clear(world, sweep.point, sweep.yaw + drift, sweep.length, sweep.turn, 0.0)
+        )
         index += alike
         if least == math.inf:
             continue
@@ -136,15 +138,6 @@ def _joins(world: World, waypoints: Steps, first: int, steps: int, sweep: Sweep)
         error, chord = error + norm(waypoints[index + 1]["point"] - waypoints[index]["point"] - chord), chord * bend
     yaw_error = wrapped(waypoints[first + steps]["yaw"] - sweep.yaw - sweep.turn)
     return bool(error + abs(yaw_error) * world.reach <= world.forgiven and abs(turn) < math.pi)
-
-
-@routine
-def _keeps_to_ground(world: World, sweep: Sweep) -> bool:
-    point, course = sweep.point, sweep.yaw + sweep.drift
-    return (
-        track_is_clear(world, point, course, sweep.length, sweep.turn, 0.0)
-        and wrong_way(world.zones, point, course, sweep.length, sweep.turn, 1.0, -world.forgiven) < 0
-    )
 
 
 @inlined

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from planner.base.jit import inlined, kernel
 from planner.collision.body import encloses_solid
 from planner.collision.contact import cells_touched, without_contact, without_zone
 from planner.collision.ground import track_is_clear
-from planner.collision.one_way import wrong_way
+from planner.collision.one_way import first_breach
 from planner.collision.primitives import moved, norm
 from planner.collision.sweep import Sweep, sweep_distance
 from planner.collision.world import World, world_of
@@ -37,7 +38,7 @@ class _Fault(NamedTuple):
     """The first that is unsafe to reach; -1 if none is."""
     point: complex
     yaw: float
-    travel_yaw: float
+    """The body's, or a one-way zone's own."""
     kind: int
 
 
@@ -75,14 +76,21 @@ def check_path(
     # NumPy's division can differ in the last bit, which would put a start that was planned on the map's edge off it.
     points[0] = grid.to_cells(complex(*poses[0, :2]))
     path = Path.through(points, yaws, model)
-    fault = _fault_after_escape(costmap, config or costmap.config, world, path, escape_length / grid.resolution)
+    fault = _fault_of(costmap, config or costmap.config, world, path, escape_length / grid.resolution)
     return Validity(True) if fault.waypoint < 0 else _unsafe(costmap, world, fault)
 
 
 def first_unsafe_waypoint(costmap: Costmap, world: World, path: Path, escape_length: float) -> int | None:
     """The same test in the cell frame, for the costmap's robot. It is the first that is unsafe to reach."""
-    waypoint = _fault_after_escape(costmap, costmap.config, world, path, escape_length).waypoint
+    waypoint = _fault_of(costmap, costmap.config, world, path, escape_length).waypoint
     return None if waypoint < 0 else waypoint
+
+
+def _fault_of(costmap: Costmap, config: Config, world: World, path: Path, escape_length: float) -> _Fault:
+    fault = _fault_after_escape(costmap, config, world, path, escape_length)
+    if breach := first_breach(costmap, path.steps if fault.waypoint < 0 else path.steps[: max(fault.waypoint - 1, 0)]):
+        return _Fault(breach.step + 1, breach.point, cmath.phase(breach.direction), _ONE_WAY)
+    return fault
 
 
 def _fault_after_escape(costmap: Costmap, config: Config, world: World, path: Path, escape_length: float) -> _Fault:
@@ -119,7 +127,9 @@ def _escape_world(costmap: Costmap, config: Config, point: complex, yaw: float, 
 
 def _unsafe(costmap: Costmap, world: World, fault: _Fault) -> Validity:
     grid, point, hair = costmap.map, fault.point, _PLACE_CELLS * (1 + 1j)
-    if zone := _one_way_zone(costmap, fault) if fault.kind == _ONE_WAY else None:
+    zone: str | None
+    if fault.kind == _ONE_WAY:
+        zone = _one_way_zone(costmap, fault)
         problem = f"the robot drives against one-way zone {shown(zone)}"
     elif zone := _keepout_zone(costmap, world, fault):
         problem = f"the body overlaps keepout zone {shown(zone)}"
@@ -133,14 +143,11 @@ def _unsafe(costmap: Costmap, world: World, fault: _Fault) -> Validity:
     return Validity(False, fault.waypoint, (place.real, place.imag), problem, zone)
 
 
-def _one_way_zone(costmap: Costmap, fault: _Fault) -> str | None:
-    """Of the zones at the fault, the one that the robot goes against most."""
+def _one_way_zone(costmap: Costmap, fault: _Fault) -> str:
     layer = site_layer(costmap.map)
     assert layer
-    near = [fault.point + _PLACE_CELLS * corner for corner in (1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j)]
-    rules = [layer.rules[layer.rule_indices[cell_of(layer.cells.shape, point)]] for point in near]
-    parts = [(math.cos(fault.travel_yaw - way.cell_yaw), way.zone) for rule in rules for way in rule.one_ways]
-    return min(parts)[1] if parts else None
+    one_ways = layer.rules[int(layer.rule_indices[cell_of(layer.cells.shape, fault.point)])].one_ways
+    return min(one_ways, key=lambda way: abs(way.direction - cmath.rect(1, fault.yaw))).zone
 
 
 def _keepout_zone(costmap: Costmap, world: World, fault: _Fault) -> str | None:
@@ -161,7 +168,7 @@ def _first_fault(world: World, waypoints: Steps) -> _Fault:
     if math.isnan(start_yaw):  # a polyline of no length
         start_yaw = 0.0
     if encloses_solid(world, start, start_yaw):
-        return _Fault(0, start, start_yaw, start_yaw, _BODY)
+        return _Fault(0, start, start_yaw, _BODY)
     for index in range(len(waypoints)):
         sweep, slip = Sweep(start, start_yaw, 0.0, 0.0, 0.0), 0.0
         if index:
@@ -173,18 +180,10 @@ def _first_fault(world: World, waypoints: Steps) -> _Fault:
         # No robot drives a step that slips sideways, so allow for whichever way it really goes.
         needed = max(world.margin - world.forgiven + (slip if slip > world.forgiven else 0.0), 1e-9)
         share, is_body = _unsafe_share(world, sweep, needed)
-        kind, course = _BODY if is_body else _GROUND, sweep.yaw + sweep.drift
-        if world.zones.has_one_way:
-            safe = share if share >= 0 else 1.0  # beyond it the motion may leave the map, for any distance
-            length, turn = sweep.length * safe, sweep.turn * safe
-            against = wrong_way(world.zones, sweep.point, course, length, turn, 1.0, -world.forgiven)
-            if against >= 0:
-                share, kind = against * safe, _ONE_WAY
         if share >= 0:
-            place = moved(sweep.point, course, sweep.length * share, sweep.turn * share)
-            turned = sweep.turn * share
-            return _Fault(index, place, sweep.yaw + turned, course + turned + math.pi * (sweep.length < 0), kind)
-    return _Fault(-1, 0j, 0.0, 0.0, _GROUND)
+            place = moved(sweep.point, sweep.yaw + sweep.drift, sweep.length * share, sweep.turn * share)
+            return _Fault(index, place, sweep.yaw + sweep.turn * share, _BODY if is_body else _GROUND)
+    return _Fault(-1, 0j, 0.0, _GROUND)
 
 
 @inlined

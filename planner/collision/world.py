@@ -103,11 +103,43 @@ def least_distance(world: World, point: complex) -> float:
 @inlined
 def interpolated(world: World, grid: Bytes | Shorts, point: complex) -> tuple[float, complex]:
     """The bilinear value of one of the world's grids between the centres of its cells, and its gradient."""
+    low, high, left, right, share = _centres_round(world, point)
+    return _bilinear(
+        float(grid[low, left]), float(grid[low, right]), float(grid[high, left]), float(grid[high, right]), share
+    )
+
+
+@inlined
+def interpolated_slowness(world: World, point: complex, most: float) -> tuple[float, complex]:
+    """The same for the zones' slowness, each cell's up to `most`."""
+    (low, high, left, right, share), indices, rules = (
+        _centres_round(world, point),
+        world.zones.indices,
+        world.zones.rules,
+    )
+    return _bilinear(
+        min(rules[indices[low, left]]["slowness"], most),
+        min(rules[indices[low, right]]["slowness"], most),
+        min(rules[indices[high, left]]["slowness"], most),
+        min(rules[indices[high, right]]["slowness"], most),
+        share,
+    )
+
+
+@inlined
+def _centres_round(world: World, point: complex) -> tuple[int, int, int, int, complex]:
+    """Their two rows and two columns, and how far the point is from the first of each to the second."""
     rows, columns = world.costs.shape
     low, left = cell_under(world.costs, point - (0.5 + 0.5j))
     high, right = unsigned(min(signed(low) + 1, rows - 1)), unsigned(min(signed(left) + 1, columns - 1))
     x, y = min(max(point.real - 0.5 - left, 0.0), 1.0), min(max(point.imag - 0.5 - low, 0.0), 1.0)
-    low_left, high_left = float(grid[low, left]), float(grid[high, left])
-    low_rise, high_rise = float(grid[low, right]) - low_left, float(grid[high, right]) - high_left
-    below, above = low_left + low_rise * x, high_left + high_rise * x
-    return below + (above - below) * y, complex(low_rise + (high_rise - low_rise) * y, above - below)
+    return low, high, left, right, complex(x, y)
+
+
+@inlined
+def _bilinear(
+    low_left: float, low_right: float, high_left: float, high_right: float, share: complex
+) -> tuple[float, complex]:
+    low_rise, high_rise = low_right - low_left, high_right - high_left
+    below, above = low_left + low_rise * share.real, high_left + high_rise * share.real
+    return below + (above - below) * share.imag, complex(low_rise + (high_rise - low_rise) * share.imag, above - below)

@@ -17,7 +17,7 @@ from planner.base.errors import InputError
 from planner.base.jit import inlined, kernel, unsigned
 from planner.config.settings import Config
 from planner.costmap.clearance import finish_row, sixteenths, step_columns
-from planner.costmap.zones import speed_limits, top_speed, zones_of
+from planner.costmap.zones import speed_limits, zones_of
 from planner.maps.layers import Layer
 from planner.maps.occupancy import OCCUPIED, UNKNOWN, OccupancyMap
 
@@ -69,7 +69,7 @@ class Costmap:
             (self.lethal_threshold, 255 if settings.inflate_unknown else OCCUPIED),
         )
         self.ground_costs = _ground_costs(settings.already_inflated, self.lethal_threshold)
-        self.zones = zones_of(occupancy, top_speed(config), MOST_COSTLY)
+        self.zones = zones_of(occupancy, config, MOST_COSTLY)
         self._table = np.empty(min(4 * self.horizon**2 + 1, _TABLE_SIZE), np.int32)
         _tabulate(self._inflation, self._table)
         self._own(occupancy.copy(), np.empty(occupancy.data.shape, np.uint8), np.empty(occupancy.data.shape, np.uint16))

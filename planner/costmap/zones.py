@@ -2,31 +2,32 @@
 
 from __future__ import annotations
 
-import cmath
 import math
 from typing import NamedTuple
 
 import numpy as np
 
 from planner.base.arrays import Floats, Records, Shorts, read_only
+from planner.base.limits import OVERLAPPING_DIRECTIONS
 from planner.config.settings import Config
 from planner.maps.occupancy import OccupancyMap
-from planner.maps.site_layer import Rule, site_layer
+from planner.maps.site_layer import SETBACK_METRES, Rule, site_layer
+from planner.maps.site_rules import margin_cells
 
 MOST_SLOWNESS = 1000.0
 """A slower zone weighs on the route as if it were this slow, which keeps the search's whole-number costs in range."""
-MOST_DIRECTIONS = 4
+_PLANNED_SETBACK_METRES = 0.9 * SETBACK_METRES  # the rest is for sampling, and for arcs that become chords
 
 RULE = np.dtype(
     [
-        ("slowness", "f8"),  # how many times as long a metre takes as at the top speed
+        ("slowness", "f8"),  # how many times as much a metre costs: by its time, and more in a margin
         ("max_speed", "f8"),
-        ("rim_speed", "f8"),  # the same, but of all zones that overlap the cell, which is what timed plans keep
-        ("directions", "c16", (MOST_DIRECTIONS,)),  # unit vectors, then zeros: no motion may have a part against any
-        ("costly_zones", "i4"),  # the same number for the same cost and speed zones
+        ("directions", "c16", (OVERLAPPING_DIRECTIONS,)),  # unit vectors, then zeros
+        (
+            "costly_zones",
+            "i4",
+        ),  # the same number for the same cost and speed zones, and the same margins
         ("cost", "u1"),  # the least, on Nav2's scale
-        ("is_one_way", "?"),
-        ("is_costly", "?"),  # it has a cost, or a limit below the top speed
     ],
     align=True,
 )
@@ -39,9 +40,12 @@ class Zones(NamedTuple):
     rules: Records
     has_one_way: bool
     has_costly: bool
+    metre: float
+    most_setback: float
+    """What planning allows in a one-way zone. Both are in cells."""
 
 
-NO_ZONES = Zones(read_only(np.zeros((0, 0), np.uint16)), np.zeros(1, RULE), False, False)
+NO_ZONES = Zones(read_only(np.zeros((0, 0), np.uint16)), np.zeros(1, RULE), False, False, 0.0, 0.0)
 
 
 def top_speed(config: Config) -> float:
@@ -49,20 +53,22 @@ def top_speed(config: Config) -> float:
     return config.motion.max_speed or 1.0
 
 
-def zones_of(occupancy: OccupancyMap, top_speed_m_s: float, most_costly: int) -> Zones:
+def zones_of(occupancy: OccupancyMap, config: Config, most_costly: int) -> Zones:
     """`most_costly` is the cost that a terrain of 100 would have."""
     if not (layer := site_layer(occupancy)) or len(layer.rules) == 1:
         return NO_ZONES
-    rules, numbers = np.zeros(len(layer.rules), RULE), dict[tuple[str, ...], int]()
-    rules["max_speed"] = [min(rule.max_speed, rule.speed_share * top_speed_m_s) for rule in layer.rules]
-    rules["rim_speed"] = np.minimum(rules["max_speed"], [rule.rim_speed for rule in layer.rules])
-    rules["slowness"] = top_speed_m_s / rules["max_speed"].clip(top_speed_m_s / MOST_SLOWNESS, top_speed_m_s)
-    rules["directions"] = [_binding_directions(rule) for rule in layer.rules]
-    rules["costly_zones"] = [numbers.setdefault(rule.costly_zones, len(numbers)) for rule in layer.rules]
+    rules, numbers = np.zeros(len(layer.rules), RULE), dict[object, int]()
+    rules["max_speed"] = [min(rule.max_speed, rule.speed_share * top_speed(config)) for rule in layer.rules]
+    rules["slowness"] = [_slowness(rule, config, occupancy.resolution) for rule in layer.rules]
+    rules["directions"] = [_directions(rule) for rule in layer.rules]
+    rules["costly_zones"] = [
+        numbers.setdefault((rule.costly_zones, rule.near_zone, rule.weight), len(numbers)) for rule in layer.rules
+    ]
     rules["cost"] = [most_costly * rule.cost // 100 for rule in layer.rules]
-    rules["is_one_way"] = rules["directions"].any(axis=1)
-    rules["is_costly"] = (rules["cost"] > 0) | (rules["slowness"] > 1)
-    return Zones(read_only(layer.rule_indices), rules, bool(rules["is_one_way"].any()), bool(rules["is_costly"].any()))
+    has_one_way, has_costly = bool(rules["directions"].any()), bool(rules["cost"].any() or rules["slowness"].max() > 1)
+    metre = 1 / occupancy.resolution
+    most_setback = _PLANNED_SETBACK_METRES * metre if layer.body else 0.0  # an escape leaves it all to what follows
+    return Zones(read_only(layer.rule_indices), rules, has_one_way, has_costly, metre, most_setback)
 
 
 def speed_limits(zones: Zones, shape: tuple[int, ...]) -> Floats:
@@ -72,11 +78,18 @@ def speed_limits(zones: Zones, shape: tuple[int, ...]) -> Floats:
     return read_only(zones.rules["max_speed"][zones.indices])
 
 
-def _binding_directions(rule: Rule) -> list[complex]:
-    """A direction between two that are under half a turn apart forbids nothing more, so at most four remain."""
-    yaws = sorted({round(one_way.cell_yaw % math.tau, 12) for one_way in rule.one_ways})
-    for yaw in list(yaws):
-        index = yaws.index(yaw)
-        if len(yaws) > 2 and (yaws[(index + 1) % len(yaws)] - yaws[index - 1]) % math.tau < math.pi - 1e-9:
-            del yaws[index]
-    return [cmath.rect(1, yaw) for yaw in yaws] + [0j] * (MOST_DIRECTIONS - len(yaws))
+def _slowness(rule: Rule, config: Config, resolution: float) -> float:
+    """The margin of a slower place is half as slow as that. For a timed plan, crossing it also pays for braking."""
+    top, least = top_speed(config), top_speed(config) / MOST_SLOWNESS
+    speed = max(min(rule.max_speed, rule.speed_share * top, top), least)
+    near = max(min(rule.near_speed, rule.near_share * top, speed), least)
+    extra = (top / near - top / speed) / 2
+    if config.motion.max_speed and near < speed:
+        lost_seconds = (speed - near) ** 2 / (2 * config.motion.max_acceleration * speed)
+        extra = max(extra, top * lost_seconds / (int(margin_cells(resolution)) * resolution))
+    return min(top / speed * rule.weight + extra, MOST_SLOWNESS)
+
+
+def _directions(rule: Rule) -> list[complex]:
+    directions = list(dict.fromkeys(way.direction for way in rule.one_ways))
+    return directions + [0j] * (OVERLAPPING_DIRECTIONS - len(directions))

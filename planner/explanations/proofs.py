@@ -8,8 +8,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-import numpy as np
-
 from planner.base.arrays import CellPose
 from planner.base.deadline import Deadline
 from planner.base.errors import PlanningError
@@ -25,10 +23,7 @@ def holds_off_the_grid(
     scene: Scene, start: CellPose, goal: CellPose, widest_path: Callable[[], tuple[int, bool]]
 ) -> bool:
     """For a planner that has tried all that its grid allows. `widest_path` gives that function's answer."""
-    # Steps along the axes can follow any path that keeps to a direction along an axis, but not to another.
-    directions = scene.costmap.zones.rules["directions"]
-    is_off_axis = bool((np.minimum(abs(directions.real), abs(directions.imag)) > 1e-9).any())
-    if scene.graph.is_relaxed and not is_off_axis:
+    if scene.graph.is_relaxed and not scene.graph.is_directed:
         return True
     robot, resolution = scene.config.robot, scene.map.resolution
     radius = (robot.inscribed_radius + robot.padding) / resolution
@@ -39,7 +34,7 @@ def holds_off_the_grid(
         or (scene.world.clearance.item(narrowest) + 1) / SIXTEENTHS + math.sqrt(0.5) < radius
     ):
         return True  # no point of that cell has room, and no path is wider
-    if is_off_axis:
+    if scene.graph.is_directed:  # its steps do not use all the setback that a one-way zone allows
         return False
     slimmer = {"robot.radius": max(radius - _UNSEEN_GAP_CELLS, 0) * resolution, "robot.padding": 0}
     trial = Scene(scene.map, scene.config.updated(slimmer))

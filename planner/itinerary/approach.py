@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import cmath
+import itertools
 import math
 from typing import Any, NamedTuple
 
-from planner.base.arrays import CellPose, angle_between
+from planner.base.arrays import CellPose, Points, angle_between
 from planner.base.deadline import Deadline
 from planner.base.errors import Diagnosis, InputError, PlanningError
 from planner.base.values import MOST_METRES, Pose, number
+from planner.collision.one_way import first_breach
 from planner.config.settings import Config
 from planner.itinerary.tracking import Tracking
 from planner.planners.protocol import Blocked, Evidence, planner_class
@@ -26,6 +28,8 @@ class Approach(NamedTuple):
     dock: CellPose
     length: float
     """Negative if the robot backs in."""
+    speed: float = math.inf
+    """The most, in cells a second."""
 
     @property
     def entry(self) -> CellPose:
@@ -58,6 +62,15 @@ class Approach(NamedTuple):
 
     def passes(self, pose: CellPose, scene: Scene) -> bool:
         return self.place_of(pose, Tracking.exact(scene)) is not None
+
+    def followed_for(self, points: Points, hair: float) -> float:
+        """How far a polyline runs on the line from its first point on. It may be a `hair` off it."""
+        distance, length = 0.0, abs(self.length)
+        for one, other in itertools.pairwise(self._offset((point, 0.0)) for point in points):
+            if max(abs(one.imag), abs(other.imag), -one.real, one.real - length) > hair:
+                break
+            distance += abs(min(max(other.real, 0.0), length) - one.real)
+        return distance
 
     def rest_out(self, place: CellPose) -> Approach:
         """The part between its beginning and a place on it."""
@@ -109,9 +122,13 @@ class Approach(NamedTuple):
             middle = self._replace(length=(clear.length + blocked.length) / 2)
             clear, blocked = (middle, blocked) if middle.is_clear(scene) else (clear, middle)
         place, resolution = scene.map.to_map(blocked.entry[0]), scene.map.resolution
+        where = f"({place.real:.2f}, {place.imag:.2f})"
+        if first_breach(scene.costmap, blocked.path_in(scene).steps):
+            message = f"the approach goes against a one-way zone at {where}; only that of a site's station may"
+            return Diagnosis(message, "one_way", (place.real, place.imag))
         is_marked = blocked.is_clear(scene.unmarked())
         message = (
-            f"the approach of {abs(self.length) * resolution:g} m is blocked at ({place.real:.2f}, {place.imag:.2f})"
+            f"the approach of {abs(self.length) * resolution:g} m is blocked at {where}"
             + (" by a sensor's marks; " if is_marked else "; ")
             + f"only its last {math.floor(abs(clear.length) * resolution * 100) / 100:.2f} m are clear"
         )
@@ -123,7 +140,11 @@ def approaches_near(scene: Scene, point: complex, cells: float) -> list[Approach
     grid, stations = scene.map, scene.site.stations.values() if scene.site else ()
     place, metres = grid.to_map(point), cells * grid.resolution
     return [
-        Approach(grid.pose_to_cells((station.x, station.y, station.yaw)), station.approach / grid.resolution)
+        Approach(
+            grid.pose_to_cells((station.x, station.y, station.yaw)),
+            station.approach / grid.resolution,
+            (station.approach_speed or math.inf) / grid.resolution,
+        )
         for station in stations
         if station.approach
         and station.yaw is not None

@@ -14,6 +14,7 @@ import numpy as np
 from planner.base.arrays import CellPose, angle_between
 from planner.base.errors import Diagnosis, PlanningError
 from planner.collision.contact import overlap_depth
+from planner.collision.one_way import first_breach
 from planner.collision.validity import first_unsafe_point, first_unsafe_waypoint
 from planner.itinerary.stops import Itinerary
 from planner.motion.braking import braking_distance, shortest_stop, swerving_stops
@@ -169,6 +170,8 @@ class Departure:
     def _after(self, lead: _Lead, find: Find) -> Route:
         onward = find(lead.path.pose(-1), lead.velocity)
         onward.path = joined([lead.path, onward.spaced_path(0.0)])
+        if first_breach(self._scene.costmap, onward.path.steps):
+            raise Blocked("unreachable", lead.path.pose(-1), onward.poses[-1])
         onward.poses, onward.bound = [lead.path.pose(0), *onward.poses[1:]], None
         onward.escape_length = lead.escape_length
         onward.cost += self._planner.cost_of(lead.path)

@@ -27,7 +27,8 @@ class Sections:
         self._planner, self._scene, self._stops, self._poses = planner, planner.scene, itinerary.stops, poses
         self._metre = 1 / planner.scene.map.resolution
         self._tolerance = itinerary.tolerance_m * self._metre
-        self._first, *self._later = itinerary.sections(looks_ahead=planner.looks_ahead)
+        looks_ahead = planner.looks_ahead or planner.scene.graph.is_directed  # a setback outlasts a halt
+        self._first, *self._later = itinerary.sections(looks_ahead=looks_ahead)
 
     def first(self, start: CellPose, velocity: Velocity, line_out: Approach | None = None) -> Route:
         """The first section. If the start is on `line_out`, the robot leaves by it."""

@@ -21,6 +21,9 @@ class Stop(NamedTuple):
     """Whether a timed plan comes to rest here."""
     name: str | None = None
     """Of its station, for errors."""
+    approach_speed: float | None = None
+    dwell_seconds: float = 0.0
+    """For which a timed plan rests here, if it halts and then goes on."""
 
 
 class Itinerary(NamedTuple):

@@ -23,11 +23,6 @@ def window_round(corners: Points, shape: tuple[int, ...]) -> Window:
     return math.floor(bottom), math.ceil(top), math.floor(left), math.ceil(right)
 
 
-def centres_held(corners: Points, window: Window) -> Bools:
-    """A centre on the border that two polygons share belongs to exactly one of them."""
-    return _Sides(corners, np.roll(corners, -1), window).centres_held()
-
-
 def cells_overlapped(corners: Points, window: Window) -> Bools:
     """Those whose centres it holds, and those that a side passes through."""
     return cells_enclosed(corners, np.roll(corners, -1), window)

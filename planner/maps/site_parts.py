@@ -23,6 +23,7 @@ _YES_AND_NO = {"yes": True, "on": True, "no": False, "off": False}
 _ZONE_RULES = ("keepout", "cost", "max_speed", "direction")
 _SPEED_SCALE = ("base", "multiplier", "percent")
 _LEAST_AREA_M2 = 1e-12
+_MOST_DWELL_SECONDS = 86_400
 _LEAST_SPEED = 1e-6  # in m/s: the least that a plan file can hold
 
 
@@ -36,6 +37,10 @@ class Station:
     yaw: float | None = None
     approach: float | None = None
     """The length of the straight run with which a robot arrives, in metres. A negative one backs in."""
+    approach_speed: float | None = None
+    """The most on that run, in and out, in m/s."""
+    dwell: float | None = None
+    """The seconds for which a timed tour rests here."""
 
     @property
     def pose(self) -> tuple[float, ...]:
@@ -95,7 +100,9 @@ def read_name(name: Any) -> str:
 
 
 def read_station(name: str, given: Any) -> Station:
-    keys = values.known_keys("a station", given, ("x", "y", "yaw", "approach"), needed=("x", "y"))
+    keys = values.known_keys(
+        "a station", given, ("x", "y", "yaw", "approach", "approach_speed", "dwell"), needed=("x", "y")
+    )
     yaw = values.typed_yaw("yaw", values.number("yaw", keys["yaw"])) if is_given(keys.get("yaw")) else None
     approach = (
         values.number("approach", keys["approach"], -values.MOST_METRES, values.MOST_METRES)
@@ -104,7 +111,11 @@ def read_station(name: str, given: Any) -> Station:
     )
     if approach and yaw is None:
         raise InputError("'approach' needs a 'yaw' to approach along")
-    return Station(name, _coordinate("x", keys["x"]), _coordinate("y", keys["y"]), yaw, approach)
+    speed = _speed("approach_speed", keys["approach_speed"]) if is_given(keys.get("approach_speed")) else None
+    if speed and approach is None:
+        raise InputError("'approach_speed' needs an 'approach' to hold on")
+    dwell = values.number("dwell", keys["dwell"], 0, _MOST_DWELL_SECONDS) if is_given(keys.get("dwell")) else None
+    return Station(name, _coordinate("x", keys["x"]), _coordinate("y", keys["y"]), yaw, approach, speed, dwell)
 
 
 def read_zone(name: str, given: Any) -> Zone:
@@ -116,7 +127,7 @@ def read_zone(name: str, given: Any) -> Zone:
         _polygon(keys["polygon"]),
         keepout=_flag("keepout", keys.get("keepout", False)),
         cost=_cost(keys["cost"]) if "cost" in keys else None,
-        max_speed=_speed(keys["max_speed"]) if "max_speed" in keys else None,
+        max_speed=_speed("max_speed", keys["max_speed"]) if "max_speed" in keys else None,
         direction=_direction(keys["direction"]) if "direction" in keys else None,
     )
 
@@ -153,8 +164,8 @@ def _cost(value: Any) -> int:
     return int(cost)
 
 
-def _speed(value: Any) -> float:
-    return values.number("max_speed", values.number("max_speed", value, 0, above=True), _LEAST_SPEED)
+def _speed(key: str, value: Any) -> float:
+    return values.number(key, values.number(key, value, 0, above=True), _LEAST_SPEED)
 
 
 def _direction(value: Any) -> float:

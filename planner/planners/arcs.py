@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from planner.base.arrays import CellPose
+from planner.collision.one_way import first_breach
 from planner.motion.curves import MOTIONS, cheapest_curve, new_curve
 from planner.motion.room import path_is_clear
 from planner.motion.steering import Steering, steering_of
@@ -22,7 +23,8 @@ class ArcPlanner(RoutePlanner):
 
     @classmethod
     def is_clear(cls, scene: Scene, path: Path) -> bool:
-        return has_room(scene.world, *path.pose(0)) and path_is_clear(scene.world, path.steps)
+        is_apart = has_room(scene.world, *path.pose(0)) and path_is_clear(scene.world, path.steps)
+        return is_apart and not first_breach(scene.costmap, path.steps)
 
     @property
     def reverse_penalty(self) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 
 from planner.base.arrays import CellPose, turns_through
 from planner.collision.body import lines_are_clear
+from planner.collision.one_way import first_breach
 from planner.motion.steps import divided, end_of, polyline
 from planner.planners.protocol import RoutePlanner
 from planner.plans.motion_models import ARCS, LINES, Steps
@@ -28,7 +29,7 @@ class LinePlanner(RoutePlanner):
 
     @classmethod
     def is_clear(cls, scene: Scene, path: Path) -> bool:
-        return lines_are_clear(scene.world, path.waypoints)
+        return lines_are_clear(scene.world, path.waypoints) and not first_breach(scene.costmap, path.steps)
 
     def open_floor_turns(self, start: CellPose, goal: CellPose) -> list[float]:
         """The turns on the spot before and after a straight line, where a heading is given."""

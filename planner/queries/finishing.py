@@ -11,6 +11,7 @@ from planner.base.arrays import Bools, Floats, angle_between
 from planner.base.deadline import Deadline
 from planner.base.errors import Diagnosis, PlanningError
 from planner.base.jit import inlined, kernel
+from planner.collision.one_way import first_breach
 from planner.collision.tightest import clearance_of
 from planner.collision.validity import check_plan
 from planner.itinerary.stops import Itinerary
@@ -22,6 +23,7 @@ from planner.plans.motion_models import Steps
 from planner.plans.path import Path
 from planner.plans.plan import Plan
 from planner.queries.speed_zones import capped, has_speed_limits
+from planner.queries.stations import capped_on_approaches, with_dwells
 from planner.scene.scene import Scene
 from planner.timing.profile import Profile, profile
 
@@ -42,6 +44,7 @@ def finished(scene: Scene, route: Route, itinerary: Itinerary, velocity: Velocit
     escaped = path.waypoint_at(route.escape_length - _ROUNDING_CELLS)
     clearance, needs_check = clearance_of(scene.world, path, escaped, deadline)
     needs_check |= escaped > 0 or path.model is not scene.model
+    needs_check = needs_check or first_breach(scene.costmap, path.steps) is not None
     timing: dict[str, Any] = {}
     if config.motion.max_speed is not None:
         path, times, speeds, yaw_rates = _timed(scene, path, route, itinerary, velocity, deadline)
@@ -99,10 +102,13 @@ def _timed(
     caps = None
     if len(path.steps) and has_speed_limits(scene.costmap):
         path, caps = capped(scene.costmap, path)
+    path, caps = capped_on_approaches(scene, path, caps, itinerary.stops)
     headed = [at for at, (_, yaw) in zip((*path.stops, -1), route.poses[1:]) if not math.isnan(yaw)]
     halts = [at for at, stop in zip(path.stops, itinerary.stops[1:]) if stop.halts]
     limits = limits_of(scene.config, scene.map.resolution)
-    return profile(path, limits, velocity=velocity, speed_caps=caps, halts=halts, headed=headed, deadline=deadline)
+    timed = profile(path, limits, velocity=velocity, speed_caps=caps, halts=halts, headed=headed, deadline=deadline)
+    dwells = [stop.dwell_seconds * stop.halts for stop in itinerary.stops[1:-1]]
+    return with_dwells(timed, dwells) if any(dwells) else timed
 
 
 @kernel

@@ -6,6 +6,7 @@ import math
 from functools import partial
 
 from planner.base.arrays import CellPose
+from planner.collision.one_way import first_breach
 from planner.collision.validity import first_unsafe_waypoint
 from planner.itinerary.arrival import Arrival
 from planner.itinerary.departure import Departure
@@ -74,7 +75,9 @@ class Pipeline:
         start = self._start(rest)
         repair = Repair(self._planner, self._departure, route, self._sections.line_lengths())
         mended = if_found(partial(repair.route, start, leaves_at_start=not is_followed or start is not route.poses[0]))
-        return mended if mended and self._departure.can_drive(mended, slack) else None
+        if not mended or first_breach(scene.costmap, mended.path.steps):  # a bridge's setback adds to the old path's
+            return None
+        return mended if self._departure.can_drive(mended, slack) else None
 
     def _fresh(self, rest: Rest | None) -> Route:
         """From the approach line that the robot is on, or else from `_start`."""

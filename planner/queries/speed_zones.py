@@ -21,7 +21,7 @@ _STEPS_AT_ONCE = 512  # bounds the memory that a plan from a file can take
 
 
 def has_speed_limits(costmap: Costmap) -> bool:
-    return bool(costmap.zones.indices.size and costmap.zones.rules["rim_speed"].min() < np.inf)
+    return bool(costmap.zones.indices.size and costmap.zones.rules["max_speed"].min() < np.inf)
 
 
 def capped(costmap: Costmap, path: Path) -> tuple[Path, Floats]:
@@ -33,7 +33,7 @@ def capped(costmap: Costmap, path: Path) -> tuple[Path, Floats]:
     sag = abs(b - a) * turns / 4 + _ROUNDING_CELLS
     half = abs((b - a).real) / 2 + sag + 1j * (abs((b - a).imag) / 2 + sag)
     corners = (a + b) / 2 + np.array([half, -half, half.conj(), -half.conj()])
-    limits = zones.rules["rim_speed"][zones.indices[cells_under(zones.indices.shape, corners)]].min(axis=0)
+    limits = zones.rules["max_speed"][zones.indices[cells_under(zones.indices.shape, corners)]].min(axis=0)
     is_added = (begins > 0) & (limits != np.roll(limits, 1))
     return path.cut(steps[is_added], begins[is_added]), limits[is_added | (begins == 0)] / costmap.map.resolution
 

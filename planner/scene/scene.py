@@ -44,7 +44,7 @@ class Scene:
         self.model = MOTION_MODELS[self.planner.motion_model]
         if site is not None:
             occupancy = with_site(occupancy, site, config)
-        elif (layer := site_layer(occupancy)) and layer.reach:
+        elif (layer := site_layer(occupancy)) and layer.body:
             occupancy = with_site(occupancy, layer.site, config, quietly=True)  # it may be laid for another body
         self._adopt(Costmap(occupancy, config))
         self.graph = GridGraph(self.costmap, self.world)

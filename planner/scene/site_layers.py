@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import cmath
 import logging
 
 import numpy as np
 
-from planner.base.arrays import area_of, read_only
+from planner.base.arrays import Points, area_of, read_only
 from planner.base.errors import InputError, shown
 from planner.config.settings import Config
 from planner.keepout import Coverage, reach_of
 from planner.maps.occupancy import OccupancyMap
 from planner.maps.polygons import cells_overlapped, window_round
 from planner.maps.site import Site
-from planner.maps.site_layer import SiteLayer, site_layer
+from planner.maps.site_layer import Body, SiteLayer, site_layer
 from planner.maps.site_rules import rules_on
 
 
@@ -40,18 +41,35 @@ def with_site(
     """
     if not isinstance(site, Site | None):
         raise InputError(f"a site must be a Site, as from Site.load or Site.from_dict, not {shown(site)}")
-    old, reach = site_layer(occupancy), reach_of(config or Config(), occupancy.resolution)
+    old, body = site_layer(occupancy), _body_of(config or Config(), occupancy.resolution)
     others = [layer for layer in occupancy.layers if layer is not old]
     if site is None:
         return occupancy.with_layers(others) if old else occupancy
-    if old and old.site is site and old.reach == reach:
+    if old and old.site is site and old.body == body:
         return occupancy
-    indices, rules, remarks = rules_on(occupancy, site)
-    coverage = Coverage(occupancy, reach)
+    indices, rules, remarks = rules_on(occupancy, site, body.half_width_m)
+    coverage = Coverage(occupancy, body.reach)
     remarks += _cover_keepouts(coverage, site)
     for remark in () if quietly else dict.fromkeys(remarks):
         logging.getLogger("planner").warning("%s", remark)
-    return occupancy.with_layers([*others, SiteLayer(coverage.forbidden(), site, reach, read_only(indices), rules)])
+    layer = SiteLayer(coverage.forbidden(), site, body, read_only(indices), rules, _approach_lines(occupancy, site))
+    return occupancy.with_layers([*others, layer])
+
+
+def _body_of(config: Config, resolution: float) -> Body:
+    robot = config.planned_robot
+    half_width_m = max(abs(y) for _, y in robot.footprint) if robot.footprint else robot.circumscribed_radius
+    return Body(reach_of(config, resolution), half_width_m + robot.padding)
+
+
+def _approach_lines(occupancy: OccupancyMap, site: Site) -> Points:
+    ends = [
+        complex(station.x, station.y) - cmath.rect(length, station.yaw)
+        for station in site.stations.values()
+        if station.approach and station.yaw is not None
+        for length in (0.0, station.approach)
+    ]
+    return occupancy.to_cells(np.array(ends, np.complex128)).reshape(-1, 2)
 
 
 def _cover_keepouts(coverage: Coverage, site: Site) -> list[str]:

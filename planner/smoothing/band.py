@@ -32,6 +32,7 @@ BAND_NODE = np.dtype(
         ("rest_length", "f8"),  # of the span, as it was laid
         ("from_stop", "f8"),  # cells to the nearest place where the robot stands still
         ("braking_radius", "f8"),  # the tightest bend that a robot under way can take here, if it brakes from the start
+        ("setback", "f8"),  # in a one-way zone, once the spans before have passed
         ("times_too_near", "i4"),  # how often the span, or the next on either side, has failed each exact test
         ("times_too_tight", "i4"),
         ("holds_point", "?"),
@@ -47,6 +48,7 @@ Gradient = tuple[float, float, float, float, float, float]
 """By the unknowns of a span's first node, and then of its second."""
 
 _SLIVER = 1e-3  # cells; a node this near the end of a step is laid on that end
+_STRAIGHT_RADIANS = 0.01  # in all, which allows for yaws that were typed with two decimals
 _EVEN_SHARE = 0.3  # of its length, by which a span of an even band may have grown or shrunk
 
 
@@ -75,6 +77,11 @@ def lay(legs: Sequence[Steps], runs: Sequence[Run], fixed_yaws: Sequence[bool], 
     holds_point, holds_yaw = nodes["holds_point"], nodes["holds_yaw"]
     for stop, is_fixed in zip(stops, fixed_yaws):
         holds_point[stop], holds_yaw[stop] = True, is_fixed
+    # A line between two aligned stops would otherwise bow, to ease the steering into the leg beside it.
+    for index, leg in enumerate(legs if len(legs) > 1 else ()):
+        is_aligned = fixed_yaws[index] and fixed_yaws[index + 1] and (index or not aims.first_bend)
+        if is_aligned and abs(leg["turn"]).sum() < _STRAIGHT_RADIANS:
+            holds_point[stops[index] : stops[index + 1]] = holds_yaw[stops[index] : stops[index + 1]] = True
     return Band(searched, nodes, stops)
 
 

@@ -13,7 +13,7 @@ from planner.base.deadline import Deadline
 from planner.collision.body import fits
 from planner.collision.world import World
 from planner.config.settings import Config
-from planner.motion.room import ROOM_METRES
+from planner.motion.room import ROOM_METRES, Keep
 from planner.motion.steps import merged
 from planner.motion.velocity import AT_REST, Velocity
 from planner.plans.motion_models import STEP, Steps
@@ -35,12 +35,17 @@ class _Pass(NamedTuple):
     least_spin: float
     least_run_metres: float
     kept_room_metres: float
+    kept_share: float
     """Each pass asks a little less than the one before it gave, since the sweeps are not exact."""
 
 
 _PASSES = (
-    _Pass(least_end_spin=0.0, least_spin=3.2, least_run_metres=0.0, kept_room_metres=0.9 * ROOM_METRES),
-    _Pass(least_end_spin=0.3, least_spin=0.3, least_run_metres=0.15, kept_room_metres=0.85 * ROOM_METRES),
+    _Pass(
+        least_end_spin=0.0, least_spin=3.2, least_run_metres=0.0, kept_room_metres=0.9 * ROOM_METRES, kept_share=0.88
+    ),
+    _Pass(
+        least_end_spin=0.3, least_spin=0.3, least_run_metres=0.15, kept_room_metres=0.85 * ROOM_METRES, kept_share=0.97
+    ),
 )
 """The first pass tries to swing round every corner up to a half turn, so a spin that outlasts it is one that space
 demands. The second spaces the nodes evenly again, and leaves out the spins and stubs that the first has shrunk. It
@@ -80,7 +85,7 @@ def smooth_legs(
             paths, may_spin, Pruning(each.least_end_spin, each.least_spin, each.least_run_metres / resolution)
         )
         band = lay(paths, runs, fixed, aims)
-        relaxation = Relaxation(world, each.kept_room_metres / resolution, aims, band, deadline)
+        relaxation = Relaxation(world, Keep(each.kept_room_metres / resolution, each.kept_share), aims, band, deadline)
         relaxation.relax()
         is_last = each is _PASSES[-1] or is_even(band.nodes, _PASSES[-1].least_run_metres / resolution)
         for index, leg in zip(moving, relaxation.legs(merges=is_last)):
@@ -91,9 +96,9 @@ def smooth_legs(
 
 
 class Relaxation:
-    """Relaxes a band window by window, and repairs it until every span passes. `room` is as for an `Inspector`."""
+    """Relaxes a band window by window, and repairs it until every span passes."""
 
-    def __init__(self, world: World, room: float, aims: Aims, band: Band, deadline: Deadline) -> None:
+    def __init__(self, world: World, room: Keep, aims: Aims, band: Band, deadline: Deadline) -> None:
         self._world, self._aims, self._band, self._deadline = world, aims, band, deadline
         self._scratch, self._inspector = new_scratch(), inspector_of(world, room, aims, band)
 

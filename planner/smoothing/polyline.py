@@ -14,14 +14,18 @@ import numpy as np
 from planner.base.arrays import Floats, Ints, Points, Records
 from planner.base.deadline import Deadline
 from planner.base.jit import inlined, kernel, routine, signed, unsigned
+from planner.collision.one_way import joint_keeps_setback
 from planner.collision.primitives import between, norm
 from planner.collision.world import World, interpolated
 from planner.costmap.clearance import SIXTEENTHS
 from planner.costmap.costs import Costmap
+from planner.motion.room import ROOM_METRES, padded
+from planner.smoothing.nudging import centre_point, skirt_cost_zones, zone_cost_near
 from planner.smoothing.replacement import line_may_replace
 
 _LINE_SLACK = 0.4  # cells of clearance that a line may give up
 _CURVE_SLACK = 0.8  # and a rounded corner, in all
+_KEPT_ROOM = 0.85  # the share that either must keep of a disc's room to spare
 _CURVE_STEP = 0.2  # radians
 _CURVE_POINTS = 17
 
@@ -32,12 +36,17 @@ class Style(NamedTuple):
     cost_penalty: float
     corner: float
     """How far from a corner its rounding may begin, in cells; 0 leaves corners sharp."""
+    room: float = 0.0
+    zone_room: float = 0.0
+    """What the disc should have to spare, and how far its centre should keep from cost zones, in cells."""
 
 
 class _Work(NamedTuple):
     points: Points
     wanted: Floats
     """The clearance that each point had on the grid path, up to the style's comfort."""
+    spare: Floats
+    """`[point, 2]`: exactly how much of the style's two rooms a line that stands for the point must keep."""
     corners: Ints
     """The indices of the points at which the lines so far begin or end."""
     rounded: Points
@@ -46,20 +55,24 @@ class _Work(NamedTuple):
 
 _MEASURING, _LINES_FROM_GOAL, _LINES_FROM_START, _ROUNDING, _DONE = range(5)
 _PROGRESS = np.dtype(
-    [(name, "i8") for name in ("stage", "corners", "next_corner", "rounded", "work", "tests_each_trial")]
+    [(name, "i8") for name in ("stage", "measured", "corners", "next_corner", "rounded", "work", "tests_each_trial")]
 )
 _ROOM, _SAFETY = 1, 2  # the tests that a line may be put to, as bits
 _WASTED_STEPS = 128
 _SLICE_POINTS = 50_000  # a few milliseconds
+_CENTRING_WORK = 100
+
+_padded = inlined(padded)
 
 
 def style_of(costmap: Costmap, world: World, *, rounds_corners: bool) -> Style:
     config = costmap.config
     penalty, inflation = config.search.cost_penalty, config.costmap.inflation_radius / costmap.map.resolution
     comfort = min(inflation, costmap.horizon - 1.0) if penalty else 0.0
-    return Style(
-        comfort, penalty, max(comfort + world.margin, 2.0) if rounds_corners and config.export.spacing else 0.0
-    )
+    corner = max(comfort + world.margin, 2.0) if rounds_corners and config.export.spacing else 0.0
+    room = ROOM_METRES / costmap.map.resolution
+    zone_room = room if penalty and world.zones.has_costly and world.zones.rules["cost"].any() else 0.0
+    return Style(comfort, penalty, corner, min(room, max(comfort - world.margin, 0.0)), zone_room)
 
 
 def smooth_polyline(world: World, style: Style, points: Points, deadline: Deadline) -> Points:
@@ -69,7 +82,7 @@ def smooth_polyline(world: World, style: Style, points: Points, deadline: Deadli
         return points
     rounded = np.empty(count * _CURVE_POINTS, np.complex128)  # the pages that stay untouched cost nothing
     # Plain tuples reach a kernel sooner than named ones, which shows on a small map.
-    arrays = points, np.empty(count), np.empty(count, np.int32), rounded, np.zeros(1, _PROGRESS)
+    arrays = points, np.empty(count), np.empty((count, 2)), np.empty(count, np.int32), rounded, np.zeros(1, _PROGRESS)
     while not (written := _smooth_a_slice(world, style[:], arrays)):
         deadline.check()
     return rounded[:written]
@@ -77,16 +90,19 @@ def smooth_polyline(world: World, style: Style, points: Points, deadline: Deadli
 
 @kernel
 def _smooth_a_slice(
-    world: World, settings: tuple[float, float, float], arrays: tuple[Points, Floats, Ints, Points, Records]
+    world: World,
+    settings: tuple[float, float, float, float, float],
+    arrays: tuple[Points, Floats, Floats, Ints, Points, Records],
 ) -> int:
     """Goes on with the present stage, a line or a corner at a time. Returns 0, or the points written once done."""
     style, work = Style(*settings), _Work(*arrays)
     progress, last = work.progress[0], len(work.points) - 1
-    if progress["stage"] == _MEASURING:
-        for index in range(last + 1):
-            work.wanted[index] = min(_room_at(world, work.points[index]), style.comfort)
-        progress["stage"], progress["corners"], work.corners[0] = _LINES_FROM_GOAL, 1, last
     progress["work"] = 0
+    while progress["stage"] == _MEASURING and progress["work"] < _SLICE_POINTS:
+        _measure(world, style, work, progress["measured"])
+        progress["measured"] += 1
+        if progress["measured"] > last:
+            progress["stage"], progress["corners"], work.corners[0] = _LINES_FROM_GOAL, 1, last
     # The longest line from one end overshoots the bend that ends it; a second pass from the other end takes that back.
     while progress["stage"] == _LINES_FROM_GOAL and progress["work"] < _SLICE_POINTS:
         if _add_line(world, style, work, -1) == 0:
@@ -105,6 +121,32 @@ def _smooth_a_slice(
 def _room_at(world: World, point: complex) -> float:
     """Clearance in cells."""
     return interpolated(world, world.clearance, point)[0] * (1 / SIXTEENTHS)
+
+
+@inlined
+def _measure(world: World, style: Style, work: _Work, index: int) -> None:
+    if style.zone_room:
+        work.spare[index, 1] = skirt_cost_zones(world, style.cost_penalty, style.zone_room, work.points, index)
+    clearance, spare = _room_at(world, work.points[index]), _KEPT_ROOM * style.room
+    if spare > 0 and clearance - world.margin < spare:
+        spare = _KEPT_ROOM * centre_point(world, style.cost_penalty, style.room, work.points, index)
+        clearance = _room_at(world, work.points[index])
+        work.progress[0]["work"] += _CENTRING_WORK
+    work.wanted[index], work.spare[index, 0] = min(clearance, style.comfort), max(spare, 0.0)
+
+
+@routine
+def _may_stand_for(world: World, style: Style, work: _Work, a: complex, b: complex, first: int, last: int) -> bool:
+    """Whether a line may replace some of the points from `first` to `last`, and keeps the least room that they have."""
+    old, spare, halo, old_cost = work.points[first : last + 1], math.inf, style.zone_room, 0
+    for index in range(first, last + 1):
+        spare = min(spare, work.spare[index, 0])
+    for index in range(first, last + 1 if style.zone_room else 0):
+        halo = min(halo, work.spare[index, 1])
+        old_cost = max(old_cost, zone_cost_near(world.zones, work.points[index], work.points[index], 0.0))
+    if halo and zone_cost_near(world.zones, a, b, halo) > old_cost:
+        return False
+    return line_may_replace(_padded(world, spare), style.cost_penalty, a, b, old)
 
 
 @routine
@@ -128,8 +170,9 @@ def _is_line_good(world: World, style: Style, work: _Work, anchor: int, other: i
     points = work.points
     if tests & _ROOM and not _keeps_room(world, style, points, work.wanted, first, last):
         return False
-    return not tests & _SAFETY or line_may_replace(
-        world, style.cost_penalty, points[first], points[last], points[first : last + 1]
+    return not tests & _SAFETY or (
+        _may_stand_for(world, style, work, points[first], points[last], first, last)
+        and joint_keeps_setback(world.zones, points[: first + 1], first, points[last:])
     )
 
 
@@ -210,6 +253,6 @@ def _write_parabola(world: World, style: Style, work: _Work, reach: float) -> in
             and _room_at(world, point) < work.wanted[first + int(share * (last - first) + 0.5)] - _CURVE_SLACK
         ):
             return 0
-        if not line_may_replace(world, style.cost_penalty, rounded[count + piece - 1], point, points[first : last + 1]):
+        if not _may_stand_for(world, style, work, rounded[count + piece - 1], point, first, last):
             return 0
-    return pieces + 1
+    return pieces + 1 if joint_keeps_setback(world.zones, rounded[: count + pieces + 1], count, points[last:]) else 0

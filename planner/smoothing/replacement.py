@@ -12,15 +12,14 @@ import numpy as np
 
 from planner.base.arrays import Points
 from planner.base.jit import inlined, kernel, routine, signed, unsigned
-from planner.collision.ground import track_ground
-from planner.collision.one_way import BORDER_HALO, line_keeps_direction
+from planner.collision.ground import ARC_TOLERANCE, track_ground
 from planner.collision.primitives import columns_near, moved, rows_near
 from planner.collision.segments import long_segment_distance
 from planner.collision.world import World, cell_under
 from planner.costmap.costs import INSCRIBED
 from planner.costmap.zones import Zones
 from planner.motion.cost import line_cost, path_cost, plain_floor
-from planner.motion.room import padded, path_is_clear
+from planner.motion.room import Keep, padded, path_is_clear, room_along
 from planner.motion.steps import length_of
 from planner.plans.motion_models import Steps
 
@@ -28,20 +27,20 @@ COST_SLACK = 1.03
 """Both costs are sampled, so a stretch that is no worse may seem to cost this many times as much."""
 _LINE_GROUND_SLACK, _CURVE_GROUND_SLACK = 8, 64
 """How much costlier terrain it may cross, of 252. A line gains only length by that, but a wide bend gains speed."""
-_ROOM_SHARES = (1.0, 0.45, 0.17, 0.0)
 _CHORD_SAG_CELLS = 0.01
+_ZONE_HALO = 0.01
 _FREE, _COSTLY, _AVOIDED = range(3)
 
 _padded = inlined(padded)
 
 
-def may_replace(world: World, cost_penalty: float, room: float, new: Steps, old: Steps) -> bool:
-    """For steps from a pose that fits. They keep the largest share of `room`, in cells, that the old ones had spare."""
+def may_replace(world: World, cost_penalty: float, room: Keep, new: Steps, old: Steps) -> bool:
+    """For steps from a pose that fits."""
     return steps_may_replace(world, cost_penalty, room, new, old, np.empty(2 * int(length_of(old)) + 2, np.complex128))
 
 
 @kernel
-def steps_may_replace(world: World, cost_penalty: float, room: float, new: Steps, old: Steps, samples: Points) -> bool:
+def steps_may_replace(world: World, cost_penalty: float, room: Keep, new: Steps, old: Steps, samples: Points) -> bool:
     """The same, with memory for samples of the old steps."""
     if not _keeps_room(world, room, new, old):
         return False
@@ -65,11 +64,9 @@ def steps_may_replace(world: World, cost_penalty: float, room: float, new: Steps
 
 @routine
 def line_may_replace(world: World, cost_penalty: float, a: complex, b: complex, old: Points) -> bool:
-    """For a disc's line, in place of a polyline whose points are about a cell apart. Room is left to the caller."""
+    """For a disc's line, in place of points about a cell apart. Room and one-way zones are left to the caller."""
     ground, needed = track_ground(world, a, b, world.safety), world.margin + world.safety
     if ground >= INSCRIBED or long_segment_distance(world, a, b, needed, needed) < needed:
-        return False
-    if world.zones.has_one_way and not line_keeps_direction(world.zones, a, b, BORDER_HALO):
         return False
     terrain, old_terrain = ground if cost_penalty else 0, 0
     if terrain:
@@ -85,14 +82,11 @@ def line_may_replace(world: World, cost_penalty: float, a: complex, b: complex, 
 
 
 @inlined
-def _keeps_room(world: World, room: float, new: Steps, old: Steps) -> bool:
-    for share in _ROOM_SHARES:
-        roomy = _padded(world, share * room)
-        if path_is_clear(roomy, new):
-            return True
-        if path_is_clear(roomy, old):
-            break
-    return False
+def _keeps_room(world: World, room: Keep, new: Steps, old: Steps) -> bool:
+    if path_is_clear(_padded(world, room.cells), new):
+        return True
+    kept = room.share * room_along(world, old, room.cells / room.share) - ARC_TOLERANCE  # which the next sweep may lose
+    return path_is_clear(_padded(world, max(kept, 0.0)), new)
 
 
 @routine
@@ -126,19 +120,35 @@ def _floor_under(zones: Zones, a: complex, b: complex, ground: int, allowed_grou
 def _zones_under(zones: Zones, a: complex, b: complex, old: Points) -> int:
     rows, columns = zones.indices.shape
     worst, known, known_before = _FREE, 0, 0
-    first_row, end_row = rows_near(a, b, BORDER_HALO, 0, rows)
+    first_row, end_row = rows_near(a, b, _ZONE_HALO, 0, rows)
     for row in range(first_row, end_row):
-        first, end = columns_near(a, b, BORDER_HALO, row, 0, columns)
+        first, end = columns_near(a, b, _ZONE_HALO, row, 0, columns)
         for column in range(first, end):
-            index = zones.indices[unsigned(row), unsigned(column)]
+            index = signed(zones.indices[unsigned(row), unsigned(column)])
             if (index == 0) | (index == known) | (index == known_before):
                 continue
-            known, known_before = index, known
-            if zones.rules[index]["is_costly"]:
-                if not _was_entered(zones, index, old):
-                    return _AVOIDED
-                worst = _COSTLY
+            index = _eroded(zones, row, column)
+            is_costly = zones.rules[index]["cost"] > 0 or zones.rules[index]["slowness"] > 1
+            if is_costly and index != known and not _was_entered(zones, index, old):
+                return _AVOIDED
+            known, known_before, worst = index, known, _COSTLY if is_costly else worst
     return worst
+
+
+@inlined
+def _eroded(zones: Zones, row: int, column: int) -> int:
+    """A cell's rule, or that of a quicker cell beside it.
+
+    A grid path hugs the steps of a margin's oblique edge, and a line along that path must cut their corners.
+    """
+    rows, columns = zones.indices.shape
+    own = best = signed(zones.indices[unsigned(row), unsigned(column)])
+    for up, right in (1, 0), (-1, 0), (0, 1), (0, -1):
+        if 0 <= row + up < rows and 0 <= column + right < columns:
+            other = signed(zones.indices[unsigned(row + up), unsigned(column + right)])
+            is_quicker = zones.rules[other]["slowness"] < zones.rules[best]["slowness"]
+            best = other if is_quicker and zones.rules[other]["cost"] >= zones.rules[own]["cost"] else best
+    return best
 
 
 @inlined

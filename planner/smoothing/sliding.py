@@ -18,7 +18,7 @@ from planner.costmap.clearance import SIXTEENTHS
 from planner.maps.frame import cell_of
 from planner.motion.cost import Floor, path_cost
 from planner.motion.curves import MOTIONS, cheapest_curve, new_curve
-from planner.motion.room import ROOM_METRES
+from planner.motion.room import ROOM_METRES, Keep
 from planner.motion.steps import driven, end_of
 from planner.plans.motion_models import TWISTS, Steps
 from planner.plans.path import Path, concatenated
@@ -28,6 +28,7 @@ from planner.smoothing.turning import end_spin, with_turn
 _STEP_METRES, _STEP_TURN = 0.095, 0.1
 """Of the twists that follow a track while the body turns. Each bows out from it by a millimetre at most."""
 _KEPT_ROOM = 0.85  # a share of the room to spare, since the sweeps are not exact
+_KEPT_SHARE = 0.95
 _SIDESTEP_COST = 1.15  # one slide may cost this many times the whole leg that it stands for
 _HALF_TURN_SIDESTEPS, _LEAST_TURNING_SIDESTEPS = 0.8, 0.2
 """The distance over which half a turn is spread, and the least for any turn, as shares of the longest sidestep."""
@@ -127,7 +128,7 @@ class Sliding:
 
     def _may_replace(self, new: Steps, old: Steps) -> bool:
         self._deadline.check()
-        return may_replace(self._world, self._floor.cost_penalty, _KEPT_ROOM * self._room, new, old)
+        return may_replace(self._world, self._floor.cost_penalty, Keep(_KEPT_ROOM * self._room, _KEPT_SHARE), new, old)
 
 
 def _runs(steps: Steps) -> list[tuple[Steps, bool]]:

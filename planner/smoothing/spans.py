@@ -9,9 +9,11 @@ import numpy as np
 
 from planner.base.arrays import Points
 from planner.base.jit import kernel, routine
+from planner.collision.one_way import setback_after_steps
 from planner.collision.primitives import direction
 from planner.collision.world import World
 from planner.motion.biarc import write_biarc
+from planner.motion.room import Keep
 from planner.motion.steps import put
 from planner.plans.motion_models import STEP, Steps
 from planner.smoothing.aims import Aims
@@ -33,15 +35,14 @@ class Inspector(NamedTuple):
     """What a span is tested against."""
 
     world: World
-    room: float
-    """The clearance that a span must keep where the searched path has it."""
+    room: Keep
     aims: Aims
     searched: Steps
     trial: Steps
     samples: Points
 
 
-def inspector_of(world: World, room: float, aims: Aims, band: Band) -> Inspector:
+def inspector_of(world: World, room: Keep, aims: Aims, band: Band) -> Inspector:
     trial, samples = np.empty(len(band.searched) + 4, STEP), np.empty(_SAMPLES, np.complex128)
     return Inspector(world, room, aims, band.searched, trial, samples)
 
@@ -91,7 +92,29 @@ def first_failing_span(inspector: Inspector, nodes: Nodes, first: int, end: int)
         verdict = PASSED if nodes[index]["is_searched"] else _verdict(inspector, nodes, index, index + 1)
         if verdict != PASSED:
             return index, verdict
+        blamed = _blamed_for_setback(inspector, nodes, index) if inspector.world.zones.has_one_way else -1
+        if blamed >= 0:
+            return blamed, TOO_NEAR
     return end, PASSED
+
+
+@routine
+def _blamed_for_setback(inspector: Inspector, nodes: Nodes, index: int) -> int:
+    """Carries the setback over a span. If it gets too large, the last span that can still move; otherwise -1."""
+    zones, node, trial = inspector.world.zones, nodes[index], inspector.trial
+    if node["is_searched"]:
+        count = _write_searched(inspector.searched, node["position"], nodes[index + 1]["position"], trial)
+    else:
+        count = _write_span(nodes, index, index + 1, trial)
+    setback = setback_after_steps(zones, node["setback"], trial[:count])
+    nodes[index + 1]["setback"] = min(setback, zones.most_setback)
+    if setback < math.inf:
+        return -1
+    while nodes[index]["is_searched"]:
+        if index == 0 or nodes[index]["setback"] == 0:  # the searched path is as it was, and only sampled otherwise
+            return -1
+        index -= 1
+    return index
 
 
 @kernel

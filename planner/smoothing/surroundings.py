@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from planner.base.arrays import Floats
 from planner.base.jit import inlined
+from planner.collision.one_way import rule_at
 from planner.collision.primitives import between, direction, norm
-from planner.collision.world import World, interpolated, least_distance
+from planner.collision.world import World, interpolated, interpolated_slowness, least_distance
 from planner.costmap.clearance import SIXTEENTHS
 from planner.costmap.costs import MOST_COSTLY
 from planner.motion.biarc import Chord, biarc_joint, biarc_turns
@@ -17,7 +18,11 @@ from planner.smoothing.normal_equations import add_term
 
 _FLOOR_SHARE = 0.6  # of the search's price for the costmap, since the body's clearance is priced apart from it
 _FLOOR_WIDTH = 1.0  # over which the costmap is averaged, in comfortable clearances
+_MOST_SLOWNESS = 2.0  # enough to keep a path out; a higher step would trap the nodes of one that crosses it
+_WRONG_WAY = 30.0  # the cost per cell of driving straight against a one-way zone
+_SLIGHT_SINE = 0.02  # a straight line that crosses one this far off square is left straight
 _CROWDING = 8.0  # the cost per cell of a point of the body that touches an obstacle
+_FLANK_CELLS = 1.5
 _PROBE_SPACING = 0.6  # along the outline, as a share of the comfortable clearance
 
 
@@ -42,8 +47,14 @@ def surroundings_pace(world: World, aims: Aims, nodes: Nodes, index: int, chord:
         heading = direction(node["yaw"] + is_joint * biarc_turns(chord)[0]) if is_near and world.reach else 0j
         sample = _Sample(point, heading, chord, is_joint)
         pace += _floor_pace(world, aims, sample, first, system)
-        for side in range(len(world.outline) if is_near else 0):
-            crowding, by_point, by_yaw = _crowding(world, aims.comfort, sample, side)
+        if world.zones.has_one_way:
+            pace += _wrong_way_pace(world, sample, _WRONG_WAY * (1 << 2 * node["times_too_near"]), first, system)
+        by_flanks = len(world.outline) == 1 and node["times_too_near"] > 0
+        for side in range(len(world.outline) + by_flanks if is_near else 0):
+            if by_flanks:
+                crowding, by_point, by_yaw = _flank_crowding(world, aims.comfort, sample, side)
+            else:
+                crowding, by_point, by_yaw = _crowding(world, aims.comfort, sample, side)
             if crowding > 0:
                 # For a cube, the second derivative is two thirds of the square of the first over the value.
                 slope = crowding_weight * chord.length / 2
@@ -58,17 +69,42 @@ def _floor_pace(world: World, aims: Aims, sample: _Sample, first: int, system: F
 
     Down the middle of an aisle the cost has a crease, across which its gradient at one point would zigzag.
     """
-    half_width, weight = _FLOOR_WIDTH * aims.comfort / 2, _FLOOR_SHARE * aims.cost_penalty / MOST_COSTLY
-    leftwards = sample.chord.along * 1j
-    middle, uphill = interpolated(world, world.costs, sample.point)
-    left = interpolated(world, world.costs, sample.point + leftwards * half_width)[0]
-    right = interpolated(world, world.costs, sample.point - leftwards * half_width)[0]
+    half_width, leftwards = _FLOOR_WIDTH * aims.comfort / 2, sample.chord.along * 1j
+    middle, uphill = _floor_at(world, aims, sample.point)
+    left = _floor_at(world, aims, sample.point + leftwards * half_width)[0]
+    right = _floor_at(world, aims, sample.point - leftwards * half_width)[0]
     if left != right or left != middle:
-        scale, along = weight * sample.chord.length / 2, sample.chord.along
+        scale, along = sample.chord.length / 2, sample.chord.along
         slope, stiffness = (left - right) / (2 * half_width), abs(left - 2 * middle + right) / (half_width * half_width)
         add_term(system, first, _gradient(sample, leftwards, 0.0), scale * slope, scale * stiffness)
         add_term(system, first, _gradient(sample, along, 0.0), scale * (uphill * along.conjugate()).real, 0.0)
-    return weight * (left + 2 * middle + right) / 4
+    return (left + 2 * middle + right) / 4
+
+
+@inlined
+def _floor_at(world: World, aims: Aims, point: complex) -> tuple[float, complex]:
+    """What the costmap and the zones add to the cost per cell, and its gradient."""
+    weight, (cost, uphill) = _FLOOR_SHARE * aims.cost_penalty / MOST_COSTLY, interpolated(world, world.costs, point)
+    pace, uphill = weight * cost, between(0j, uphill, weight)
+    if world.zones.has_costly:
+        slowness, slower = interpolated_slowness(world, point, _MOST_SLOWNESS)
+        pace, uphill = pace + slowness - 1, uphill + slower
+    return pace, uphill
+
+
+@inlined
+def _wrong_way_pace(world: World, sample: _Sample, weight: float, first: int, system: Floats) -> float:
+    """The square of the sine by which the span goes against each one-way zone, beyond a slight one."""
+    along, length, pace = sample.chord.along, sample.chord.length, 0.0
+    for allowed in rule_at(world.zones, sample.point)["directions"]:
+        against = -along * allowed.conjugate()
+        excess = against.real - _SLIGHT_SINE
+        if excess > 0:
+            by_end = along * complex(0.0, -against.imag / length)
+            gradient = -by_end.real, -by_end.imag, 0.0, by_end.real, by_end.imag, 0.0
+            add_term(system, first, gradient, weight * length * excess, weight * length)
+            pace += weight * excess * excess
+    return pace
 
 
 @inlined
@@ -92,11 +128,26 @@ def _crowding(world: World, comfort: float, sample: _Sample, side: int) -> tuple
     total, by_point, by_yaw, probe = 0.0, 0j, 0.0, 0
     while probe < probes:
         arm = between(tail, head, probe / probes)
-        sixteenths, away = interpolated(world, world.clearance, sample.point + arm)
-        missing = 1 - (sixteenths / SIXTEENTHS - world.margin) / comfort
+        missing, push = _probed(world, comfort, sample.point + arm, world.margin)
         if missing > 0:
-            push = away * (-3 * missing * missing / (comfort * SIXTEENTHS))
             total += missing * missing * missing
             by_point, by_yaw = by_point + push, by_yaw + (push * arm.conjugate()).imag
         probe += 1 + int(max(-missing, 0.0) / _PROBE_SPACING)
     return total, by_point, by_yaw
+
+
+@inlined
+def _flank_crowding(world: World, comfort: float, sample: _Sample, side: int) -> tuple[float, complex, float]:
+    """The same for a disc, from a point to its left or right. At its centre, the field blurs the middle of a gap."""
+    offset = min(world.margin, _FLANK_CELLS)
+    flank = sample.point + sample.chord.along * complex(0.0, offset if side else -offset)
+    missing, push = _probed(world, comfort, flank, world.margin - offset)
+    return max(missing, 0.0) ** 3, push, 0.0
+
+
+@inlined
+def _probed(world: World, comfort: float, point: complex, margin: float) -> tuple[float, complex]:
+    """The share of `comfort` that a point lacks beyond a margin, and the gradient of its cube."""
+    sixteenths, away = interpolated(world, world.clearance, point)
+    missing = 1 - (sixteenths / SIXTEENTHS - margin) / comfort
+    return missing, away * (-3 * missing * missing / (comfort * SIXTEENTHS))

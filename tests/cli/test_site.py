@@ -46,6 +46,18 @@ def test_names_stand_for_poses(run):
     assert run(f"matrix {ON_SITE} s.csv").out.startswith("name,007,desk\n")
 
 
+def test_a_matrix_in_seconds_has_the_durations_of_plans_that_dock(run):
+    Path("site.yaml").write_text(SITE.replace("y: 2}", "y: 2, yaw: 3.14, approach: 0.5, approach_speed: 0.1}"))
+    Path("s.csv").write_text("name\n007\ndesk\n")
+    timed = f"{ON_SITE} --set motion.max_speed=1"
+    run(f"plan {timed} --start 007 --goal desk -o p.yaml")
+    for sheet, row, column in ("", 2, 1), ("s.csv", 1, 2):
+        seconds = run(f"matrix {timed} --seconds {sheet}").out.splitlines()[row].split(",")[column]
+        assert float(seconds) == pytest.approx(Plan.load("p.yaml").duration, abs=1e-5)
+    untimed = run(f"matrix {ON_SITE} --seconds")
+    assert untimed.status == 2 and "motion.max_speed" in untimed.err
+
+
 def test_a_batch_takes_names_and_does_not_resume_under_other_rules(run):
     Path("q.csv").write_text("start,goal,goal_x,goal_y\ndesk,007,,\n007,,18,10\n")
     line = f"batch {ON_SITE} q.csv -o out --resume"

@@ -1,3 +1,4 @@
+import dataclasses
 import math
 
 import numpy as np
@@ -8,7 +9,7 @@ from planner import InputError, Planner, PlanningError, Site
 from planner.plans.excess import first_excess
 from planner.tours import plan_tour
 from tests.scenes import ROBOTS, floor
-from tests.sites import enters, goes_against_a_cell, random_site, site_of, speed_excess, zone
+from tests.sites import enters, random_site, setback, site_of, speed_excess, zone
 from tests.support import configured, judge
 
 TIMED = {"motion.max_speed": 1.5}
@@ -65,6 +66,9 @@ def test_a_timed_plan_keeps_every_speed_limit(settings, spacing):
     rng, config, limited = np.random.default_rng(0), configured(settings | TIMED | {"export.spacing": spacing}), 0
     for _ in range(6):
         site = random_site(rng, (2, 2, 10, 6), 12, 1.5, kinds=("max_speed",))
+        site = dataclasses.replace(
+            site, zones=(*site.zones, *site_of(zone("all across", 5, 0, 7, 8, max_speed=0.4)).zones)
+        )
         planner = Planner(floor(12, 8), config, site)
         plan = planner.plan((1.5, 1.5, 0), (10.5, 6.5, 1))
         assert speed_excess(plan, site) < 1.001
@@ -103,7 +107,7 @@ def test_smoothing_enters_no_zone_that_the_search_went_round(settings, timing):
         )
         for one in site.zones:
             polygon = shapely.Polygon(one.polygon)
-            if (one.cost or one.max_speed < 1) and not enters(raw, polygon.buffer(0.03).exterior.coords):
+            if (one.cost or one.max_speed < 1) and not enters(raw, polygon.buffer(0.075).exterior.coords):
                 assert not enters(smooth, one.polygon)
 
 
@@ -113,4 +117,4 @@ def test_a_timed_disc_does_not_curve_to_its_goal_against_a_one_way_zone():
         site = random_site(rng, (2, 2, 10, 6), 6, 1.3, kinds=("direction",))
         planner = Planner(floor(12, 8), config, site)
         for plan in planner.plan_many(rng.uniform((1, 1, -3), (11, 7, 3), (20, 2, 3))):
-            assert isinstance(plan, PlanningError) or not goes_against_a_cell(plan, planner.map, site)
+            assert isinstance(plan, PlanningError) or setback(plan, site) <= 0.2

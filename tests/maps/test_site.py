@@ -93,7 +93,6 @@ def test_a_zone_that_has_no_effect_is_pointed_out(caplog):
     assert sorted(message.split("'")[1] for message in caplog.messages if "no effect" in message) == [
         "far",
         "gone",
-        "thin",
     ]
 
 

@@ -34,7 +34,7 @@ def test_a_planners_line_through_a_hazard_is_withheld(monkeypatch, hazard, robot
         planner.set_site(site_of(zone("pit", *IN_THE_WAY, **rule)))
     with pytest.raises(PlanningError, match=f"{hazard}.*withheld") as caught:
         planner.plan(START, GOAL)
-    assert not caught.value.is_proven and 2.9 < caught.value.bottleneck[0] < 3.6
+    assert not caught.value.is_proven and 2.9 < caught.value.bottleneck[0] < 3.75
 
 
 @pytest.mark.parametrize("kind", [GridPlanner, HybridPlanner])

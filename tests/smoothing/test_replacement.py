@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+from planner.motion.room import Keep
 from planner.motion.steps import driven
 from planner.scene.scene import Scene
 from planner.smoothing.replacement import may_replace
@@ -18,7 +19,7 @@ ROUND = driven(40 + 40j, math.pi / 2, [(30 * math.pi, -math.pi)])
 
 def allows(new, old, occupancy=None, site=None, room=0.0):
     world = Scene(occupancy or floor(8, 6), configured(), site).world
-    return may_replace(world, 2.0, room, new, old)
+    return may_replace(world, 2.0, Keep(room, 0.9), new, old)
 
 
 def test_free_floor_may_be_cut_across():

@@ -153,6 +153,9 @@ def test_a_site_is_drawn_edited_undone_and_saved_with_all_else_kept(view):
     tab.type("Station name", "dock")
     expect(tab.page.get_by_role("alert")).to_contain_text("another station is named 'dock'")
     tab.type("Station name", name)
+    tab.type("Straight approach (m); negative backs in", 0.5)
+    tab.type("Approach speed (m/s)", 0.2)
+    tab.type("Dwell (s)", 5)
     tab.click((23, 11))
     tab.page.keyboard.press("Delete")
     tab.settle()
@@ -168,6 +171,7 @@ def test_a_site_is_drawn_edited_undone_and_saved_with_all_else_kept(view):
 
     site = Site.load(file)
     assert site.stations[name].pose == near(8, 4, 1.57)
+    assert (site.stations[name].approach_speed, site.stations[name].dwell) == (0.2, 5)
     zone = site.zones[-1]
     assert (zone.keepout, zone.max_speed) == (False, 0.4)
     assert zone.polygon == (near(2, 12), near(4, 10.5), near(6, 12), near(7, 17))

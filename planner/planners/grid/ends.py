@@ -55,9 +55,7 @@ def links_from(scene: Scene, point: complex, *, arriving: bool = False) -> list[
                 return [link_along(scene, [point, elbow, centre])]
     centres = (centre + offset for offset in _NEARBY)
     links = (link_along(scene, [point, to]) for to in centres if is_open_centre(scene, to) and is_clear(point, to))
-    if is_open and not line_keeps_direction(
-        scene.world.zones, *((centre, point) if arriving else (point, centre)), 0.0
-    ):
+    if is_open and not line_keeps_direction(scene.world.zones, *((centre, point) if arriving else (point, centre))):
         return list(itertools.islice(links, 1))  # the next centre along a one-way zone stands in for its own
     return list(links)
 

@@ -12,6 +12,7 @@ from planner.base.deadline import Deadline
 from planner.collision.body import disc_fits
 from planner.collision.contact import without_contact
 from planner.collision.ground import track_ground
+from planner.collision.one_way import line_keeps_direction
 from planner.collision.segments import segment_distance
 from planner.collision.validity import is_safe
 from planner.collision.world import while_escaping
@@ -69,6 +70,7 @@ def _off_obstacles(scene: Scene, start: complex, deadline: Deadline) -> list[com
                 and track_ground(world, place, to, 0.0 if place == start else world.safety) < INSCRIBED
                 and segment_distance(world, to, to, room) >= room - 1e-9
                 and segment_distance(world, place, to, room) >= room - _DIP_CELLS
+                and line_keeps_direction(world.zones, place, to)
                 and is_safe(others, polyline(np.array([place, to]) - corner))
             ):
                 yield to, abs(to - place)

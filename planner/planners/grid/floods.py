@@ -58,8 +58,8 @@ class GridField:
             goal_link, nearest = self._links[scene.graph.cell_at(centres[-1])]
             is_there = here == goal_link.points[0]
             leg = GridLeg(np.array([here]) if is_there else through_centres(scene, link, centres, goal_link), cost)
-        for goal_link, index in self._links.values() if scene.graph.is_directed else ():
-            if straight := straight_leg(scene, links, [goal_link], leg.cost if leg else math.inf):
+        for index, (goal, _) in enumerate(self._goals if scene.graph.is_directed else ()):
+            if straight := straight_leg(scene, here, goal, leg.cost if leg else math.inf):
                 leg, nearest = straight, index
         return leg, nearest
 
@@ -103,7 +103,7 @@ def _costs_between(scene: Scene, stations: list[complex], deadline: Deadline) ->
         if not is_directed:
             matrix[goal, goal + 1 :] = matrix[goal + 1 :, goal]
         for start in range(len(stations) if is_directed else 0):
-            if leg := straight_leg(scene, links[start], arrivals[goal], matrix[start, goal]):
+            if links[start] and (leg := straight_leg(scene, stations[start], stations[goal], matrix[start, goal])):
                 matrix[start, goal] = leg.cost
 
     each_with_a_search(scene.graph, fill_column, range(len(stations)))

@@ -13,6 +13,7 @@ from planner.base.deadline import Deadline
 from planner.collision.body import line_is_clear
 from planner.collision.world import World
 from planner.motion.room import padded
+from planner.motion.steps import polyline, spaced
 from planner.planners.grid.ends import Link, link_along, links_from, path_length
 from planner.planners.grid.legs import GridLeg, find_leg
 from planner.planners.grid.ridges import path_along, ridge_cells, with_neighbours
@@ -80,7 +81,7 @@ def leg_through_gaps(
     for path in [*paths, np.array([goal])]:
         if (leg := find_leg(scene, search, here, path.item(0), deadline)) is None:
             return None
-        parts += [leg.points, path[1:]]
+        parts += [leg.points, spaced(polyline(path), 1.0).points[1:]]  # smoothing takes points about a cell apart
         cost += leg.cost + path_length(path.tolist()) * (1 + scene.config.search.cost_penalty)
         here = path.item(-1)
     return GridLeg(np.concatenate(parts), cost)

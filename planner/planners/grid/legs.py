@@ -9,7 +9,8 @@ import numpy as np
 
 from planner.base.arrays import Points
 from planner.base.deadline import Deadline
-from planner.collision.body import line_is_clear
+from planner.collision.body import disc_passes, line_is_clear
+from planner.collision.one_way import keeps_setback, line_keeps_direction
 from planner.motion.cost import path_cost, plain_floor
 from planner.motion.steps import polyline
 from planner.planners.grid.ends import Link, links_from
@@ -20,7 +21,8 @@ from planner.search.grid.search import GridSearch
 from planner.search.hierarchy.search import hierarchical_path
 
 _FIRST_SLICE, _LONGEST_SLICE = 64, 50_000
-_OCTILE_STRETCH = 1.09
+_DETOUR = 1.5
+"""A grid path costs less than this many times the line along it, for all its zigzags and the line's sampled cost."""
 
 
 class GridLeg(NamedTuple):
@@ -29,8 +31,10 @@ class GridLeg(NamedTuple):
     """In cells, from centre to centre."""
 
 
-def find_leg(scene: Scene, search: GridSearch, start: complex, goal: complex, deadline: Deadline) -> GridLeg | None:
-    """The body must fit at both ends."""
+def find_leg(
+    scene: Scene, search: GridSearch, start: complex, goal: complex, deadline: Deadline, *, is_alone: bool = False
+) -> GridLeg | None:
+    """The body must fit at both ends. `is_alone` says that no other leg comes before it or after."""
     if start == goal:
         return GridLeg(np.array([start]), 0.0)
     if abs(goal - start) < 3 and line_is_clear(scene.world, start, goal):
@@ -39,28 +43,27 @@ def find_leg(scene: Scene, search: GridSearch, start: complex, goal: complex, de
             return GridLeg(np.array([start, goal]), abs(goal - start))
         if cells[0] == cells[1]:
             return GridLeg(np.array([start, goal]), 0.0)
-    starts, goals = links_from(scene, start), links_from(scene, goal, arriving=True)
-    leg = _cheapest(scene, search, starts, goals, deadline)
+    leg = _cheapest(scene, search, links_from(scene, start), links_from(scene, goal, arriving=True), deadline)
     if scene.graph.is_directed:
-        leg = straight_leg(scene, starts, goals, leg.cost if leg else math.inf) or leg
+        leg = straight_leg(scene, start, goal, leg.cost if leg else math.inf, is_alone=is_alone) or leg
     return leg
 
 
-def straight_leg(scene: Scene, starts: list[Link], goals: list[Link], grid_cost: float) -> GridLeg | None:
-    """The line between two ends, where a one-way zone has moved one off its own centre and the line is cheaper.
+def straight_leg(
+    scene: Scene, start: complex, goal: complex, grid_cost: float, *, is_alone: bool = True
+) -> GridLeg | None:
+    """The line between two ends, if a one-way zone allows it but sends the grid's path round.
 
-    Straight across such a zone, the start's link may end beyond the goal's, from where the grid has to go round.
+    The goal may lie in the strip before the start's, though it is within the setback. Only a lone leg may use that.
     """
-    if not (starts and goals):
-        return None
-    (start, goal), ends = (starts[0].points[0], goals[0].points[0]), (starts[0], goals[0])
-    if all(link.cell == scene.graph.cell_at(link.points[0]) for link in ends):
+    world = scene.world
+    if not (_DETOUR * abs(goal - start) < grid_cost and disc_passes(world, start, goal)):
         return None
     points = np.array([start, goal])
-    # A line is up to 8% shorter than the grid's path along it, which is no reason to leave the grid's costs.
-    cost = path_cost(plain_floor(scene.world, scene.config.search.cost_penalty, 0.0), polyline(points).steps)
-    is_better = _OCTILE_STRETCH * cost < grid_cost and line_is_clear(scene.world, start, goal)
-    return GridLeg(points, cost) if is_better else None
+    steps = polyline(points).steps
+    is_allowed = keeps_setback(world.zones, 0.0, steps) if is_alone else line_keeps_direction(world.zones, start, goal)
+    cost = path_cost(plain_floor(world, scene.config.search.cost_penalty, 0.0), steps)
+    return GridLeg(points, cost) if is_allowed and _DETOUR * cost < grid_cost else None
 
 
 def through_centres(scene: Scene, start: Link, centres: Points, goal: Link) -> Points:

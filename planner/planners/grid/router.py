@@ -10,6 +10,7 @@ import numpy as np
 from planner.base.arrays import Bools, CellPose, Floats
 from planner.base.deadline import Deadline
 from planner.collision.body import disc_fits
+from planner.collision.one_way import first_breach
 from planner.motion.room import padded
 from planner.motion.steps import driven, polyline
 from planner.motion.velocity import AT_REST
@@ -44,7 +45,7 @@ class GridPlanner(LinePlanner):
         for before, pose in itertools.pairwise(poses):
             deadline.check()
             fits = disc_fits(scene.world, pose[0])
-            leg = find_leg(scene, search, here, pose[0], deadline) if fits else None
+            leg = find_leg(scene, search, here, pose[0], deadline, is_alone=len(poses) == 2) if fits else None
             if leg is None and fits and (leg := leg_through_gaps(scene, search, here, pose[0], deadline)):
                 bound = None
             if (is_moved := leg is None) and request.tolerance > 0:
@@ -85,7 +86,9 @@ class GridPlanner(LinePlanner):
         for points, leg_cost in legs:
             if request.smooths:
                 with UntilTimeout():
-                    points = smooth_polyline(scene.world, style, points, self.deadline)
+                    points = smooth_polyline(
+                        scene.world, style, points.copy() if scene.graph.is_directed else points, self.deadline
+                    )
             paths.append(polyline(points, keeps_all=config.export.spacing > 0 and not uses_band))
             cost += leg_cost
         if uses_band:
@@ -93,6 +96,8 @@ class GridPlanner(LinePlanner):
             with UntilTimeout():
                 paths = self._quick_to_drive(paths, yaws, request)
         route = Route(joined(paths, at_stops=True), request.poses, cost)
+        if request.smooths and first_breach(scene.costmap, route.path.steps):  # the setbacks of two legs add up
+            return self._route_along(request._replace(smooths=False), escape, legs)
         if len(escape) > 1:
             leaving = polyline(np.array(escape), keeps_all=config.export.spacing > 0)
             route.path, route.escape_length = joined([leaving, route.path]), leaving.length
@@ -110,7 +115,6 @@ class GridPlanner(LinePlanner):
             self.along_chords(steps, leg.pose(-1)[0], *ends)
             for steps, leg, ends in zip(arcs, legs, itertools.pairwise(has_yaw))
         ]
-        # A chord's direction is a little off its arc's, which a one-way zone may forbid.
         return [path if self.is_clear(scene, path) else leg for path, leg in zip(paths, legs)]
 
 

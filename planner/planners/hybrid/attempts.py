@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 from enum import IntEnum
 from functools import partial
 from typing import NamedTuple
@@ -81,7 +82,9 @@ def _found(problem: Problem, effort: Effort) -> Leg | NoLeg:
     if leg := Trees(problem, problem.scene.world).direct():
         return improved(problem, leg)
     if not (aimed := problem.aimed()):
-        return NoLeg(is_proven=True, cut_graph=problem.graph)
+        # The grid's steps do not use all the setback that a one-way zone allows.
+        leg = Trees(problem, problem.scene.world).direct(math.inf) if problem.graph.is_directed else None
+        return leg or NoLeg(is_proven=True, cut_graph=problem.graph)
     attempts = [attempt for attempt in ATTEMPTS if _suits(attempt, aimed, effort)]
     barriers = Barriers(aimed.scene, [start[:2] for start in aimed.starts], aimed.goal, aimed.deadline)
     return _in_turn(aimed, attempts, effort, barriers)
@@ -133,7 +136,7 @@ def _tried(problem: Problem, attempt: Attempt, barriers: Barriers) -> Leg | Unfi
         problem = problem.steered(problem.floor.steering._replace(may_reverse=False))
     found = Trees(problem, slimmed(world, attempt.slimming)).run(Budget(most_nodes, examine))
     if isinstance(found, Leg):
-        pushed = retracted(world, problem.floor.steering, found.steps, problem.deadline)
+        pushed = retracted(world, problem.floor.steering, found.steps, problem.deadline, found.start.setback)
         if not isinstance(pushed, Stuck):
             return found._replace(steps=pushed[0], retracted=pushed[1])
         found = Unfinished(pushed.point)

@@ -12,15 +12,17 @@ import numpy as np
 
 from planner.base.arrays import CellPose
 from planner.base.errors import Reason
-from planner.motion.steps import end_of
+from planner.motion.steps import count_cusps, end_of
 from planner.planners.hybrid.attempts import Effort, NoLeg, find_leg
 from planner.planners.hybrid.headings import via_headings
 from planner.planners.hybrid.problem import Leg, Problem, Start
 from planner.planners.hybrid.stages import staged_leg
 from planner.planners.protocol import Blocked, Evidence, UntilTimeout
+from planner.plans.path import concatenated
 from planner.scene.fitting import Misses, has_room, nearest_fits, snug_yaws
 
 _VIA_HEADINGS = 16
+_CUSP_SCALES = 2.0
 
 _Starts = tuple[Start, ...]
 _Arrival = tuple[Leg, CellPose]
@@ -77,7 +79,14 @@ class Chain:
         if whole.work.expansions:  # otherwise every leg is one curve, as estimated
             with suppress(Blocked), UntilTimeout():
                 chains.append(self._chain(own_yaws, Effort.QUICK))
-        return min(chains, key=lambda chain: (abs(chain[1][0] - self._stops[-1][0]), sum(leg.cost for leg in chain[0])))
+        return min(chains, key=self._rank)
+
+    def _rank(self, chain: _Legs) -> tuple[float, float]:
+        """Nearest the goal, and then the cheapest. Costs know little of the time that a change of gear takes."""
+        legs, goal = chain
+        cusps = count_cusps(concatenated([leg.steps for leg in legs]))
+        stopping = cusps * _CUSP_SCALES * self._whole.floor.steering.scale
+        return abs(goal[0] - self._stops[-1][0]), sum(leg.cost for leg in legs) + stopping
 
     def _nearest_fit(self, stop: CellPose) -> CellPose:
         return next(nearest_fits(self._world, *stop, self._tolerance, self._deadline), stop)[0], stop[1]
@@ -103,7 +112,9 @@ class Chain:
                 yaw = end_of(leg.steps)[1] if len(leg.steps) else leg.start.yaw
             if (index, point, yaw) not in tried:
                 tried.add((index, point, yaw))
-                choices.append(self._arrivals((Start(point, yaw),), index + 1, yaws[index + 1], effort))
+                choices.append(
+                    self._arrivals((self._whole.start_after(leg, (point, yaw)),), index + 1, yaws[index + 1], effort)
+                )
         raise self._failure(farthest)
 
     def _failure(self, index: int) -> Blocked:

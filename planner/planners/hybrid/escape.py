@@ -11,6 +11,7 @@ from planner.base.deadline import Deadline
 from planner.base.jit import kernel
 from planner.collision.body import fits
 from planner.collision.contact import longest_escape, overlap_depth, without_contact
+from planner.collision.one_way import keeps_setback, setback_at_end
 from planner.collision.primitives import moved
 from planner.collision.validity import is_safe
 from planner.collision.world import World
@@ -58,8 +59,8 @@ def ways_out(scene: Scene, floor: Floor, start: CellPose, goal: CellPose, deadli
         paths = out_of_zone(scene.world, zone, floor.steering, point, yaws, paths, deadline)
     if not paths:
         raise Blocked("start_blocked", start, goal)
-    rate = (_KEEPOUT_RATE if zone else _SCRAPING_RATE) * (1 + floor.cost_penalty)
-    return {Start(*end_of(steps), rate * length_of(steps)): steps for steps in paths}
+    zones, rate = scene.world.zones, (_KEEPOUT_RATE if zone else _SCRAPING_RATE) * (1 + floor.cost_penalty)
+    return {Start(*end_of(steps), rate * length_of(steps), setback_at_end(zones, 0.0, steps)): steps for steps in paths}
 
 
 def _off_obstacles(scene: Scene, steering: Steering, point: complex, yaw: float, deadline: Deadline) -> list[Steps]:
@@ -111,7 +112,7 @@ def _safe_paths(
                 point, yaw, [(opening.shunt, opening.spin), (length, length * opening.curvature, opening.drift)]
             )
             path = spaced(Path.of_steps(steps, end_of(steps), scene.model), 0.0)
-            if is_safe(others, path.shifted(-corner)):
+            if is_safe(others, path.shifted(-corner)) and keeps_setback(scene.world.zones, 0.0, steps):
                 yield steps
 
 

@@ -10,6 +10,7 @@ import math
 
 from planner.base.jit import inlined, kernel, routine, signed
 from planner.collision.body import traced_motion_is_clear
+from planner.collision.one_way import setback_after
 from planner.collision.primitives import Motion, moved, norm
 from planner.collision.sweep import Sweep
 from planner.collision.world import World, cell_under, is_on_map
@@ -192,7 +193,8 @@ def _try_move(world: World, floor: Floor, lattice: Lattice, forest: Forest, side
         cost = _cost_by(floor, forest, parent, motion, point, yaw)
     sense, origin = 1.0 if side == FORWARD else -1.0, forest.nodes[parent]
     sweep = Sweep(origin["point"], origin["yaw"], motion.length, motion.turn, motion.drift)
-    if cost == math.inf or not traced_motion_is_clear(world, sweep, sense):
+    setback = _setback_by(world, origin["setback"], sweep, sense)
+    if cost + setback == math.inf or not traced_motion_is_clear(world, sweep, sense):
         _retry_finer(lattice, forest, parent, move, level)
         return
     node = forest.state[0]["nodes"]
@@ -204,8 +206,31 @@ def _try_move(world: World, floor: Floor, lattice: Lattice, forest: Forest, side
     new = forest.nodes[node]
     new["point"], new["yaw"] = point, yaw
     new["length"], new["turn"], new["drift"] = motion
-    new["cost"], new["bin"], new["parent"], new["side"] = cost, key, parent, side
+    new["cost"], new["setback"], new["bin"], new["parent"], new["side"] = cost, setback, key, parent, side
     put_in_bin(forest.nodes, forest.bins, node)
+
+
+@inlined
+def _setback_by(world: World, setback: float, sweep: Sweep, sense: float) -> float:
+    course = sweep.yaw + sweep.drift
+    return setback_after(
+        world.zones, float(setback), sweep.point, course, sense * sweep.length, sense * sweep.turn, sense
+    )
+
+
+@inlined
+def _curve_keeps_setback(world: World, forest: Forest, first: int, second: int) -> bool:
+    """For the forest's curve between two nodes, and the backward tree's path from there on."""
+    point, yaw, setback = (
+        forest.nodes[first]["point"],
+        forest.nodes[first]["yaw"],
+        float(forest.nodes[first]["setback"]),
+    )
+    for index in range(MOTIONS if world.zones.has_one_way else 0):
+        length, turn, drift = forest.curve[index, 0], forest.curve[index, 1], forest.curve[index, 2]
+        setback = _setback_by(world, setback, Sweep(point, yaw, length, turn, drift), 1.0)
+        point, yaw = moved(point, yaw + drift, length, turn), yaw + turn
+    return bool(setback + forest.nodes[second]["setback"] <= world.zones.most_setback)
 
 
 @inlined
@@ -245,7 +270,8 @@ def _try_curve(world: World, floor: Floor, forest: Forest, node: int, other: int
     if cost + least < state["best_cost"]:
         before, after = _motion_of(forest, first), _motion_of(forest, second)
         cost += curve_cost(floor, point, yaw, forest.curve, before, after)
-        if cost < state["best_cost"] and curve_is_clear(world, point, yaw, forest.curve):
+        is_better = cost < state["best_cost"] and _curve_keeps_setback(world, forest, first, second)
+        if is_better and curve_is_clear(world, point, yaw, forest.curve):
             if cost < 0.99 * state["best_cost"]:
                 state["idle"] = 0
             state["best_cost"], state["from"], state["to"] = cost, first, second

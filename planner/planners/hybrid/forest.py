@@ -32,10 +32,12 @@ NODE = np.dtype(
         ("cost", "f8"),  # from the root
         ("bin", "i8"),
         ("field", "f4"),  # the grid's cost to go
+        ("setback", "f4"),  # in a one-way zone: so far in the forward tree, and the most still to come in the backward
         ("parent", "i4"),
         ("next", "i4"),  # in the same slot of `Forest.bins`
         ("side", "i4"),
-    ]
+    ],
+    align=True,
 )
 _TREE = np.dtype(
     [
@@ -95,7 +97,7 @@ class Forest(NamedTuple):
 def new_forest(goal: complex, goal_yaw: float) -> Forest:
     nodes, entries = np.empty(_FIRST_SIZE, NODE), np.empty(4 * _FIRST_SIZE, ENTRY)
     entries[0] = 0
-    _put_root(nodes, GOAL, goal, goal_yaw, 0.0, BACKWARD)
+    _put_root(nodes, GOAL, goal, goal_yaw, 0.0, 0.0, BACKWARD)
     return Forest(
         nodes=nodes,
         bins=np.zeros(_FIRST_SIZE, np.int32),
@@ -110,14 +112,16 @@ def new_forest(goal: complex, goal_yaw: float) -> Forest:
     )
 
 
-def plant(forest: Forest, side: int, roots: Sequence[tuple[complex, float, float]], deadline: Deadline) -> Forest:
-    """Adds roots, each a point, a yaw and a cost."""
+def plant(
+    forest: Forest, side: int, roots: Sequence[tuple[complex, float, float, float]], deadline: Deadline
+) -> Forest:
+    """Adds roots, each a point, a yaw, a cost and a setback."""
     state = forest.state[0]
     first = int(state["nodes"])
     while first + len(roots) >= len(forest.nodes):
         forest = with_more_nodes(forest, deadline)
-    for index, (point, yaw, cost) in enumerate(roots, first):
-        _put_root(forest.nodes, index, point, yaw, cost, side)
+    for index, (point, yaw, cost, setback) in enumerate(roots, first):
+        _put_root(forest.nodes, index, point, yaw, cost, setback, side)
     state["nodes"], state["sides"] = first + len(roots), side + 1
     return forest
 
@@ -128,9 +132,9 @@ def forward_points(forest: Forest) -> Points:
 
 
 @kernel
-def _put_root(nodes: Records, index: int, point: complex, yaw: float, cost: float, side: int) -> None:
+def _put_root(nodes: Records, index: int, point: complex, yaw: float, cost: float, setback: float, side: int) -> None:
     root = nodes[index]
-    root["point"], root["yaw"], root["cost"], root["side"] = point, yaw, cost, side
+    root["point"], root["yaw"], root["cost"], root["setback"], root["side"] = point, yaw, cost, setback, side
     root["length"], root["turn"], root["drift"], root["field"], root["parent"], root["next"] = 0, 0, 0, 0, 0, 0
     root["bin"] = -1  # no pose falls in it
 

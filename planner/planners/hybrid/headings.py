@@ -16,9 +16,10 @@ import numpy as np
 from planner.base.arrays import CellPose, Floats
 from planner.base.deadline import Deadline
 from planner.base.jit import kernel, routine
-from planner.collision.primitives import STANDING
+from planner.collision.primitives import STANDING, norm
 from planner.motion.cost import Floor, curve_cost
 from planner.motion.curves import cheapest_curve, new_curve
+from planner.motion.steering import Steering
 from planner.scene.fitting import has_room
 from planner.scene.scene import Scene
 from planner.search.grid.search import GridSearch
@@ -27,6 +28,8 @@ _AIM_SCALES = 6.0
 """A stop's heading matters for about this many turning radii. Beyond that, a leg follows the grid's path."""
 _BLOCKED_SCALES = 8.0
 """What a blocked curve is taken to add: about a loop."""
+_RADII = (1.0, 2.5, 6.0)
+"""Times the turning radius. Beside a wall, only a gentle curve keeps the body's ends off it."""
 _SPREAD = (0.1, 0.25, 0.45, 0.7, 1.0, 1.35, 1.75, 2.2, 2.65)
 _FIRST_OFFSETS = (0.0, *_SPREAD, *(-offset for offset in _SPREAD), math.pi)
 """Radians from the direction of travel through a via point."""
@@ -42,7 +45,9 @@ class _Span(NamedTuple):
     goal: complex
     is_short: bool
     """One curve stands for the whole leg."""
-    grid_cost: float
+    first_cost: float
+    last_cost: float
+    """The grid's, from the start to the first aim and from the last aim to the goal; 0 if it has no path."""
 
 
 def via_headings(
@@ -84,8 +89,10 @@ def _span(scene: Scene, floor: Floor, search: GridSearch, start: complex, goal: 
             centres, cost = search.path_from(start_cell)
     aim = math.ceil(_AIM_SCALES * floor.steering.scale)
     if len(centres) <= 2 * aim:
-        return _Span(start, goal, start, goal, True, cost)
-    return _Span(start, centres.item(aim), centres.item(-1 - aim), goal, False, cost)
+        return _Span(start, goal, start, goal, True, cost, cost)
+    aims = centres.item(aim), centres.item(-1 - aim)
+    from_first, from_last = (search.cost(scene.graph.cell_at(point)) for point in aims)
+    return _Span(start, *aims, goal, False, cost - from_first, from_last)
 
 
 def _cheapest_chain(floor: Floor, spans: list[_Span], candidates: list[Floats], deadline: Deadline) -> list[float]:
@@ -107,25 +114,41 @@ def _cheapest_chain(floor: Floor, spans: list[_Span], candidates: list[Floats], 
 def _estimate(floor: Floor, span: _Span, leaving: Floats, arriving: Floats, curve: Floats, costs: Floats) -> None:
     """Fills `costs[leaving, arriving]`, leaving out what all pairs share."""
     for row in range(len(leaving)):
-        out = 0.0 if span.is_short else _by_curve(floor, span.start, leaving[row], span.first_aim, math.nan, 0.0, curve)
+        out = (
+            0.0
+            if span.is_short
+            else _by_curve(floor, span.start, leaving[row], span.first_aim, math.nan, span.first_cost, curve)
+        )
         for column in range(len(arriving)):
             costs[row, column] = out
             if span.is_short:
                 costs[row, column] = _by_curve(
-                    floor, span.start, leaving[row], span.goal, arriving[column], span.grid_cost, curve
+                    floor, span.start, leaving[row], span.goal, arriving[column], span.first_cost, curve
                 )
     for column in range(0 if span.is_short else len(arriving)):
-        back = _by_curve(floor, span.last_aim, math.nan, span.goal, arriving[column], 0.0, curve)
+        back = _by_curve(floor, span.last_aim, math.nan, span.goal, arriving[column], span.last_cost, curve)
         for row in range(len(leaving)):
             costs[row, column] += back
 
 
 @routine
 def _by_curve(
-    floor: Floor, start: complex, yaw: float, goal: complex, goal_yaw: float, least_if_blocked: float, curve: Floats
+    floor: Floor, start: complex, yaw: float, goal: complex, goal_yaw: float, grid_cost: float, curve: Floats
 ) -> float:
-    on_open_floor, yaw = cheapest_curve(floor.steering, start, yaw, goal, goal_yaw, curve)
-    if_blocked = (
-        max(on_open_floor * (1 + floor.cost_penalty / 2), least_if_blocked) + _BLOCKED_SCALES * floor.steering.scale
-    )
-    return min(curve_cost(floor, start, yaw, curve, STANDING, STANDING), if_blocked)
+    """A leg can leave a curve for cheaper floor, so it costs at most the grid's path and what the turning adds."""
+    rate, least = 1 + floor.cost_penalty / 2, math.inf
+    radius, may_reverse, reverse_penalty, cusp_cost, change_cost, scale, longest_sidestep = floor.steering
+    for radii in _RADII:
+        steering = Steering(
+            radii * radius, may_reverse, reverse_penalty, cusp_cost, change_cost, scale, longest_sidestep
+        )
+        on_open_floor, first_yaw = cheapest_curve(steering, start, yaw, goal, goal_yaw, curve)
+        if least == math.inf:
+            least = max(on_open_floor * rate, grid_cost) + _BLOCKED_SCALES * scale
+        cost = curve_cost(floor, start, first_yaw, curve, STANDING, STANDING)
+        if cost < math.inf:
+            by_grid = grid_cost + (on_open_floor - norm(goal - start)) * rate if grid_cost else math.inf
+            return min(least, cost, by_grid)
+        if not radius:
+            break
+    return least

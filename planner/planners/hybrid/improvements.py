@@ -8,24 +8,27 @@ import math
 import numpy as np
 
 from planner.base.arrays import Bools, Window, area_of, window_of
+from planner.collision.one_way import keeps_setback
 from planner.costmap.clearance import SIXTEENTHS
-from planner.motion.room import ROOM_METRES, padded, path_is_clear
-from planner.motion.steps import count_cusps, end_of, length_of
+from planner.motion.room import ROOM_METRES, padded, path_is_clear, room_along
+from planner.motion.steps import count_cusps, length_of
+from planner.planners.hybrid.centring import ENOUGH_ROOM, centred, room_at_ends
 from planner.planners.hybrid.problem import Leg, Problem
-from planner.planners.hybrid.retraction import Stuck, retracted
+from planner.planners.hybrid.retraction import Stuck, retracted, slimmed
 from planner.planners.hybrid.trees import Budget, Trees
 from planner.planners.hybrid.tuning import TUNING
 from planner.planners.protocol import UntilTimeout
-from planner.scene.fitting import fitting_yaw, has_room
+from planner.scene.fitting import fitting_yaw
 
 _GRID_EXCESS = 1.2  # a grid path zigzags, and keeps farther from walls than a leg needs to
+_CLEARLY_MORE = 1.1
 
 _log = logging.getLogger(__name__)
 
 
 def improved(problem: Problem, leg: Leg) -> Leg:
     with UntilTimeout():
-        for improvement in _with_fewer_cusps, _with_room, _pushed_off_walls:
+        for improvement in _with_fewer_cusps, _with_room, _centred, _with_gentler_bends:
             if better := improvement(problem, leg):
                 _log.debug("%s: found", improvement.__name__)
                 leg = better
@@ -64,8 +67,11 @@ def _with_room(problem: Problem, leg: Leg) -> Leg | None:
     trees = Trees(aimed, roomy)
     if not isinstance(found := trees.direct() or trees.run(Budget(most_nodes)), Leg):
         return None
-    has_few_cusps = count_cusps(found.steps) <= max(count_cusps(leg.steps), TUNING.few_cusps)
-    return found if has_few_cusps and length_of(found.steps) <= longest else None
+    if count_cusps(found.steps) > count_cusps(leg.steps):
+        pushed = _centred(problem, leg) or leg
+        if path_is_clear(padded(world, TUNING.room_before_cusps * room), pushed.steps):
+            return pushed
+    return found if _is_worth(found, leg, longest) else None
 
 
 def _round_narrow_places(problem: Problem, room: float, longest: float) -> Problem | None:
@@ -85,15 +91,40 @@ def _round_narrow_places(problem: Problem, room: float, longest: float) -> Probl
     return None
 
 
-def _pushed_off_walls(problem: Problem, leg: Leg) -> Leg | None:
-    """A holonomic robot's leg that still lacks room is retracted for a padded body."""
-    scene = problem.scene
-    for share in (0.5, TUNING.grazing_share) if scene.world.slides and not leg.retracted else ():
-        roomy = padded(scene.world, share * ROOM_METRES / scene.map.resolution)
-        if path_is_clear(roomy, leg.steps):
-            break
-        if has_room(roomy, *leg.start[:2]) and has_room(roomy, *end_of(leg.steps)):
-            pushed = retracted(roomy, problem.floor.steering, leg.steps, problem.deadline)
-            if not isinstance(pushed, Stuck):
-                return leg._replace(steps=pushed[0], retracted=pushed[1])
-    return None
+def _centred(problem: Problem, leg: Leg) -> Leg | None:
+    """Where the leg still lacks room, it is pushed to the middle of what there is."""
+    world, room = problem.scene.world, ROOM_METRES / problem.scene.map.resolution
+    if not (found := centred(world, problem.floor.steering, leg.steps, room, problem.deadline)):
+        return None
+    if not keeps_setback(world.zones, leg.start.setback, found[0]):
+        return None
+    # The band cannot keep the room of a slide, or of a footprint that fits to within the clearance field's error.
+    is_kept = world.slides or (leg.retracted and world.reach)
+    return leg._replace(steps=found[0], retracted=found[1] if is_kept else ())
+
+
+def _with_gentler_bends(problem: Problem, leg: Leg) -> Leg | None:
+    """A leg that enters a gap at full lock cannot be centred. So one is sought with steering to spare, and centred."""
+    world, steering, room = problem.scene.world, problem.floor.steering, ROOM_METRES / problem.scene.map.resolution
+    if not steering.radius or (least := room_along(world, leg.steps, room)) >= ENOUGH_ROOM * room:
+        return None
+    if not (aimed := problem.aimed()):
+        return None
+    widest = aimed.spare_along(aimed.grid_path()).min() + 0.5  # the middle of a gap may lie between two centres
+    if least >= TUNING.centred_share * min(widest, room_at_ends(world, leg.steps, room)):
+        return None
+    gentle = aimed.steered(steering._replace(radius=TUNING.gentle_radii * steering.radius))
+    found = Trees(gentle, slimmed(world, TUNING.gentle_slimming)).run(Budget(TUNING.roomy_least_nodes))
+    if not isinstance(found, Leg):
+        return None
+    if isinstance(pushed := retracted(world, steering, found.steps, problem.deadline, found.start.setback), Stuck):
+        return None
+    found = found._replace(steps=pushed[0], retracted=pushed[1])
+    found = _centred(problem, found) or found
+    is_roomier = room_along(world, found.steps, room) > _CLEARLY_MORE * least
+    return found if is_roomier and _is_worth(found, leg, TUNING.grazing_detour * length_of(leg.steps)) else None
+
+
+def _is_worth(roomier: Leg, leg: Leg, longest: float) -> bool:
+    has_few_cusps = count_cusps(roomier.steps) <= max(count_cusps(leg.steps), TUNING.few_cusps)
+    return has_few_cusps and length_of(roomier.steps) <= longest

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from planner.base.arrays import CellPose, Floats, Points, read_only
 from planner.base.deadline import Deadline
+from planner.collision.one_way import setback_at_end
 from planner.collision.segments import clearances_at
 from planner.costmap.clearance import SIXTEENTHS
 from planner.maps.frame import cell_of
@@ -29,6 +30,8 @@ class Start(NamedTuple):
     point: complex
     yaw: float
     cost: float = 0.0
+    setback: float = 0.0
+    """In a one-way zone."""
 
 
 class Leg(NamedTuple):
@@ -79,6 +82,10 @@ class Problem(NamedTuple):
         slack = _FIRST_STEPS * lattice_of(self.floor.steering, self.size, 0).step
         starts = tuple(start for start in joined if search.settle(cells[start], self.deadline, slack, limit) < math.inf)
         return self._replace(starts=starts) if starts else None
+
+    def start_after(self, leg: Leg, end: CellPose) -> Start:
+        """For the next leg."""
+        return Start(*end, setback=setback_at_end(self.scene.world.zones, leg.start.setback, leg.steps))
 
     def grid_path(self) -> Points:
         """For one that is aimed."""

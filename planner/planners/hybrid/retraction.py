@@ -17,6 +17,7 @@ from planner.base.arrays import Bools, Floats, Records
 from planner.base.deadline import Deadline
 from planner.base.jit import kernel
 from planner.collision.body import twist_is_clear
+from planner.collision.one_way import setback_after_steps
 from planner.collision.primitives import direction, inset
 from planner.collision.separation import list_corners
 from planner.collision.world import World
@@ -68,40 +69,66 @@ def slimmed(world: World, cells: float) -> World:
 
 
 def retracted(
-    world: World, steering: Steering, path: Steps, deadline: Deadline
+    world: World, steering: Steering, path: Steps, deadline: Deadline, setback: float = 0.0
 ) -> tuple[Steps, tuple[slice, ...]] | Stuck:
     """A clear path between the same two poses, and which steps of it are new: those round the overlaps."""
-    size = world.reach + world.margin
-    steps = divided(merged(path), _STEP_CELLS, _STEP_CELLS / max(world.reach, 1.0))
-    is_clear = _clear_steps(world, steps, deadline)
-    border = math.ceil((size + steering.radius) / _STEP_CELLS) + 4
-    moves = np.convolve(~is_clear, np.ones(2 * border + 1))[border:-border] > 0
+    steps = in_short_steps(world, path)
+    pieces = []
+    for piece, overlaps in stretches(world, steering, steps, ~clear_steps(world, steps, deadline)):
+        pushed = _pushed_clear(world, steering, piece, deadline) if overlaps else piece
+        if isinstance(pushed, Stuck):
+            return pushed
+        if world.zones.has_one_way and (setback := setback_after_steps(world.zones, setback, pushed)) == math.inf:
+            return Stuck(pushed["point"].item(len(pushed) // 2))
+        pieces.append((pushed, overlaps))
+    return rejoined(pieces)
+
+
+def pushed_towards(
+    world: World, steering: Steering, steps: Steps, demands: Demands, deadline: Deadline
+) -> Steps | None:
+    """Some short steps, after one push towards all the room that is demanded. None unless they are then clear."""
+    nodes = _nodes_of(in_short_steps(world, steps, _STRETCH), end_of(steps)[0], steering.may_reverse)
+    nearby, system = _nearby_corners(world, nodes), new_system(3 * len(nodes))
+    _settle(world, steering, demands, demands.room, nodes, nearby, system, deadline)
+    pushed = _made_exact(world, steering, demands.room, nodes, nearby, system, deadline)
+    return pushed if pushed is not None and clear_steps(world, pushed, deadline).all() else None
+
+
+def in_short_steps(world: World, path: Steps, stretch: float = 1.0) -> Steps:
+    return divided(merged(path), stretch * _STEP_CELLS, stretch * _STEP_CELLS / max(world.reach, 1.0))
+
+
+def stretches(
+    world: World, steering: Steering, steps: Steps, is_marked: Bools, radii: float = 1.0
+) -> list[tuple[Steps, bool]]:
+    """The path in parts, and whether each holds marked steps. Those reach so many turning radii beyond the body."""
+    border = math.ceil((world.reach + world.margin + radii * steering.radius) / _STEP_CELLS) + 4
+    moves = np.convolve(is_marked, np.ones(2 * border + 1))[border:-border] > 0
     edges = [0, *(np.flatnonzero(np.diff(moves)) + 1).tolist(), len(steps)]
-    pieces, new, count = [], [], 0
-    for first, end in itertools.pairwise(edges):
-        piece = _pushed_clear(world, steering, steps[first:end], deadline) if moves[first] else steps[first:end]
-        if isinstance(piece, Stuck):
-            return piece
-        pieces.append(piece)
-        new += [slice(count, count + len(piece))] if moves[first] else []
-        count += len(piece)
-    return concatenated(pieces), tuple(new)
+    return [(steps[first:end], bool(moves[first])) for first, end in itertools.pairwise(edges)]
+
+
+def rejoined(pieces: list[tuple[Steps, bool]]) -> tuple[Steps, tuple[slice, ...]]:
+    """As one path, and where the marked ones lie in it."""
+    edges = itertools.pairwise(itertools.accumulate((len(steps) for steps, _ in pieces), initial=0))
+    tight = tuple(slice(*ends) for ends, (_, is_tight) in zip(edges, pieces) if is_tight)
+    return concatenated([steps for steps, _ in pieces]), tight
 
 
 def _pushed_clear(world: World, steering: Steering, steps: Steps, deadline: Deadline) -> Steps | Stuck:
     end = end_of(steps)[0]
     for demands in _STAGES:
-        longest = _STRETCH * _STEP_CELLS
-        nodes = _nodes_of(divided(merged(steps), longest, longest / max(world.reach, 1.0)), end, steering.may_reverse)
+        nodes = _nodes_of(in_short_steps(world, steps, _STRETCH), end, steering.may_reverse)
         nearby, system = _nearby_corners(world, nodes), new_system(3 * len(nodes))
-        room = _settle(world, steering, demands, nodes, nearby, system, deadline)
+        room = _settle(world, steering, demands, demands.room / 2, nodes, nearby, system, deadline)
         if room >= _ENOUGH_ROOM or demands is _STAGES[-1]:
             exact = nodes.copy()
             pushed = _made_exact(world, steering, demands.room, exact, nearby, system, deadline)
-            if pushed is not None and _clear_steps(world, pushed, deadline).all():
+            if pushed is not None and clear_steps(world, pushed, deadline).all():
                 return pushed
         steps = _steps_of(world, nodes)
-    is_clear = _clear_steps(world, steps, deadline)
+    is_clear = clear_steps(world, steps, deadline)
     return Stuck(
         nodes["point"].item(int(np.median(np.flatnonzero(~is_clear))) if not is_clear.all() else len(steps) // 2)
     )
@@ -111,16 +138,17 @@ def _settle(
     world: World,
     steering: Steering,
     demands: Demands,
+    enough: float,
     nodes: Records,
     nearby: Nearby,
     system: Floats,
     deadline: Deadline,
 ) -> float:
-    """Returns the least room that the body then has."""
+    """Returns the least room that the body then has. It may stop once that is `enough`."""
     for iteration in range(_ITERATIONS):
         deadline.check()
         room, _, move = _iterate(world, steering, demands, nodes, nearby, system, _DAMPING * (1 + iteration) ** 2)
-        if move < _SETTLED_MOVE or (room > demands.room / 2 and move < room / 2):
+        if move < _SETTLED_MOVE or (room > enough and move < room / 2):
             break
     return room
 
@@ -163,7 +191,7 @@ def _steps_of(world: World, nodes: Records) -> Steps:
     return Path.through(nodes["point"], nodes["yaw"], TWISTS if world.slides else ARCS).steps
 
 
-def _clear_steps(world: World, steps: Steps, deadline: Deadline) -> Bools:
+def clear_steps(world: World, steps: Steps, deadline: Deadline) -> Bools:
     is_clear, count = np.empty(len(steps), np.bool_), max(_SLICE_NODES // len(world.outline), 1)
     for first in range(0, len(steps), count):
         deadline.check()
@@ -205,7 +233,7 @@ def _iterate(
     world: World, steering: Steering, demands: Demands, nodes: Records, nearby: Nearby, system: Floats, damping: float
 ) -> tuple[float, float, float]:
     """One step, with both end poses held. Returns the least room and the largest violation before it, and its size."""
-    unknowns, reach = 3 * len(nodes), max(world.reach, 1.0)
+    unknowns, reach = 3 * len(nodes), max(world.reach + world.margin, 1.0)
     clear(system, unknowns)
     violation = (
         add_sliding(reach, nodes, system) if world.slides else add_driving(steering, demands, reach, nodes, system)

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from planner.collision.one_way import first_breach
 from planner.motion.cost import Floor, floor_of
 from planner.motion.steps import driven, end_of, length_of, merged
 from planner.motion.velocity import AT_REST
@@ -35,14 +36,16 @@ class HybridPlanner(ArcPlanner):
         starts = tuple(escapes) or (Start(*poses[0]),)
         whole = Problem(scene, floor, scene.graph, self.grid_search, deadline, starts, poses[-1], Work())
         legs, goal = Chain(whole, poses, request.tolerance).legs(persists=request.persists)
-        parts = [leg.steps for leg in legs]
+        escape, parts = [escapes[legs[0].start]] if escapes else [], [leg.steps for leg in legs]
         if request.smooths:
             fixed_yaws = [not math.isnan(yaw) for _, yaw in poses]
             fixed_yaws[0] |= bool(escapes)
             request = request._replace(velocity=AT_REST) if escapes else request
             with UntilTimeout():
-                parts = smoothed(scene, floor, legs, fixed_yaws, request, deadline)
-        escape = [escapes[legs[0].start]] if escapes else []
+                shaped = smoothed(scene, floor, legs, fixed_yaws, request, deadline)
+                # Slides, and the joints between pieces, are shaped without regard to one-way zones.
+                if not first_breach(scene.costmap, concatenated([*escape, *shaped])):
+                    parts = shaped
         parts = [merged(steps) for steps in (*escape, *parts)]
         steps = concatenated(parts)
         if math.isnan(end_yaw := goal[1]):
@@ -58,7 +61,7 @@ class HybridPlanner(ArcPlanner):
         points = scene.graph.centre_of(scene.map.data.size // 4) + np.arange(length, dtype=np.complex128)
         start, line = points.item(0), driven(points.item(0), 0.0, [(length - 1.0, 0.0)])
         retracted(scene.world, floor.steering, line, deadline)
-        forest = plant(new_forest(0j, 0.0), FORWARD, [(0j, 0.0, 0.0)], deadline)
+        forest = plant(new_forest(0j, 0.0), FORWARD, [Start(0j, 0.0)], deadline)
         ancestor(with_more_nodes(forest, deadline).nodes, GOAL, 0.0)  # only a long search asks for these
         if scene.world.slides:
             sliding = Sliding(scene.world, floor, scene.map.resolution, deadline)

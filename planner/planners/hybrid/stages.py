@@ -10,7 +10,7 @@ import numpy as np
 from planner.base.arrays import CellPose, Points
 from planner.collision.segments import clearances_at
 from planner.planners.hybrid.attempts import Effort, find_leg
-from planner.planners.hybrid.problem import Leg, Problem, Start
+from planner.planners.hybrid.problem import Leg, Problem
 from planner.plans.path import concatenated
 from planner.scene.fitting import has_room
 from planner.scene.scene import Scene
@@ -33,7 +33,7 @@ def staged_leg(problem: Problem) -> Leg | None:
     for pose in *_poses_along(problem.scene, found[0], stage), goal:
         if isinstance(leg := find_leg(problem._replace(starts=starts, goal=pose), Effort.QUICK), Leg):
             legs.append(leg)
-            starts, has_missed = (Start(*pose),), False
+            starts, has_missed = (problem.start_after(leg, pose),), False
         elif has_missed or pose is goal:
             return None
         else:

@@ -10,6 +10,7 @@ import numpy as np
 
 from planner.base.arrays import Points
 from planner.collision.body import fits
+from planner.collision.one_way import keeps_setback
 from planner.collision.primitives import STANDING
 from planner.collision.world import World
 from planner.motion.cost import corners_of, curve_cost, curve_is_clear
@@ -71,9 +72,9 @@ class Trees:
         """The problem must be aimed. The bins are halved so many times."""
         lattice = lattice_of(self._floor.steering, self._world.reach + self._world.margin, halvings)
         roots = [
-            Start(point, each, cost)
-            for point, yaw, cost in self._problem.starts
-            for each in self._headings(point, yaw, halvings)
+            start._replace(yaw=each)
+            for start in self._problem.starts
+            for each in self._headings(start.point, start.yaw, halvings)
         ]
         forest, outcome = self._grow(lattice, roots, halvings, budget)
         state = forest.state[0]
@@ -86,14 +87,19 @@ class Trees:
         trapped_in = forward_points(forest) if state["side"] == FORWARD else None
         return Unfinished(_closest(forest), int(forest.trees[state["side"]]["nodes"]), trapped_in)
 
-    def direct(self) -> Leg | None:
-        """The cheapest curve from the first start, if it is clear and on free floor."""
+    def direct(self, most_excess: float = 1e-6) -> Leg | None:
+        """The cheapest curve from the first start, if it is clear and costs at most so much more than on free floor."""
         world, start, curve = self._world, self._problem.starts[0], new_curve()
         least, yaw = cheapest_curve(self._floor.steering, start.point, start.yaw, *self._problem.goal, curve)
         cost = curve_cost(self._floor, start.point, yaw, curve, STANDING, STANDING)
-        if cost <= least + 1e-6 and fits(world, start.point, yaw) and curve_is_clear(world, start.point, yaw, curve):
+        if (
+            cost - least < most_excess
+            and fits(world, start.point, yaw)
+            and curve_is_clear(world, start.point, yaw, curve)
+        ):
             steps = driven(start.point, yaw, curve[:MOTIONS].tolist())
-            return Leg(Start(start.point, yaw, start.cost), steps, start.cost + cost)
+            if keeps_setback(world.zones, start.setback, steps):
+                return Leg(start._replace(yaw=yaw), steps, start.cost + cost)
         return None
 
     def _headings(self, point: complex, yaw: float, halvings: int) -> list[float]:

@@ -56,6 +56,8 @@ class Tuning(NamedTuple):
     grazing_share: float = 0.2
     grazing_detour: float = 1.4
     """A leg with less than this share of the room is too close for a controller to follow, and is worth this much."""
+    room_before_cusps: float = 0.5
+    """A leg that can be pushed to this share of the room gains no change of gear for the rest of it."""
     roomy_work: int = 4
     roomy_least_nodes: int = 4000
     roomy_most_nodes: int = 50_000
@@ -64,6 +66,11 @@ class Tuning(NamedTuple):
     """A holonomic robot's is shorter, since its leg can then be pushed off the walls."""
     most_reroutes: int = 6
     """How often narrow places are taken off the grid, to guide that search."""
+    centred_share: float = 0.72
+    gentle_radii: float = 1.6
+    gentle_slimming: float = 0.8
+    """A steered leg that has less than the first of the room that its gap allows is sought again, for a turning radius
+    the second times as large and a body that is slimmer by the third, in cells."""
 
 
 TUNING = Tuning()

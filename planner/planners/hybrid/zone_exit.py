@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from planner.base.deadline import Deadline
 from planner.collision.body import fits, twist_is_clear
 from planner.collision.ground import ARC_TOLERANCE
+from planner.collision.one_way import keeps_setback
 from planner.collision.primitives import moved
 from planner.collision.world import World
 from planner.motion.room import padded
@@ -78,7 +79,8 @@ def out_of_zone(
             return
         for length, turn, drift in lattice.moves.tolist():
             there = moved(here, heading + drift, length, turn)
-            if inside.map.contains(there) and twist_is_clear(inside.world, here, heading, length, turn, drift):
+            is_clear = inside.map.contains(there) and twist_is_clear(inside.world, here, heading, length, turn, drift)
+            if is_clear and keeps_setback(inside.world.zones, 0.0, driven(here, heading, [(length, turn, drift)])):
                 reached = there.real, there.imag, heading + turn
                 paths.setdefault(reached, (first_yaw, (*motions, (length, turn, drift))))
                 yield reached, _path_cost([(length, turn, drift)])

@@ -1,22 +1,27 @@
 """The grid graph under speed and one-way zones, which need more than a byte for a cell's cost and for its moves.
 
-A step is barred if it has a part against the direction of either of its two cells.
+A one-way zone is cut into strips across its direction, each as deep as the setback that planning allows. A step into or
+out of its cells is barred if it leads to an earlier strip. So no path falls farther back than that, and a strip can be
+followed across the zone at any angle to the grid.
 """
 
 from __future__ import annotations
 
 import copy
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from planner.base.arrays import Bytes, Floats, Longs, Shorts, Window
+from planner.base.arrays import Bools, Bytes, Floats, Longs, Shorts, Window
 from planner.base.jit import inlined, kernel, signed, unsigned
 from planner.costmap.zones import Zones
 from planner.search.grid.steps import ALONE, COLUMN_STEPS, GENTLE, ROW_STEPS, UNIFORM, UNPRUNED
 
 _COLUMN_STEPS, _ROW_STEPS = np.array(COLUMN_STEPS), np.array(ROW_STEPS)
+_LEAST_STRIP_CELLS = 1e-3
+_STRIP_PHASE = math.sqrt(0.5)  # keeps the strips' borders off whole rows and columns, which rounding would split
 
 
 class ZoneMoves:
@@ -27,14 +32,12 @@ class ZoneMoves:
     """
 
     def __init__(self, zones: Zones, *, obeys_one_way: bool = True) -> None:
-        self._indices = zones.indices
+        self._zones = zones
         self.slownesses: Floats
         self.slownesses, speed_ranks = np.unique(zones.rules["slowness"], return_inverse=True)
         self._speed_ranks = speed_ranks.astype(np.int64)
-        steps = np.array(COLUMN_STEPS) + 1j * np.array(ROW_STEPS)
-        is_barred = ((zones.rules["directions"].conj()[:, :, None] * steps).real < -1e-9).any(axis=1) & obeys_one_way
-        self._barred = is_barred @ (1 << np.arange(8))
-        self.is_directed = bool(is_barred.any())
+        self.is_directed = zones.has_one_way and obeys_one_way
+        self._is_one_way = (zones.rules["directions"][:, 0] != 0) & obeys_one_way
         self.levels: NDArray[Any] = np.empty(zones.indices.shape, np.uint16 if speed_ranks.max() < 256 else np.uint32)
         self.outward: Shorts = np.empty(zones.indices.shape, np.uint16)
         self.inward = np.empty_like(self.outward) if self.is_directed else self.outward
@@ -46,18 +49,17 @@ class ZoneMoves:
         return twin
 
     def fill(self, costs: Bytes, moves: Bytes, window: Window) -> None:
-        _fill(
-            costs, moves, self._indices, self._speed_ranks, self._barred, window, self.levels, self.outward, self.inward
-        )
+        filled = self.levels, self.outward, self.inward
+        _fill(costs, moves, self._zones, self._speed_ranks, self._is_one_way, window, *filled)
 
 
 @kernel
 def _fill(
     costs: Bytes,
     moves: Bytes,
-    indices: Shorts,
+    zones: Zones,
     speed_ranks: Longs,
-    barred: Longs,
+    is_one_way: Bools,
     window: Window,
     levels: NDArray[Any],
     outward: Shorts,
@@ -66,32 +68,52 @@ def _fill(
     for row in range(window[0], window[1]):
         for column in range(window[2], window[3]):
             cell = unsigned(row), unsigned(column)
-            own, pattern = indices[cell], signed(moves[cell])
+            own, pattern = signed(zones.indices[cell]), signed(moves[cell])
             levels[cell] = speed_ranks[own] << 8 | costs[cell]
             allowed = 255 if pattern in (UNIFORM, GENTLE) else 0 if pattern == ALONE else pattern
-            no_exit, no_entry, is_border = barred[own], _opposite(barred[own]), False
-            for direction in range(8 if _differs_nearby(indices, row, column) else 0):
-                other = _index_at(indices, row + _ROW_STEPS[direction], column + _COLUMN_STEPS[direction])
-                no_exit |= barred[other] & 1 << direction
-                no_entry |= _opposite(barred[other]) & 1 << direction
-                is_border |= barred[other] != barred[own]
-                pattern = allowed if speed_ranks[other] != speed_ranks[own] and allowed else pattern
-            # Inside a zone the steps that are allowed form a cone, which holds every short cut that pruning counts
-            # on. At its border, such a short cut may be barred.
-            if is_border and allowed:
+            no_exit, no_entry, is_ruled = 0, 0, False
+            for direction in range(
+                8 if allowed and (is_one_way[own] or _differs_nearby(zones.indices, row, column)) else 0
+            ):
+                other = _index_at(zones.indices, row + _ROW_STEPS[direction], column + _COLUMN_STEPS[direction])
+                pattern = allowed if speed_ranks[other] != speed_ranks[own] else pattern
+                for rule in own, other:
+                    if is_one_way[rule]:
+                        leads_back, leads_on = _changes_strip(zones, rule, row, column, direction)
+                        no_exit, no_entry, is_ruled = (
+                            no_exit | leads_back << direction,
+                            no_entry | leads_on << direction,
+                            True,
+                        )
+            if is_ruled:  # a short cut that pruning counts on may be barred
                 pattern, no_exit, no_entry = UNPRUNED, no_exit | 255 - allowed, no_entry | 255 - allowed
             outward[cell], inward[cell] = no_exit << 8 | pattern, no_entry << 8 | pattern
 
 
 @inlined
-def _opposite(directions: int) -> int:
-    return (directions << 4 | directions >> 4) & 255
+def _changes_strip(zones: Zones, rule: int, row: int, column: int, direction: int) -> tuple[bool, bool]:
+    """Whether a step leads to an earlier strip of any of a rule's directions, and whether to a later one."""
+    leads_back = leads_on = False
+    for along in zones.rules[rule]["directions"]:
+        if along == 0:
+            break
+        here = _strip(zones, along, row, column)
+        there = _strip(zones, along, row + _ROW_STEPS[direction], column + _COLUMN_STEPS[direction])
+        leads_back, leads_on = leads_back | (there < here), leads_on | (there > here)
+    return leads_back, leads_on
+
+
+@inlined
+def _strip(zones: Zones, along: complex, row: int, column: int) -> int:
+    return math.floor(
+        (column * along.real + row * along.imag) / max(zones.most_setback, _LEAST_STRIP_CELLS) + _STRIP_PHASE
+    )
 
 
 @inlined
 def _index_at(indices: Shorts, row: int, column: int) -> int:
     rows, columns = indices.shape
-    return int(indices[unsigned(min(max(row, 0), rows - 1)), unsigned(min(max(column, 0), columns - 1))])
+    return signed(indices[unsigned(min(max(row, 0), rows - 1)), unsigned(min(max(column, 0), columns - 1))])
 
 
 @inlined

@@ -67,6 +67,8 @@ class PartForm(ItemForm):
         with row():
             self._texts(_POSE)
         self._texts({"approach": "Straight approach (m); negative backs in"})
+        with row():
+            self._texts({"approach_speed": "Approach speed (m/s)", "dwell": "Dwell (s)"})
 
     def _add_zone_fields(self) -> None:
         with row():
