@@ -135,9 +135,9 @@ def _zones_under(zones: Zones, a: complex, b: complex, old: Points) -> int:
     return worst
 
 
-@inlined
+@routine
 def _eroded(zones: Zones, row: int, column: int) -> int:
-    """A cell's rule, or that of a quicker cell beside it.
+    """A cell's rule, or at a margin's edge that of the cell beyond.
 
     A grid path hugs the steps of a margin's oblique edge, and a line along that path must cut their corners.
     """
@@ -147,7 +147,9 @@ def _eroded(zones: Zones, row: int, column: int) -> int:
         if 0 <= row + up < rows and 0 <= column + right < columns:
             other = signed(zones.indices[unsigned(row + up), unsigned(column + right)])
             is_quicker = zones.rules[other]["slowness"] < zones.rules[best]["slowness"]
-            best = other if is_quicker and zones.rules[other]["cost"] >= zones.rules[own]["cost"] else best
+            is_same_floor = zones.rules[other]["cost"] >= zones.rules[own]["cost"]
+            is_same_floor &= zones.rules[other]["max_speed"] == zones.rules[own]["max_speed"]
+            best = other if is_quicker and is_same_floor else best
     return best
 
 
@@ -156,10 +158,10 @@ def _was_entered(zones: Zones, index: int, points: Points) -> bool:
     """Whether a point lies in the same zones as a rule, at a place that masks make no cheaper."""
     rule = zones.rules[index]
     for point in points:
-        other_index = zones.indices[cell_under(zones.indices, point)]
-        if other_index == 0:
+        row, column = cell_under(zones.indices, point)
+        if zones.indices[row, column] == 0:
             continue
-        other = zones.rules[other_index]
+        other = zones.rules[_eroded(zones, signed(row), signed(column))]
         is_as_costly = other["cost"] >= rule["cost"] and other["slowness"] >= rule["slowness"]
         if is_as_costly and other["costly_zones"] == rule["costly_zones"]:
             return True
