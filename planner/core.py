@@ -541,12 +541,9 @@ class Planner:
 
     def _start(self, place: Place) -> Stop:
         place = station_named(self.site, place) if isinstance(place, str) else place
-        pose = values.pose("start", place)
-        return (
-            Stop(pose, place.approach or 0.0, approach_speed=place.approach_speed)
-            if isinstance(place, Station)
-            else Stop(pose)
-        )
+        if isinstance(place, Station):
+            return Stop(values.pose("start", place), place.approach or 0.0, approach_speed=place.approach_speed)
+        return Stop(values.pose("start", place))
 
     def _velocity(self, given: Any, start: Stop) -> tuple[float, float, float]:
         velocity = (0.0, 0.0, 0.0) if given is None else values.velocity("velocity", given)
@@ -557,17 +554,13 @@ class Planner:
     def _stop(self, key: str, place: Place, approach: float | None = None, *, is_named: bool = True) -> Stop:
         """Errors call one that `is_named` by its station's name."""
         place = station_named(self.site, place) if isinstance(place, str) else place
-        stop = Stop(values.pose(key, place))
-        if isinstance(place, Station):
-            approach = place.approach if approach is None else approach
-            stop = Stop(
-                stop.pose, 0.0, False, place.name if is_named else None, place.approach_speed, place.dwell or 0.0
-            )
-        return (
-            stop
-            if approach in (None, 0)
-            else stop._replace(approach_m=checked_approach(approach, stop.pose, self._config))
-        )
+        pose, station = values.pose(key, place), place if isinstance(place, Station) else None
+        approach = station.approach if station and approach is None else approach
+        approach_m = 0.0 if approach in (None, 0) else checked_approach(approach, pose, self._config)
+        if station is None:
+            return Stop(pose, approach_m)
+        name = station.name if is_named else None
+        return Stop(pose, approach_m, False, name, station.approach_speed, station.dwell or 0.0)
 
     def _answer(
         self, itinerary: Itinerary, deadline: Deadline, previous: Plan | None = None, reuse: bool = True

@@ -67,7 +67,7 @@ def test_a_start_that_touches_a_wall_and_stops_that_the_tolerance_moves_get_an_o
 def test_a_timed_tour_is_ordered_by_its_seconds_docking_included():
     occupancy, site = warehouse(0)
     planner = sited(occupancy, configured(CARRIERS["forklift"] | {"motion.max_speed": 1.5}), site)
-    start, *stops = "d28", "d20", "d26", "d21", "d22"
+    start, *stops = "d26", "d19", "d29", "d27", "d21"
     least = min(planner.visit(start, order).duration for order in itertools.permutations(stops))
     assert plan_tour(planner, start, stops).plan.duration == pytest.approx(least)
 

@@ -12,6 +12,7 @@ import numpy as np
 from planner.base.deadline import Deadline
 from planner.base.errors import PlanningError
 from planner.base.values import Pose
+from planner.collision.one_way import first_breach, line_keeps_direction
 from planner.collision.validity import check_plan
 from planner.config.settings import Config
 from planner.explanations.explain import diagnose
@@ -129,6 +130,8 @@ def _cross_a_lane(scene: Scene) -> None:
     lane = scene.map.resolution * np.array([[30, 0], [50, 0], [50, 60], [30, 60]])
     scene.set_site(Site.from_dict({"zones": [{"polygon": lane, "direction": 0, "max_speed": 0.01}]}))
     _plan([_IN_LANE, _GOAL], scene)
+    first_breach(scene.costmap, driven(49 + 50j, 0.0, [(-18.0, 0.0)]))
+    line_keeps_direction(scene.world.zones, 0j, 0j)
 
 
 def _search_far(scene: Scene) -> None:

@@ -81,7 +81,7 @@ def leg_through_gaps(
     for path in [*paths, np.array([goal])]:
         if (leg := find_leg(scene, search, here, path.item(0), deadline)) is None:
             return None
-        parts += [leg.points, spaced(polyline(path), 1.0).points[1:]]  # smoothing takes points about a cell apart
+        parts += [leg.points, spaced(polyline(path), 1.0).points[1:]]
         cost += leg.cost + path_length(path.tolist()) * (1 + scene.config.search.cost_penalty)
         here = path.item(-1)
     return GridLeg(np.concatenate(parts), cost)

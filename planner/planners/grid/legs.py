@@ -12,7 +12,7 @@ from planner.base.deadline import Deadline
 from planner.collision.body import disc_passes, line_is_clear
 from planner.collision.one_way import keeps_setback, line_keeps_direction
 from planner.motion.cost import path_cost, plain_floor
-from planner.motion.steps import polyline
+from planner.motion.steps import polyline, spaced
 from planner.planners.grid.ends import Link, links_from
 from planner.scene.scene import Scene
 from planner.search.grid import expansion
@@ -27,6 +27,7 @@ _DETOUR = 1.5
 
 class GridLeg(NamedTuple):
     points: Points
+    """About a cell apart, as smoothing takes them."""
     cost: float
     """In cells, from centre to centre."""
 
@@ -59,11 +60,12 @@ def straight_leg(
     world = scene.world
     if not (_DETOUR * abs(goal - start) < grid_cost and disc_passes(world, start, goal)):
         return None
-    points = np.array([start, goal])
-    steps = polyline(points).steps
-    is_allowed = keeps_setback(world.zones, 0.0, steps) if is_alone else line_keeps_direction(world.zones, start, goal)
-    cost = path_cost(plain_floor(world, scene.config.search.cost_penalty, 0.0), steps)
-    return GridLeg(points, cost) if is_allowed and _DETOUR * cost < grid_cost else None
+    line = polyline(np.array([start, goal]))
+    is_allowed = (
+        keeps_setback(world.zones, 0.0, line.steps) if is_alone else line_keeps_direction(world.zones, start, goal)
+    )
+    cost = path_cost(plain_floor(world, scene.config.search.cost_penalty, 0.0), line.steps)
+    return GridLeg(spaced(line, 1.0).points.copy(), cost) if is_allowed and _DETOUR * cost < grid_cost else None
 
 
 def through_centres(scene: Scene, start: Link, centres: Points, goal: Link) -> Points:

@@ -9,7 +9,7 @@ import numpy as np
 
 from planner.base.arrays import Bools, CellPose, Floats
 from planner.base.deadline import Deadline
-from planner.collision.body import disc_fits
+from planner.collision.body import disc_fits, disc_passes
 from planner.collision.one_way import first_breach
 from planner.motion.room import padded
 from planner.motion.steps import driven, polyline
@@ -72,6 +72,7 @@ class GridPlanner(LinePlanner):
     def warm_up(self) -> None:
         centre = np.array([self.scene.graph.centre_of(0)])
         path_along(self.scene.world, np.zeros(1, np.int64), centre, centre, self.deadline)
+        disc_passes(self.scene.world, 0j, 0j)
 
     def _leg_to_nearest(self, start: complex, goal: complex, tolerance: float) -> GridLeg | None:
         for point, _ in nearest_fits(self.scene.world, goal, 0.0, tolerance, self.deadline):
@@ -85,10 +86,9 @@ class GridPlanner(LinePlanner):
         style = style_of(scene.costmap, scene.world, rounds_corners=not uses_band)
         for points, leg_cost in legs:
             if request.smooths:
+                spent = points.copy() if scene.graph.is_directed else points
                 with UntilTimeout():
-                    points = smooth_polyline(
-                        scene.world, style, points.copy() if scene.graph.is_directed else points, self.deadline
-                    )
+                    points = smooth_polyline(scene.world, style, spent, self.deadline)
             paths.append(polyline(points, keeps_all=config.export.spacing > 0 and not uses_band))
             cost += leg_cost
         if uses_band:

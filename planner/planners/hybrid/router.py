@@ -9,6 +9,7 @@ import numpy as np
 
 from planner.collision.one_way import first_breach
 from planner.motion.cost import Floor, floor_of
+from planner.motion.room import room_along
 from planner.motion.steps import driven, end_of, length_of, merged
 from planner.motion.velocity import AT_REST
 from planner.planners.arcs import ArcPlanner
@@ -61,6 +62,7 @@ class HybridPlanner(ArcPlanner):
         points = scene.graph.centre_of(scene.map.data.size // 4) + np.arange(length, dtype=np.complex128)
         start, line = points.item(0), driven(points.item(0), 0.0, [(length - 1.0, 0.0)])
         retracted(scene.world, floor.steering, line, deadline)
+        room_along(scene.world, line, 1.0)
         forest = plant(new_forest(0j, 0.0), FORWARD, [Start(0j, 0.0)], deadline)
         ancestor(with_more_nodes(forest, deadline).nodes, GOAL, 0.0)  # only a long search asks for these
         if scene.world.slides:
