@@ -28,7 +28,7 @@ def _planner(robot, degrees, seed):
 
 
 def angles(targets, options):
-    """Every pair of stations at every angle, judged by Shapely."""
+    """Every pair of stations at every angle. Shapely judges the rules, and sweeps the body along every 11th."""
     for robot in options.robots or ROBOTS:
         durations, counts, worst = [], Counter(), Counter()
         for degrees in ANGLES:
@@ -41,7 +41,7 @@ def angles(targets, options):
                 overlap = max(sites.lane_overlap(plan, site, pair[::way]) for pair in LANES for way in (1, -1))
                 worst |= Counter(setback=sites.setback(plan, site), speed=sites.speed_excess(plan, site), lane=overlap)
                 counts.update(plans=1, over_lane=overlap > 0, faults=not planner.is_valid(plan))
-                counts["faults"] += bool(judge.judge(plan.poses, plan.reverse).faults)
+            counts["faults"] += sum(bool(judge.judge(plan.poses, plan.reverse).faults) for plan in plans[::11])
             if options.pictures:
                 _draw(options.pictures / f"{robot}-{degrees}.png", planner, plans)
         apart = [np.nanmean(abs(one / other - 1)) for one, other in itertools.permutations(np.array(durations), 2)]

@@ -13,7 +13,7 @@ GENTLE = 0b10001000
 ALONE = 0b00000010
 """This cell is open, and none of its neighbours is. A blocked cell's moves are 0."""
 UNPRUNED = 0b00100000
-"""In and beside a one-way zone: try every step that is not barred, from whichever direction the cell was entered."""
+"""On a one-way zone's border: try every step that is not barred, from whichever direction the cell was entered."""
 
 
 @inlined

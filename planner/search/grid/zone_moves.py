@@ -71,22 +71,22 @@ def _fill(
             own, pattern = signed(zones.indices[cell]), signed(moves[cell])
             levels[cell] = speed_ranks[own] << 8 | costs[cell]
             allowed = 255 if pattern in (UNIFORM, GENTLE) else 0 if pattern == ALONE else pattern
-            no_exit, no_entry, is_ruled = 0, 0, False
-            for direction in range(
-                8 if allowed and (is_one_way[own] or _differs_nearby(zones.indices, row, column)) else 0
-            ):
+            no_exit, no_entry, is_border = 0, 0, False
+            is_plain = not (is_one_way[own] or _differs_nearby(zones.indices, row, column))
+            for direction in range(0 if is_plain or not allowed else 8):
                 other = _index_at(zones.indices, row + _ROW_STEPS[direction], column + _COLUMN_STEPS[direction])
                 pattern = allowed if speed_ranks[other] != speed_ranks[own] else pattern
+                is_border |= other != own and (is_one_way[own] or is_one_way[other])
                 for rule in own, other:
                     if is_one_way[rule]:
                         leads_back, leads_on = _changes_strip(zones, rule, row, column, direction)
-                        no_exit, no_entry, is_ruled = (
-                            no_exit | leads_back << direction,
-                            no_entry | leads_on << direction,
-                            True,
-                        )
-            if is_ruled:  # a short cut that pruning counts on may be barred
+                        no_exit, no_entry = no_exit | leads_back << direction, no_entry | leads_on << direction
+            # Within a zone, the short cut past a sharp turn is allowed wherever the turn is, but the same steps in
+            # another order may be barred. At its border, any short cut may be.
+            if is_border:
                 pattern, no_exit, no_entry = UNPRUNED, no_exit | 255 - allowed, no_entry | 255 - allowed
+            elif is_one_way[own] and pattern == UNIFORM:
+                pattern = GENTLE
             outward[cell], inward[cell] = no_exit << 8 | pattern, no_entry << 8 | pattern
 
 

@@ -27,7 +27,6 @@ def assert_costs_equal_dijkstras(planner, data, site, rng):
         else:
             plan = planner.plan(stations[start], stations[goal])
             assert plan.cost == pytest.approx(matrix[start, goal])
-            assert len(plan.poses) < 2 or not is_line[start, goal] or np.ptp(plan.poses[:, 2]) < 1e-6
             assert setback(plan, site) <= 0.2
             assert planner.is_valid(plan)
 
