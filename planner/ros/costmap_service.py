@@ -39,8 +39,8 @@ class CostmapService:
     """
 
     def __init__(self, settings: NodeSettings, lookup: Lookup, clock: Callable[[], float] = time.time) -> None:
-        self.settings, self._lookup = settings, lookup
-        self._live = LiveMap(choice.config for choice in settings.planners.values())
+        self._lookup, self._live = lookup, LiveMap()
+        self._take(settings)
         self._own_site = Site.load(settings.site_file) if settings.site_file else None
         self._speed_limit = SpeedLimit()
         self.sensors = Sensors(settings, self._live, lookup, clock)
@@ -58,7 +58,7 @@ class CostmapService:
         settings = self.settings.parameters.changed(of_server, of_costmap).settings(quietly=True)
         if "site" in of_server:
             self._own_site = Site.load(settings.site_file) if settings.site_file else None
-        self._live.configs, self.settings = [choice.config for choice in settings.planners.values()], settings
+        self._take(settings)
         self.sensors.configure(settings)
         self.filters.configure(settings.layers.filters, self._own_site)
 
@@ -162,6 +162,10 @@ class CostmapService:
             x, y, _ = self._frames(0.0).robot(self.settings.robot_base_frame)
             self._speed_limit = speed_limit_at(self._planner().costmap, complex(x, y), self._speed_limit)
         return self._speed_limit
+
+    def _take(self, settings: NodeSettings) -> None:
+        self._live.configs = [choice.config for choice in settings.planners.values()]
+        self._live.spaces_by_cells, self.settings = settings.spaces_by_cells, settings
 
     def _wait_until_current(self, seconds: float, cancel: Signal | None = None) -> None:
         give_up_at = time.monotonic() + seconds

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import lru_cache
 
 from planner.base.errors import shown
@@ -15,6 +15,10 @@ from planner.ros.logs import log
 from planner.ros.replies import Refusal
 from planner.scene.site_layers import with_site
 
+_WIDEST_SPACING_METRES = (
+    0.05  # MPPI aligns to a path only if 20 poses lie within its horizon, which is 1.4 m as shipped
+)
+
 
 class LiveMap:
     """Changes of configuration and site take no time: the next caller of `planner` does their work."""
@@ -22,10 +26,12 @@ class LiveMap:
     layout: OccupancyMap
     """Once there is a map: one with the present one's size, resolution and origin."""
 
-    def __init__(self, configs: Iterable[Config]) -> None:
+    def __init__(self) -> None:
         self.lock = threading.RLock()
         """Held for every edit. Whoever holds it may read a planner's costmap safely."""
-        self.configs = list(configs)
+        self.configs: list[Config] = []
+        self.spaces_by_cells = False
+        """Waypoints are at most a cell apart, whatever the configurations say."""
         self.site: Site | None = None
         self.is_inflated = False
         """The map is a published costmap, whatever the configurations say."""
@@ -45,7 +51,7 @@ class LiveMap:
         """For a configuration, or else the first."""
         with self.lock:
             self._require_map()
-            wanted = self._as_needed([*self.configs, *([config] if config else [])])
+            wanted = self._as_needed([*self.configs, *([config] if config else [])], self.layout)
             if set(wanted) != self._planners.keys():
                 old, some = self._planners, next(iter(self._planners.values()))
                 self._planners = {each: old.get(each) or _prepared(some.map, each) for each in dict.fromkeys(wanted)}
@@ -65,7 +71,7 @@ class LiveMap:
             if frame != self._frame:
                 self.site = None  # its masks lie in the old frame
                 log.info("took a map of %d by %d cells in the frame %s", *new.data.shape[::-1], shown(frame))
-            maps = {each: with_site(new, self.site, each, quietly=True) for each in self._as_needed(self.configs)}
+            maps = {each: with_site(new, self.site, each, quietly=True) for each in self._as_needed(self.configs, new)}
             self._planners, self._frame = {each: _prepared(grid, each) for each, grid in maps.items()}, frame
             self.layout = new
 
@@ -78,8 +84,10 @@ class LiveMap:
         if not self:
             raise Refusal("no_map", self.why_none)
 
-    def _as_needed(self, configs: list[Config]) -> list[Config]:
-        return [_for_costmaps(config) for config in configs] if self.is_inflated else configs
+    def _as_needed(self, configs: list[Config], layout: OccupancyMap) -> list[Config]:
+        changes: list[tuple[str, float]] = [("costmap.already_inflated", True)] * self.is_inflated
+        changes += [("export.spacing", min(layout.resolution, _WIDEST_SPACING_METRES))] * self.spaces_by_cells
+        return [_updated(config, *changes) for config in configs]
 
 
 def _prepared(occupancy: OccupancyMap, config: Config) -> Planner:
@@ -89,5 +97,5 @@ def _prepared(occupancy: OccupancyMap, config: Config) -> Planner:
 
 
 @lru_cache
-def _for_costmaps(config: Config) -> Config:
-    return config.updated({"costmap.already_inflated": True})
+def _updated(config: Config, *changes: tuple[str, float]) -> Config:
+    return config.updated(dict(changes))

@@ -104,7 +104,7 @@ class PlannerNode:
             raise FrameError(error) from None
         if stamp is not None:
             return found.transform
-        return fresh_transform(found, rospy.get_time(), self._service.settings.transform_tolerance)
+        return fresh_transform(found, rospy.get_time(), self._service.settings.most_pose_age_seconds)
 
 
 def main() -> int:

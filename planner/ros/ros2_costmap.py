@@ -106,7 +106,7 @@ class CostmapNode(Node):  # type: ignore[misc]
             raise FrameError(error) from None
         if stamp or not (service := self._service):
             return found.transform
-        return fresh_transform(found, self.now_seconds(), service.settings.transform_tolerance)
+        return fresh_transform(found, self.now_seconds(), service.settings.most_pose_age_seconds)
 
     def _connect_inputs(self, service: PlanningService) -> None:
         """Only the groups whose topics have changed: a latched map would come again, and undo its updates."""

@@ -57,7 +57,7 @@ class PlanningService(CostmapService):
 
     def warm_up(self) -> None:
         """Compiles what the present settings need. After a `change`, that spares the next plan the wait."""
-        for config, _, _ in self.settings.planners.values():
+        for config, *_ in self.settings.planners.values():
             kind = config.planner, config.search.strategy, bool(config.robot.footprint), config.motion.max_speed is None
             if kind not in self._warm:
                 self._warm.add(kind)
@@ -171,7 +171,7 @@ class PlanningService(CostmapService):
             plan = self._planner(choice.config).plan(
                 start,
                 goal if choice.keeps_goal_yaw else goal[:2],
-                via,
+                via if choice.keeps_via_yaws else [pose[:2] for pose in via],
                 cancel=cancel,
                 goal_tolerance=tolerance or None,
                 previous=self._last_plans.get(planner_id),

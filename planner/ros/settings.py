@@ -28,6 +28,7 @@ _OWN_PARAMETERS = {
 }
 _LAYERS_KEY = re.compile(r"^global_costmap\.|^(plugins|filters)$|^\w+_layer\.|observation_sources$")
 _ODOM_NODES = ("controller_server", "bt_navigator", "velocity_smoother")
+_NAV2_POSE_AGE_SECONDS = 3.0  # Nav2 takes a pose of any age, and under SLAM it is often half a second old
 _GIVEN = "the node's parameters"
 _seconds = partial(values.number, least=0, most=3600)
 _hertz = partial(values.number, least=0)
@@ -40,6 +41,8 @@ class PlannerChoice(NamedTuple):
     replaced_kind: str = ""
     """The class of Nav2's planner, in lower case."""
     keeps_goal_yaw: bool = True
+    keeps_via_yaws: bool = True
+    """A grid planner ignores them, so its clients leave the default quaternion there."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class NodeSettings:
     robot_base_frame: str = "base_link"
     transform_timeout: float = 0.3
     transform_tolerance: float = 0.3
+    most_pose_age_seconds: float = 0.3
     odom_topic: str = "odom"
     costmap_update_timeout: float = 1.0
     publish_frequency: float = 1.0
@@ -61,6 +65,8 @@ class NodeSettings:
     is_from_stack: bool = False
     detects_costmaps: bool = True
     """False if the user has said whether the map is already inflated."""
+    spaces_by_cells: bool = False
+    """Whether waypoints are as dense as a Nav2 planner's, because the user has not given a spacing."""
     parameters: NodeParameters | None = field(default=None, compare=False, repr=False)
 
     @property
@@ -147,6 +153,7 @@ class NodeParameters:
         skipped = names("skip_layers", skipped.replace(",", " ").split() if isinstance(skipped, str) else skipped)
         base_frame = values.text("robot_base_frame", given.get("robot_base_frame", ""))
         tolerance = costmap["transform_tolerance"].read(_seconds, default.transform_tolerance)
+        pose_age = tolerance if self._is_ros1 else max(tolerance, _NAV2_POSE_AGE_SECONDS)
         stacks_odom = next(
             filter(None, (stack.parameters[node]["odom_topic"].read(values.text, "") for node in _ODOM_NODES)), ""
         )
@@ -161,6 +168,7 @@ class NodeParameters:
             (base_frame or costmap["robot_base_frame"].read(name, default.robot_base_frame)).lstrip("/"),
             values.number("transform_timeout", given.get("transform_timeout", default.transform_timeout), 0, 60),
             _seconds("transform_tolerance", given.get("transform_tolerance", tolerance)),
+            _seconds("transform_tolerance", given.get("transform_tolerance", pose_age)),
             values.text("odom_topic", given.get("odom_topic", "")) or stacks_odom or default.odom_topic,
             server["costmap_update_timeout"].read(_seconds, default.costmap_update_timeout),
             costmap["publish_frequency"].read(_hertz, default.publish_frequency),
@@ -168,6 +176,7 @@ class NodeParameters:
             layers_of(stack, skipped, is_ros1=self._is_ros1) if stack else Layers(),
             bool(stack),
             "costmap.already_inflated" not in self._our_keys(),
+            bool(stack) and stack.is_nav2 and "export.spacing" not in self._our_keys(),
             self,
         )
 
@@ -240,6 +249,7 @@ class NodeParameters:
                 files.config(overrides, reading, quietly=quietly),
                 reading.planner_kind,
                 not plugin["use_final_approach_orientation"].read(values.flag, False),
+                not reading.has_grid_planner,
             )
         return planners
 

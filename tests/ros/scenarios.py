@@ -188,7 +188,7 @@ class Scenarios:
             client.node.wait_until(plans_after_a_scan)
             client.node.wait_until(lambda: not len(client.plan(START, GOAL).poses))
             assert_refused(client, START, GOAL, 207, "'expected_update_rate' is 0.5")
-        with start_node("stale", robot_base_frame="wanderer") as client:
+        with start_node("stale", robot_base_frame="wanderer", transform_tolerance=0.3) as client:
             show(client, OPEN)
             client.node.wait_until(lambda: client.publish_pose("wanderer", START) or len(client.plan(None, GOAL).poses))
             client.node.wait_until(lambda: not len(client.plan(None, GOAL).poses))

@@ -24,13 +24,13 @@ _COSTMAP = {
 }
 
 
-def nav2_file(folder, costmap=None, server=None, namespace=""):
-    """`costmap` and `server` hold dotted keys, which are written as groups."""
+def nav2_file(folder, costmap=None, server=None, namespace="", controller=None):
+    """`costmap`, `server` and `controller` hold dotted keys, which are written as groups."""
     nodes = {
         "global_costmap/global_costmap": copy.deepcopy(_COSTMAP),
         "planner_server": {"costmap_update_timeout": 0.05},
-    }
-    for parameters, changes in zip(nodes.values(), (costmap, server)):
+    } | ({"controller_server": {}} if controller else {})
+    for parameters, changes in zip(nodes.values(), (costmap, server, controller)):
         for key, value in (changes or {}).items():
             *groups, last = key.split(".")
             group = parameters

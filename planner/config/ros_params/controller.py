@@ -21,14 +21,49 @@ _SMOOTHER_DEFAULTS = {
 
 
 def take_nav2_controller(reading: Reading, server: Parameters) -> None:
-    try:
-        older_name = server["goal_checker_plugin"].read(name, "goal_checker")
-        for checker in server["goal_checker_plugins"].read(names, [older_name])[:1]:
-            _take_yaw_tolerance(reading, server[checker])
-        for controller in server["controller_plugins"].read(names, ["FollowPath"])[:1]:
-            _take_nav2_motion(reading, server[controller])
-    except InputError as error:  # a plan can do without these keys
-        reading.notes.append(f"the controller is not read ({error})")
+    for part, take in ("goal checker", _take_goal_checker), ("controller", _take_controllers):
+        try:
+            take(reading, server)
+        except InputError as error:  # a plan can do without these keys
+            reading.notes.append(f"the {part} is not read ({error})")
+
+
+def _take_goal_checker(reading: Reading, server: Parameters) -> None:
+    listed = server["goal_checker_plugins"] or server["goal_checker_plugin"]  # the older key has a name, or a list
+    for checker in listed.read(
+        lambda key, value: names(key, [value] if isinstance(value, str) else value), ["goal_checker"]
+    )[:1]:
+        _take_yaw_tolerance(reading, server[checker])
+
+
+def _take_controllers(reading: Reading, server: Parameters) -> None:
+    controllers = [_primary(server[each]) for each in server["controller_plugins"].read(names, ["FollowPath"])]
+    for _, keys in controllers[:1]:
+        _take_nav2_motion(reading, keys)
+    if controllers and not any(_may_reverse(*each) for each in controllers):
+        if reading.settings.get("robot.reverse", Setting(False)).value is True:
+            reading.notes.append("the planner may reverse, but the controller cannot, so no plan does")
+        planners = reading.settings.get("robot.reverse", Setting(False)).source
+        reading.settings["robot.reverse"] = Setting(False, max(planners, *(keys.source for _, keys in controllers)))
+
+
+def _primary(controller: Parameters) -> tuple[str, Parameters]:
+    """The class, in lower case, and the keys of what follows the path. A rotation shim hands that to another."""
+    inner = controller["primary_controller"]
+    if inner.children:  # newer releases give it a group of its own
+        return inner["plugin"].read(name, "").lower(), inner
+    return (inner or controller["plugin"]).read(name, "").lower(), controller
+
+
+def _may_reverse(kind: str, keys: Parameters) -> bool:
+    """One that is not known is taken to be able to."""
+    if "purepursuit" in kind:
+        return bool(keys["allow_reversing"].read(values.flag, False))
+    if "graceful" in kind:
+        return bool(keys["allow_backward"].read(values.flag, False))
+    if "dwb" in kind:
+        return bool(keys["min_vel_x"].read(values.number, 0.0) < 0)
+    return "mppi" not in kind or keys["vx_min"].read(values.number, -0.35) < 0
 
 
 def _take_nav2_motion(reading: Reading, controller: Parameters) -> None:
