@@ -36,12 +36,11 @@ class Pipeline:
 
     def plan(self, previous: Plan | None = None, known: PlanComparison | None = None) -> tuple[Plan, PlanComparison]:
         """`known` is what this returned with `previous`."""
-        scene, graph = self._scene, self._scene.graph
         if previous is None or self._has_arrived():
-            route, comparison = self._fresh(None), PlanComparison(graph.version, graph.layout)
+            route, comparison = self._fresh(None), self._uncompared()
         else:
             route, comparison = self._replanned(previous, known)
-        plan = finished(scene, route, self._itinerary, self._departure.velocity, self._planner.deadline)
+        plan = finished(self._scene, route, self._itinerary, self._departure.velocity, self._planner.deadline)
         return plan, comparison
 
     @property
@@ -49,17 +48,21 @@ class Pipeline:
         """How far a robot that is on a path may overrun it."""
         return Tracking.of(self._scene).cells
 
+    def _uncompared(self) -> PlanComparison:
+        graph = self._scene.graph
+        return PlanComparison(graph.version, graph.layout, tuple([point for point, _ in self._poses[1:]]))
+
     def _has_arrived(self) -> bool:
         return len(self._poses) == 2 and self._departure.is_at_rest and Arrival.is_at(*self._poses)
 
     def _replanned(self, plan: Plan, known: PlanComparison | None) -> tuple[Route, PlanComparison]:
         planner, graph = self._planner, self._scene.graph
-        previous, anew = Previous(planner, self._itinerary, self._poses), PlanComparison(graph.version, graph.layout)
+        previous, anew = Previous(planner, self._itinerary, self._poses), self._uncompared()
         rest = previous.rest_of(plan, self._departure.velocity)
         fresh = partial(self._fresh, rest)
         if not rest or not (kept := self._kept(rest, is_safe=known is not None and known.version is graph.version)):
             return fresh(), anew
-        carried = known.on(graph) if known and kept is rest.route else None
+        carried = known.on(graph, anew.places) if known and kept is rest.route else None
         if not carried and previous.has_needless_moves(kept):
             return kept_or_unmoved(planner, kept, self._poses, fresh), anew
         route, excess = kept_or_fresh(planner, kept, carried.excess if carried else math.inf, fresh)

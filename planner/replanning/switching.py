@@ -26,17 +26,19 @@ class PlanComparison(NamedTuple):
     version: object
     layout: object
     """Those of the grid graph on which it was made."""
+    places: tuple[complex, ...]
+    """Where its stops were asked to be, but for the start."""
     excess: float = 0.0
     """How much more it cost than the best other route, in cells, when they were last compared."""
     uncompared: int = 0
     """The replans since then that met a slightly changed map."""
 
-    def on(self, graph: GridGraph) -> PlanComparison | None:
+    def on(self, graph: GridGraph, places: tuple[complex, ...]) -> PlanComparison | None:
         """For the rest of the plan on a later graph. None if it must be compared with other routes again."""
         uncompared = self.uncompared + (self.version is not graph.version)
-        if self.layout is not graph.layout or uncompared >= _MOST_UNCOMPARED:
+        if self.layout is not graph.layout or uncompared >= _MOST_UNCOMPARED or self.places[-len(places) :] != places:
             return None
-        return PlanComparison(graph.version, graph.layout, self.excess, uncompared)
+        return PlanComparison(graph.version, graph.layout, places, self.excess, uncompared)
 
 
 def kept_or_fresh(planner: RoutePlanner, kept: Route, excess: float, find: Callable[[], Route]) -> tuple[Route, float]:

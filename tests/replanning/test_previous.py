@@ -5,7 +5,7 @@ import pytest
 
 from planner import InputError, Plan, Planner
 from planner.base.deadline import Deadline
-from tests.scenes import ROBOTS, floor
+from tests.scenes import ROBOTS, SPINNER, floor, planner_for
 from tests.sites import site_of, zone
 from tests.support import configured, judge
 
@@ -106,3 +106,12 @@ def test_a_safe_plan_is_kept_when_time_runs_out_in_comparing_it(monkeypatch):
     monkeypatch.setattr("planner.replanning.switching._least_grid_cost", lambda *_: Deadline(-1).check())
     plan = planner.plan(first.poses[5], GOAL, previous=first)
     assert plan.poses == pytest.approx(first.poses[5:])
+
+
+@pytest.mark.parametrize("settings", [{}, SPINNER], ids=["disc", "spinner"])
+def test_a_new_goal_or_via_point_within_the_tolerance_of_the_old_one_is_driven_to(settings):
+    planner = planner_for(floor(12, 6), settings | {"search.goal_tolerance": 0.5})
+    old = planner.plan((1, 1, 0), (10, 3, 0), via=[(5, 4)])
+    assert planner.plan((1, 1, 0), (10.4, 3, 0), via=[(5, 4)], previous=old).poses[-1].tolist() == [10.4, 3, 0]
+    plan = planner.plan((1, 1, 0), (10, 3, 0), via=[(5, 3.6)], previous=old)
+    assert plan.poses[plan.stops[0], :2] == pytest.approx([5, 3.6])
