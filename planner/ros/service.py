@@ -6,6 +6,7 @@ import dataclasses
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,11 +18,12 @@ from planner.base.errors import InputError, shown
 from planner.config.settings import Config
 from planner.plans.motion_models import MOTION_MODELS
 from planner.plans.plan import Plan
+from planner.plans.sampling import distances
 from planner.queries.verdict import Remainder, remainder_of
 from planner.queries.warmup import warm_up
 from planner.ros.costmap_service import CostmapService
 from planner.ros.frames import FrameError, Frames, Lookup
-from planner.ros.logs import log
+from planner.ros.logs import log, warn_throttled
 from planner.ros.messages import Message, frame_of
 from planner.ros.odometry import Odometry
 from planner.ros.path_check import PathQuestion, check_poses
@@ -29,6 +31,7 @@ from planner.ros.replies import PathCheck, Refusal, Reply, classified
 from planner.ros.settings import NodeSettings
 
 WITHOUT_UPDATES = "map_msgs is not installed, so only whole maps are heard, not updates to them"
+_ROUNDING_METRES = 1e-6
 
 
 class _Query(NamedTuple):
@@ -168,18 +171,41 @@ class PlanningService(CostmapService):
             choice = self.settings.planners.get(planner_id, choice)  # the body may have changed during the waits
             is_driving = starts_at_robot and choice.config.motion.max_speed is not None
             velocity = self.odometry.velocity(settings.odom_topic, settings.transform_tolerance) if is_driving else None
-            plan = self._planner(choice.config).plan(
+            plan_to = partial(
+                self._planner(choice.config).plan,
                 start,
-                goal if choice.keeps_goal_yaw else goal[:2],
-                via if choice.keeps_via_yaws else [pose[:2] for pose in via],
+                via=via if choice.keeps_via_yaws else [pose[:2] for pose in via],
                 cancel=cancel,
                 goal_tolerance=tolerance or None,
                 previous=self._last_plans.get(planner_id),
                 velocity=velocity,
             )
+            goal = goal if choice.keeps_goal_yaw else goal[:2]
+            plan = plan_to(goal) if choice.may_reverse else _forwards(plan_to, goal)
         except Exception as error:
             failure, message = classified(error, "no plan")
             return Reply(None, frame, failure, message, time.monotonic() - began, choice)
         others = {key: other for key, other in self._last_plans.items() if key != planner_id}
         self._last_plans = others | {planner_id: plan}
         return Reply(plan, frame, seconds=time.monotonic() - began)
+
+
+def _forwards(plan_to: Callable[[Sequence[float]], Plan], goal: Sequence[float]) -> Plan:
+    """A grid planner would lead forwards to the goal's place, so its heading gives way if that takes reversing."""
+    place = _first_reversing(plan := plan_to(goal))
+    if place and len(goal) > 2 and not (place := _first_reversing(plan := plan_to(goal[:2]))):
+        warn_throttled(
+            "heading", "the goal's heading takes reversing, which the controller cannot do, so the plan ends at another"
+        )
+    if place:
+        raise Refusal(
+            "unreachable",
+            f"the robot has to reverse at ({place[0]:.2f}, {place[1]:.2f}), which the controller cannot do",
+        )
+    return plan
+
+
+def _first_reversing(plan: Plan) -> list[float] | None:
+    """An escape does not count: its few centimetres are the localiser's error."""
+    reverses = np.flatnonzero(plan.reverse & (distances(plan) > plan.escape_length + _ROUNDING_METRES))
+    return plan.poses[reverses[0] - 1, :2].tolist() if len(reverses) else None

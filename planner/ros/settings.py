@@ -43,6 +43,8 @@ class PlannerChoice(NamedTuple):
     keeps_goal_yaw: bool = True
     keeps_via_yaws: bool = True
     """A grid planner ignores them, so its clients leave the default quaternion there."""
+    may_reverse: bool = True
+    """False if the stack's controller cannot follow a plan that does."""
 
 
 @dataclass(frozen=True)
@@ -250,6 +252,7 @@ class NodeParameters:
                 reading.planner_kind,
                 not plugin["use_final_approach_orientation"].read(values.flag, False),
                 not reading.has_grid_planner,
+                reading.controller_may_reverse or "robot.reverse" in self._our_keys(),
             )
         return planners
 

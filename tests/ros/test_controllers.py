@@ -60,19 +60,32 @@ def test_poses_are_at_most_a_cell_apart_unless_a_spacing_is_given(tmp_path, reso
         ({"plugin": "acme::Controller"}, True),
     ],
 )
-@pytest.mark.parametrize("server", [{}, REEDS_SHEPP], ids=["NavFn", "Reeds-Shepp"])
-def test_plans_reverse_only_if_the_controller_can(tmp_path, server, keys, may_reverse):
-    given = {"config": nav2_file(tmp_path, CARRIER, server, controller={"FollowPath": keys})}
+def test_plans_reverse_only_if_the_controller_can(tmp_path, keys, may_reverse):
+    given = {"config": nav2_file(tmp_path, CARRIER, REEDS_SHEPP, controller={"FollowPath": keys})}
     assert NodeSettings.from_parameters(given).config.robot.reverse == may_reverse
     assert NodeSettings.from_parameters(given | {"robot.reverse": True}).config.robot.reverse
 
 
-@pytest.mark.parametrize("controller", [PURSUIT, MPPI])
-def test_a_carrier_drives_round_to_the_far_end_of_an_aisle_and_does_not_back_in(tmp_path, controller):
-    config = nav2_file(tmp_path, CARRIER, controller={"FollowPath.plugin": controller})
-    robot = Robot(config, floor(18, 8, (4, 0, 14, 1.5), (4, 2.5, 14, 5)))
-    plan = robot.plan(8, 2, math.pi).plan
-    assert not plan.reverse.any() and plan.goal_offset == 0
+def carrier(folder, controller, occupancy, **parameters):
+    return Robot(nav2_file(folder, CARRIER, controller={"FollowPath.plugin": controller}), occupancy, **parameters)
+
+
+def test_a_carrier_backs_into_a_dead_end_and_out_of_it_only_if_its_controller_can(tmp_path, caplog):
+    dead_end, inside = floor(14, 8, (4, 0, 14, 1.5), (4, 2.5, 14, 8)), plain.stamped(8, 2, 0)
+    for robot in carrier(tmp_path, MPPI, dead_end), carrier(tmp_path, PURSUIT, dead_end, robot={"reverse": True}):
+        assert robot.plan(8, 2, math.pi).plan.reverse.any() and robot.plan(1, 5, 0, start=inside).plan
+    robot = carrier(tmp_path, PURSUIT, dead_end)
+    plan, refused = robot.plan(8, 2, math.pi).plan, robot.plan(1, 5, 0, start=inside)
+    assert not plan.reverse.any() and plan.poses[-1] == pytest.approx([8, 2, 0], abs=0.1)
+    assert "the goal's heading takes reversing" in caplog.text
+    assert refused.error_code() == 208 and "reverse at (8.00, 2.00)" in refused.message
+
+
+def test_a_carrier_keeps_the_goals_heading_by_driving_round_to_the_far_end_of_an_aisle(tmp_path):
+    robot = carrier(tmp_path, PURSUIT, floor(44, 8, (4, 0, 40, 1.5), (4, 2.5, 40, 5)))
+    for x in 4.6, 5, 6, 8:
+        plan = robot.plan(x, 2, math.pi).plan
+        assert not plan.reverse.any() and plan.poses[-1] == pytest.approx([x, 2, math.pi])
 
 
 @pytest.mark.parametrize(("server", "binds"), [({}, False), (REEDS_SHEPP, True)], ids=["NavFn", "Reeds-Shepp"])

@@ -40,11 +40,11 @@ def _take_controllers(reading: Reading, server: Parameters) -> None:
     controllers = [_primary(server[each]) for each in server["controller_plugins"].read(names, ["FollowPath"])]
     for _, keys in controllers[:1]:
         _take_nav2_motion(reading, keys)
-    if controllers and not any(_may_reverse(*each) for each in controllers):
-        if reading.settings.get("robot.reverse", Setting(False)).value is True:
-            reading.notes.append("the planner may reverse, but the controller cannot, so no plan does")
-        planners = reading.settings.get("robot.reverse", Setting(False)).source
-        reading.settings["robot.reverse"] = Setting(False, max(planners, *(keys.source for _, keys in controllers)))
+    reading.controller_may_reverse = not controllers or any(_may_reverse(*each) for each in controllers)
+    planners = reading.settings.get("robot.reverse", Setting(False))
+    if planners.value is True and not reading.controller_may_reverse:
+        reading.settings["robot.reverse"] = Setting(False, max(planners.source, server.source))
+        reading.notes.append("the planner may reverse, but the controller cannot, so no plan does")
 
 
 def _primary(controller: Parameters) -> tuple[str, Parameters]:

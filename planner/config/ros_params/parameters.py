@@ -101,6 +101,7 @@ class Reading:
     def __init__(self) -> None:
         self.settings: dict[str, Setting] = {}
         self.has_grid_planner = False
+        self.controller_may_reverse = True
         self.planner_kind = ""
         """Nav2's class, in lower case."""
         self.layers: list[ListedPlugin] = []

@@ -22,7 +22,7 @@ from planner.config.ros_params.parameters import (
 )
 
 # A metre backwards costs as much as 50 forwards, so the robot backs off only where it has no room to turn.
-_BACKING_OFF = {"robot.reverse": True, "search.reverse_penalty": 49.0}
+_BACKING_OFF_PENALTY = 49.0
 
 _log = logging.getLogger("planner")
 
@@ -102,7 +102,9 @@ class Stack:
         is_holonomic = values.flag("robot.holonomic", merged.get("robot.holonomic", Setting(False)).value)
         if reading.has_grid_planner and "robot.footprint" in merged and not (is_steered or is_holonomic):
             # Such a planner takes no account of heading, and leaves backing up to the controller and the recoveries.
-            merged = {**{key: Setting(value) for key, value in _BACKING_OFF.items()}, **merged}
+            # If the controller cannot, any way forwards is better. A plan that reverses then says that there is none.
+            penalty = _BACKING_OFF_PENALTY if reading.controller_may_reverse else values.MOST_FACTOR
+            merged = {"robot.reverse": Setting(True), "search.reverse_penalty": Setting(penalty), **merged}
         if not quietly:
             self._tell(files, merged, reading)
         return {key: setting.value for key, setting in merged.items()}

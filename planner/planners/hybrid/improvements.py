@@ -28,22 +28,11 @@ _log = logging.getLogger(__name__)
 
 def improved(problem: Problem, leg: Leg) -> Leg:
     with UntilTimeout():
-        for improvement in _forwards_only, _with_fewer_cusps, _with_room, _centred, _with_gentler_bends:
+        for improvement in _with_fewer_cusps, _with_room, _centred, _with_gentler_bends:
             if better := improvement(problem, leg):
                 _log.debug("%s: found", improvement.__name__)
                 leg = better
     return leg
-
-
-def _forwards_only(problem: Problem, leg: Leg) -> Leg | None:
-    """The grid's costs know nothing of gears. So where reversing is most of a leg's cost, a long way round may pay."""
-    steering, lengths = problem.floor.steering, leg.steps["length"]
-    if -steering.reverse_penalty * lengths[lengths < 0].sum() <= length_of(leg.steps):
-        return None
-    if not (aimed := problem.steered(steering._replace(may_reverse=False)).aimed()):
-        return None
-    found = Trees(aimed, problem.scene.world).run(Budget(TUNING.most_forward_nodes))
-    return found if isinstance(found, Leg) and found.cost < leg.cost else None
 
 
 def _with_fewer_cusps(problem: Problem, leg: Leg) -> Leg | None:

@@ -46,8 +46,6 @@ class Tuning(NamedTuple):
     """If a larger tree runs out of moves, finer bins wait until every other choice of the query has failed."""
 
     # The improvements.
-    most_forward_nodes: int = 20_000
-    """For the search that does without reversing, where that is most of a leg's cost."""
     few_cusps: int = 4
     dear_cusp_scales: float = 20.0
     """A leg with more than the first is sought again, with each at the cost of the second."""
