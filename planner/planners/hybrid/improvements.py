@@ -28,7 +28,7 @@ _log = logging.getLogger(__name__)
 
 def improved(problem: Problem, leg: Leg) -> Leg:
     with UntilTimeout():
-        for improvement in _with_fewer_cusps, _with_room, _centred, _with_gentler_bends:
+        for improvement in _with_fewer_cusps, _with_room, _with_gentler_bends:
             if better := improvement(problem, leg):
                 _log.debug("%s: found", improvement.__name__)
                 leg = better
@@ -52,6 +52,15 @@ def _with_fewer_cusps(problem: Problem, leg: Leg) -> Leg | None:
 
 
 def _with_room(problem: Problem, leg: Leg) -> Leg | None:
+    """Another leg that has all the room, or else this one with as much as it can be given."""
+    roomy = _padded_leg(problem, leg)
+    if roomy and count_cusps(roomy.steps) <= count_cusps(leg.steps):
+        return roomy
+    pushed, least = _centred(problem, leg), TUNING.room_before_cusps * ROOM_METRES / problem.scene.map.resolution
+    return roomy if roomy and not path_is_clear(padded(problem.scene.world, least), (pushed or leg).steps) else pushed
+
+
+def _padded_leg(problem: Problem, leg: Leg) -> Leg | None:
     """Where a leg passes close to an obstacle, one with room to spare is sought, and taken if little longer."""
     world, room = problem.scene.world, ROOM_METRES / problem.scene.map.resolution
     roomy = padded(world, room)
@@ -67,10 +76,6 @@ def _with_room(problem: Problem, leg: Leg) -> Leg | None:
     trees = Trees(aimed, roomy)
     if not isinstance(found := trees.direct() or trees.run(Budget(most_nodes)), Leg):
         return None
-    if count_cusps(found.steps) > count_cusps(leg.steps):
-        pushed = _centred(problem, leg) or leg
-        if path_is_clear(padded(world, TUNING.room_before_cusps * room), pushed.steps):
-            return pushed
     return found if _is_worth(found, leg, longest) else None
 
 
