@@ -102,8 +102,9 @@ def joint_keeps_setback(zones: Zones, head: Points, known: int, tail: Points) ->
     """Whether planning may join two polylines by a line. `tail`, and `head` up to `known`, keep the rule."""
     if not zones.has_one_way:
         return True
-    first, setback = known, 0.0
-    while first > 0 and rule_at(zones, head[first])["directions"][0] != 0:
+    first, gained, setback = known, 0.0, 0.0
+    while first > 0 and gained < zones.most_setback:  # any setback from before that has been made up
+        gained -= _lost(zones, _ANY_DIRECTION, head[first], head[first] - head[first - 1])
         first -= 1
     for index in range(first + 1, len(head)):
         setback = setback_after_line(zones, setback, head[index - 1], head[index])
