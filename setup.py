@@ -63,7 +63,7 @@ setup(
         ("share/octile_planner", ["package.xml"]),
         (
             "share/octile_planner/launch",
-            ["launch_scripts/navigation.launch.py", "launch_scripts/planner_server.launch.py"],
+            [f"launch_scripts/{name}.launch.py" for name in ("bringup", "navigation", "planner_server")],
         ),
     ],
 )

@@ -1,7 +1,8 @@
 """Times compute_path_to_pose beside Nav2's own planner_server: `python -m benchmarks.nav2 [MAP ...]`.
 
 It needs ROS 2 and an optimised build of Nav2. Both servers get the same parameter file, map and Python client, on
-loopback. Each time is the mean, over the queries that both solve, in the best of a few passes.
+loopback. Each time is the mean, over the queries that both solve, in the best of a few passes. The referee judges
+each server's paths.
 """
 
 import argparse
@@ -13,6 +14,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 import yaml
 from ament_index_python import get_package_prefix
@@ -22,7 +24,7 @@ from benchmarks import datasets
 from benchmarks.hybrid_data import QUERY_SETS
 from benchmarks.measure import Targets, markdown_table
 from planner import Config, load_map
-from tests.ros.harness import At, Process, wait_until
+from tests.ros.harness import At, Process, pose_of, wait_until
 from tests.ros.ros2_client import Client, ros2
 
 HEADER = [
@@ -36,6 +38,10 @@ HEADER = [
     "ours, ms",
     "Nav2's poses a path",
     "ours",
+    "Nav2's paths with contact",
+    "ours",
+    "Nav2's that turn too tightly",
+    "ours",
 ]
 
 
@@ -45,7 +51,7 @@ class Reading(NamedTuple):
     poses: int
 
 
-def stack_parameters(robot):
+def stack_parameters(robot, resolution):
     """NavFn for a disc and Smac Hybrid-A* for the others, set as for the results recorded with the queries."""
     config = Config.load(datasets.robot_path(robot))
     planner = {"plugin": "nav2_navfn_planner::NavfnPlanner", "allow_unknown": False}
@@ -62,6 +68,7 @@ def stack_parameters(robot):
         "footprint_padding": 0.0,
         "track_unknown_space": True,
         "update_frequency": 1.0,
+        "resolution": resolution,  # Smac turns its radius into cells before any map has come
         "plugins": ["static_layer", "inflation_layer"],
         "static_layer": {"plugin": "nav2_costmap_2d::StaticLayer"},
         "inflation_layer": {
@@ -79,7 +86,8 @@ def stack_parameters(robot):
 def start_server(running, folder, namespace, program, map_name, robot):
     """A client of a server that is active, and has planned."""
     parameters = folder / f"{namespace}.yaml"
-    parameters.write_text(yaml.safe_dump({namespace: stack_parameters(robot)}))
+    occupancy = load_map(datasets.map_path(map_name))
+    parameters.write_text(yaml.safe_dump({namespace: stack_parameters(robot, occupancy.resolution)}))
     command = [*program, "--ros-args", "-r", f"__ns:=/{namespace}", "--params-file", parameters]
     server = running.enter_context(Process(command, folder / f"{namespace}.txt"))
     client = Client(namespace, server, State.PRIMARY_STATE_UNCONFIGURED)
@@ -87,9 +95,9 @@ def start_server(running, folder, namespace, program, map_name, robot):
     assert client.change_state("configure"), server.output
     queries = queries_of(map_name, robot)
     client.publish_transform("base_link", queries[0][0])
-    client.publish_map(load_map(datasets.map_path(map_name)))
+    client.publish_map(occupancy)
     assert client.change_state("activate"), server.output
-    wait_until(lambda: any(ask(client, query).poses for query in queries[:3]), 30, lambda: server.output[-2000:])
+    wait_until(lambda: any(ask(client, query)[0].poses for query in queries[:3]), 30, lambda: server.output[-2000:])
     return client
 
 
@@ -108,7 +116,17 @@ def ask(client, query):
     began = time.perf_counter()
     result = client.outcome(client.send(*query, planner_id="GridBased")).result
     round_trip, planning = time.perf_counter() - began, result.planning_time
-    return Reading(1e3 * round_trip, 1e3 * planning.sec + 1e-6 * planning.nanosec, len(result.path.poses))
+    reading = Reading(1e3 * round_trip, 1e3 * planning.sec + 1e-6 * planning.nanosec, len(result.path.poses))
+    return reading, np.array([pose_of(stamped) for stamped in result.path.poses])
+
+
+def fault_counts(map_name, robot, paths):
+    """Of the paths on which the body touches an obstacle, and of those that turn more tightly than the robot can."""
+    referee, grid = datasets.load_referee(), load_map(datasets.map_path(map_name))
+    config = msgspec.to_builtins(Config.load(datasets.robot_path(robot)))
+    judge = referee.Referee(referee.Grid(grid.data, grid.resolution, (*grid.origin[:2], 0.0)), config)
+    faults = [" ".join(judge.judge(poses).faults) for poses in paths if len(poses)]
+    return [sum(words in each for each in faults) for words in ("the body overlaps", "a turn is tighter")]
 
 
 def compare(targets, folder, map_name, robot, passes):
@@ -122,17 +140,20 @@ def compare(targets, folder, map_name, robot, passes):
             start_server(running, folder, f"{name}_{map_name}_{robot}", program, map_name, robot)
             for name, program in programs.items()
         ]
-        first_pass = np.array([[ask(client, query) for query in queries] for client in clients])
+        answers = [[ask(client, query) for query in queries] for client in clients]
+        first_pass = np.array([[reading for reading, _ in row] for row in answers])
         solved = first_pass[..., Reading._fields.index("poses")] > 0
         both = solved.all(axis=0)
         timed = [query for query, kept in zip(queries, both) if kept]
-        others = [[[ask(client, query) for query in timed] for client in clients] for _ in range(passes - 1)]
+        others = [[[ask(client, query)[0] for query in timed] for client in clients] for _ in range(passes - 1)]
     nav2, ours = (Reading(*row) for row in np.mean([first_pass[:, both], *others], axis=2).min(axis=0))
     name, ratio = f"{map_name}, {robot}", ours.round_trip_ms / nav2.round_trip_ms
     if map_name == "warehouse":
         targets.at_most(f"{name}, round trip over Nav2's", ratio, 0.5)
     times = [nav2.round_trip_ms, ours.round_trip_ms, ratio, nav2.planning_ms, ours.planning_ms]
-    return [name, *map(str, solved.sum(axis=1)), *times, f"{nav2.poses:.0f}", f"{ours.poses:.0f}"]
+    faults = np.transpose([fault_counts(map_name, robot, [poses for _, poses in row]) for row in answers]).ravel()
+    targets.at_most(f"{name}, faults in our paths", faults[1::2].sum(), 0, "")
+    return [name, *map(str, solved.sum(axis=1)), *times, f"{nav2.poses:.0f}", f"{ours.poses:.0f}", *map(str, faults)]
 
 
 def main():

@@ -19,6 +19,7 @@ from tests.scenes import floor
 from tests.sensing import caster
 
 BEAMS, RANGE_METRES, NOISE_METRES = 1080, 10.0, 0.02
+CAMERA_HEIGHT = 1.0
 _FAN = np.exp(1j * np.linspace(-0.75 * math.pi, 0.75 * math.pi, BEAMS))
 
 
@@ -71,23 +72,48 @@ def speed(targets):
 
 
 def heights(_):
-    """A laser with its height, and a depth camera's frame through a node's flat and voxel layers."""
+    """A laser with its height."""
     boxes, planner = [caster.Box(3.5, 3, 0.2, 0.8, 1.2, 0.6)], Planner(floor(caster.WIDTH, caster.DEPTH))
     eye, beams = np.array([1.5, 3, 0.3]), caster.laser(0, BEAMS)
     points = eye + beams * caster.cast(eye, beams, boxes)[0][:, None]
     flat, high = best_seconds([partial(planner.observe, eye[:n], points[:, :n], layer=str(n)) for n in (2, 3)], 50)
     print(f"       a laser in a room of 8 by 6 m: {1e3 * high:.2f} ms with its height, {high / flat:.2f}x a flat one")
-    pixels = caster.camera(0, 0.3, 640, 480)
-    cloud = plain.cloud(pixels * caster.cast((1.5, 3, 1), pixels, boxes)[0][:, None])
+
+
+def camera_frames(count=4):
+    """What a camera sees of a room with a crate, and of a person who crosses it: points from the camera's place."""
+    pixels, rng = caster.camera(0, 0.3, 640, 480), np.random.default_rng(0)
+    for step in range(count):
+        boxes = [caster.Box(3.5, 3, 0.2, 0.8, 1.2, 0.6), caster.Box(2.8, 2.2 + 0.1 * step, 0, 0.3, 0.4, 1.7)]
+        ranges = caster.cast((1.5, 3, CAMERA_HEIGHT), pixels, boxes)[0]
+        yield pixels * (ranges * rng.normal(1, 0.002, len(ranges)))[:, None]
+
+
+def camera_keys(kind):
     source = LASER | {"data_type": "PointCloud2", "min_obstacle_height": 0.05}
+    keys = {"plugin": f"nav2_costmap_2d::{kind}", "scan": source}
+    keys |= {"z_resolution": 0.1, "z_voxels": 16} if kind == "VoxelLayer" else {}
+    return {f"obstacle_layer.{key}": value for key, value in keys.items()}
+
+
+def clouds(targets):
+    """640 by 480 points on `warehouse`, through the library and through a node's flat and voxel layers."""
+    occupancy = load_map(datasets.map_path("warehouse"))
+    queries, planner = [datasets.query_of(row) for row in datasets.query_rows("warehouse")], Planner(occupancy)
+    eye, frames = np.array([*queries[0][0][:2], CAMERA_HEIGHT]), list(camera_frames())
+    readings = [(eye, points + eye, points[:, 2] + CAMERA_HEIGHT > 0.05) for points in frames]
+    messages, ways = (
+        list(map(plain.cloud, frames)),
+        {"`observe`": lambda: [planner.observe(*each) for each in readings]},
+    )
     for kind in "ObstacleLayer", "VoxelLayer":
-        keys = {"plugin": f"nav2_costmap_2d::{kind}", "z_resolution": 0.05, "z_voxels": 40, "scan": source}
         with tempfile.TemporaryDirectory() as folder:
-            file = nav2_file(Path(folder), {f"obstacle_layer.{key}": value for key, value in keys.items()})
-            robot = Robot(file, floor(caster.WIDTH, caster.DEPTH))
-        robot.frames["camera"] = 1.5, 3, 0, 1
-        (took,) = best_seconds([partial(robot.sense, cloud)], 10)
-        print(f"       a cloud of 640 by 480 points, {kind}: {1e3 * took:.1f} ms")
+            robot = Robot(nav2_file(Path(folder), camera_keys(kind)), occupancy)
+        robot.frames = {"base_link": (*eye[:2], 0), "camera": (*eye[:2], 0, CAMERA_HEIGHT)}
+        ways[f"a node's {kind}"] = lambda robot=robot: list(map(robot.sense, messages))
+    *ours, theirs = best_seconds([*ways.values(), pyastar_pass(Planner(occupancy), queries)], 4)
+    for way, took in zip(ways, np.divide(ours, len(frames))):
+        targets.at_most(f"a cloud, {way} ({1e3 * took:.1f} ms) over pyastar2d", took * len(queries) / theirs, 0.25)
 
 
 def memory(targets):
@@ -107,7 +133,7 @@ def memory(targets):
 
 def main():
     targets = Targets()
-    for part in speed, heights, memory:
+    for part in speed, heights, clouds, memory:
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part(targets)
     return targets.status

@@ -35,6 +35,7 @@ from planner.maps.site_parts import Station
 from planner.planners.protocol import Blocked, RoutePlanner, planner_for
 from planner.plans.plan import Plan
 from planner.queries import fields
+from planner.queries.goal_heading import planned
 from planner.queries.matrix import cost_matrix, duration_matrix
 from planner.queries.pipeline import Pipeline
 from planner.queries.verdict import tightest_spot, verdict_on
@@ -44,7 +45,7 @@ from planner.scene import preparation
 from planner.scene.scene import Scene
 from planner.scene.snapshots import Snapshots
 from planner.search.grid.search import GridSearch
-from planner.sensing.observations import VOXEL_METRES, Erasure, Floor, Rays
+from planner.sensing.observations import VOXEL_METRES, Erasure, Expiry, Floor, Rays
 
 
 class Planner:
@@ -131,7 +132,8 @@ class Planner:
 
         Args:
             start, goal: Each `(x, y)` or `(x, y, yaw)` in the map's frame, or a station or its name. Without a yaw,
-                any heading will do.
+                any heading will do. `search.goal_heading_mode` can loosen a goal's, unless that is a station or has an
+                approach.
             via: Poses to pass through, in order.
             cancel: A `threading.Event`. Setting it stops the search.
             goal_tolerance: Metres, in place of `search.goal_tolerance`.
@@ -161,7 +163,8 @@ class Planner:
         tolerance_m = (
             settings.goal_tolerance if goal_tolerance is None else values.number("goal_tolerance", goal_tolerance, 0)
         )
-        itinerary = Itinerary(stops, tolerance_m, self._velocity(velocity, stops[0]))
+        mode = "fixed" if isinstance(goal, str | Station) or stops[-1].approach_m else settings.goal_heading_mode
+        itinerary = Itinerary(stops, tolerance_m, self._velocity(velocity, stops[0]), mode)
         return raised(self._answer(itinerary, Deadline(settings.timeout, cancel), previous, reuse))
 
     def visit(
@@ -307,11 +310,12 @@ class Planner:
         layer: str = "",
         voxel_height: float = VOXEL_METRES,
         frees_unknown: bool = True,
+        denoise: tuple[int, int] | None = None,
     ) -> None:
         """Takes a sensor's reading. Rays to the points erase earlier marks, and then each point becomes an obstacle.
 
         Rays spare the marks on which any of them ends, and erase no wall of the map or keepout zone. With heights, a
-        ray erases only the marks that it passes through.
+        ray erases only the marks that it passes through, and of one sensor's points the highest in each voxel counts.
 
         Args:
             sensor: Its `(x, y)` or `(x, y, z)` in the map's frame, or one for each point.
@@ -322,6 +326,8 @@ class Planner:
             layer: A name. Rays erase only their own layer's marks.
             voxel_height: The metres of height that a mark takes up. Raise it for a sensor whose rays are far apart.
             frees_unknown: Whether the unknown cells that rays pass through become free.
+            denoise: A number of cells, and 4 or 8 for their connectivity. From now on, a smaller group of the layer's
+                marked cells is no obstacle.
 
         Raises:
             InputError: An argument is malformed.
@@ -331,7 +337,8 @@ class Planner:
         >>> int(office.costmap.costs[40, 60])
         254
         """
-        rays, name = Rays.checked(sensor, points, marks, time, voxel_height, frees_unknown), values.text("layer", layer)
+        rays = Rays.checked(sensor, points, marks, time, voxel_height, frees_unknown, denoise)
+        name = values.text("layer", layer)
         self._snapshots.change(lambda scene: scene.observe(rays, name))
 
     def observe_floor(self, polygon: ArrayLike, *, layer: str = "") -> None:
@@ -368,6 +375,22 @@ class Planner:
         """
         erasure, name = Erasure.checked(within, outside), None if layer is None else values.text("layer", layer)
         self._snapshots.change(lambda scene: scene.change_marks(erasure, name))
+
+    def expire_observations(self, before: float, *, layer: str | None = None) -> None:
+        """Forgets the marks that have not been seen since a time. The floor stays.
+
+        Args:
+            before: In the seconds of `observe`.
+            layer: Only this layer's are forgotten.
+
+        Raises:
+            InputError: The time is not a number.
+
+        >>> office.expire_observations(12.5, layer="camera")
+        """
+        expiry = Expiry(before_seconds=values.number("before", before))
+        name = None if layer is None else values.text("layer", layer)
+        self._snapshots.change(lambda scene: scene.change_marks(expiry, name))
 
     def is_valid(self, plan: Plan, start: Place | None = None) -> Validity:
         """Sweeps a plan's own robot along it on the present map, and holds it to the site's rules.
@@ -570,7 +593,7 @@ class Planner:
 
         def find(planner: RoutePlanner) -> Plan:
             known = None if previous is None else self._comparisons.get(previous)
-            plan, self._comparisons[plan] = Pipeline(planner, itinerary).plan(previous, known)
+            plan, self._comparisons[plan] = planned(planner, itinerary, previous, known)
             return plan
 
         try:

@@ -22,6 +22,7 @@ from planner.config.ros_params.stack import Stack
 
 HEURISTICS = ("octile", "manhattan", "euclidean", "chebyshev", "zero")
 STRATEGIES = ("astar", "greedy", "bidirectional", "hierarchical")
+GOAL_HEADING_MODES = ("fixed", "either_way", "free")
 _LEAST_MOTION = 1e-3  # six decimals in a plan file still hold it
 
 
@@ -131,6 +132,7 @@ class SearchConfig(Record, frozen=True):
     steering_penalty: Factor = 0.05
     switch_margin: Factor = 0.1
     tracking_tolerance: Metres = 0.15
+    goal_heading_mode: Annotated[str, one_of(*GOAL_HEADING_MODES)] = "fixed"
 
 
 class SmoothingConfig(Record, frozen=True):

@@ -33,6 +33,7 @@ class Itinerary(NamedTuple):
     """How far each but the start may move."""
     velocity: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """The robot's at the start: m/s forwards and leftwards, and rad/s."""
+    goal_heading_mode: str = "fixed"
 
     def poses_on(self, scene: Scene, start_slack_m: float = 0.0) -> list[CellPose]:
         """Raises Blocked for one that is off the map, or for a start that is more than `start_slack_m` off.

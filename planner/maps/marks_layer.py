@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from planner.base.arrays import Area, Bytes, Int8s, Ints, Longs, Records, Window
+from planner.base.arrays import Area, Bytes, Int8s, Ints, Longs, Records, Window, area_of, grown
+from planner.maps.denoising import Denoising
 from planner.maps.occupancy import OCCUPIED, OccupancyMap
 
 MARKED, FLOOR = 1, 2
@@ -62,6 +63,7 @@ class Marks:
     """The time that came with the latest reading. Without one, ages go by the monotonic clock."""
     oldest_seconds: float = math.inf
     """No mark is from before this."""
+    denoising: Denoising = field(default_factory=Denoising)
 
     @property
     def now_seconds(self) -> float:
@@ -71,7 +73,12 @@ class Marks:
     def changed(self) -> Window | None:
         """Where cells have changed since `forget_changes`."""
         bottom, top, left, right = self.table.state[CHANGED:].tolist()
-        return (bottom, top, left, right) if top else None
+        return grown((bottom, top, left, right), self.denoising.reach_cells, self.table.flags.shape) if top else None
+
+    def denoise(self, denoising: Denoising) -> None:
+        if denoising != self.denoising:
+            rows, columns = self.table.flags.shape
+            self.table.state[CHANGED:], self.denoising = (0, rows, 0, columns), denoising
 
     def forget_changes(self) -> None:
         self.table.state[CHANGED:] = _UNCHANGED
@@ -81,16 +88,24 @@ class Marks:
         return marks
 
     def paint(self, occupancy: Int8s, area: Area) -> None:
-        flags = self.table.flags[area]
+        flags = self._without_specks(area) if self.denoising.reach_cells else self.table.flags[area]
         is_unseen, is_marked = (flags == 0).view(np.int8), (flags & MARKED).view(np.int8)
         np.maximum(occupancy, is_marked * OCCUPIED - is_unseen, out=occupancy)  # unknown is -1, and free 0
+
+    def _without_specks(self, area: Area) -> Bytes:
+        shape = self.table.flags.shape
+        (bottom, top, _), (left, right, _) = map(slice.indices, area, shape)
+        around = grown((bottom, top, left, right), self.denoising.reach_cells, shape)
+        flags = self.table.flags[area_of(around)].copy()
+        flags[self.denoising.specks(flags & MARKED != 0)] &= 255 - MARKED
+        return flags[bottom - around[0] : top - around[0], left - around[2] : right - around[2]]
 
     def __copy__(self) -> Marks:
         return replace(self, table=MarkTable._make(array.copy() for array in self.table))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The clock stops, since another machine's monotonic clock would give wrong ages.
-        return Marks, (self.name, self.table, self.now_seconds, self.oldest_seconds)
+        return Marks, (self.name, self.table, self.now_seconds, self.oldest_seconds, self.denoising)
 
 
 def marks_on(occupancy: OccupancyMap) -> list[Marks]:

@@ -141,6 +141,16 @@ class OccupancyMap:
             layer.paint(occupancy, area)
         return occupancy
 
+    def area_for(self, data: Int8s, row: int, column: int) -> Area:
+        """Where a rectangle lies from that lower-left cell. Raises an InputError if that is not on the map."""
+        rows, columns = self.data.shape
+        if not (0 <= row <= rows - data.shape[0] and 0 <= column <= columns - data.shape[1]):
+            raise InputError(
+                f"{data.shape[0]} rows by {data.shape[1]} columns from row {row}, column {column} "
+                f"do not fit in a map of {rows} by {columns}"
+            )
+        return slice(row, row + data.shape[0]), slice(column, column + data.shape[1])
+
     def write(self, area: Area, occupancy: Int8s) -> None:
         """Replaces an area of the map's own occupancy. The layers stay over it."""
         self.base[area] = occupancy

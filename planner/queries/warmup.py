@@ -19,6 +19,7 @@ from planner.explanations.explain import diagnose
 from planner.itinerary.stops import Itinerary, Stop
 from planner.keepout import with_keepout
 from planner.maps.occupancy import OccupancyMap
+from planner.maps.overlay import overlay
 from planner.maps.site import Site
 from planner.motion.steps import driven, merged
 from planner.planners.protocol import Blocked, planner_for
@@ -31,7 +32,6 @@ from planner.search.grid.preparation import build_landmarks
 from planner.search.grid.search import GridSearch
 from planner.search.hierarchy.search import hierarchical_path
 from planner.sensing.observations import Erasure, Floor, Rays
-from planner.sensing.thinning import thinned
 
 # In cells of the scene, with any heading.
 _START, _NEAR, _GOAL, _CUT_OFF = (15, 15), (20, 15), (56, 15), (80, 15)
@@ -118,7 +118,8 @@ def _tabulate_costs(scene: Scene) -> None:
 def _sense(scene: Scene) -> None:
     seen = scene.map.resolution * np.array([[5, 5], [9, 5], [9, 9]])
     scene.observe(Rays.checked((0, 0), seen, None), "")
-    thinned(scene.map, np.zeros((3, 1)), np.ones(1, np.bool_))
+    scene.observe(Rays.checked((0, 0, 1), np.ones((1, 3)), None, denoising=(2, 8)), "")
+    overlay(scene.map.with_layers([]), OccupancyMap([[0]], 1.0))
     scene.observe(Floor.checked(seen), "")
     scene.change_marks(Erasure.checked(seen, None))
     scene.catching_up()(scene)

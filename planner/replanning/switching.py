@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from planner.search.hierarchy.search import hierarchical_path
 
 _LEAST_COST_METRES = 5.0  # the margin is a share of no less, since costs leave out the time that a manoeuvre takes
 _MOST_UNCOMPARED = 10  # replans in a row, since slight changes can add up
+Found = TypeVar("Found")
 
 
 class PlanComparison(NamedTuple):
@@ -63,7 +64,7 @@ def kept_or_unmoved(planner: RoutePlanner, kept: Route, asked: list[CellPose], f
     return kept
 
 
-def if_found(find: Callable[[], Route | None]) -> Route | None:
+def if_found(find: Callable[[], Found | None]) -> Found | None:
     """None if there is no such route. Only the time limit and cancelling are raised."""
     try:
         return find()

@@ -19,15 +19,17 @@ from planner.maps.map_file import load_map
 from planner.maps.occupancy import OccupancyMap
 from planner.maps.site import Site
 from planner.ros.costmap_views import CostmapCopy, cost_at, looks_published, padded_outline
-from planner.ros.filters import Filters, SpeedLimit, speed_limit_at
+from planner.ros.filters import Filters
 from planner.ros.frames import RETRY_SECONDS, FrameError, Frames, Lookup
-from planner.ros.layers import Sensor
+from planner.ros.layers import StaticLayer
 from planner.ros.live_map import LiveMap
 from planner.ros.logs import log, warn_throttled
 from planner.ros.messages import Message, frame_of, map_from_grid, patch_from_update, with_origin
 from planner.ros.replies import Refusal, classified
+from planner.ros.sensor_layers import Sensor
 from planner.ros.sensors import Sensors
 from planner.ros.settings import NodeSettings
+from planner.ros.static_maps import Framed, StaticMaps
 
 _SQUARE = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
 
@@ -42,12 +44,12 @@ class CostmapService:
         self._lookup, self._live = lookup, LiveMap()
         self._take(settings)
         self._own_site = Site.load(settings.site_file) if settings.site_file else None
-        self._speed_limit = SpeedLimit()
+        self._maps = StaticMaps(settings, lookup)
         self.sensors = Sensors(settings, self._live, lookup, clock)
         self.filters = Filters(settings.layers.filters, self._own_site, lookup)
         self.file_map = load_map(settings.map_file) if settings.map_file else None
         if self.file_map is not None:
-            self._adopt(self.file_map, settings.global_frame)
+            self._take_map(settings.layers.statics[0], self.file_map.copy(), settings.global_frame)
         for sensor in settings.layers.sensors:
             if sensor.heights[1] <= sensor.heights[0]:
                 log.warning("'%s.%s' sees next to nothing: raise its 'max_obstacle_height'", sensor.layer, sensor.name)
@@ -59,6 +61,8 @@ class CostmapService:
         if "site" in of_server:
             self._own_site = Site.load(settings.site_file) if settings.site_file else None
         self._take(settings)
+        with self._live.lock:
+            self._maps.configure(settings)
         self.sensors.configure(settings)
         self.filters.configure(settings.layers.filters, self._own_site)
 
@@ -67,33 +71,37 @@ class CostmapService:
         if map_topic.rpartition("/")[2] == "costmap":
             self._take_for_costmap()
 
-    def set_map(self, grid: Message) -> None:
-        """Takes a `nav_msgs/OccupancyGrid`. A bad one is logged, and the map before it stays."""
+    def set_map(self, grid: Message, layer: StaticLayer | None = None) -> None:
+        """Takes a `nav_msgs/OccupancyGrid`, by default the first layer's. After a bad one, the last map stays."""
+        layer = layer or self.settings.layers.statics[0]
         try:
             new = map_from_grid(grid)
             if not self._live.is_inflated and looks_published(new.data):
                 self._take_for_costmap()
-            self._adopt(new, frame_of(grid) or self.settings.global_frame)
+            self._take_map(layer, new, frame_of(grid) or self.settings.global_frame)
         except Exception as error:
-            self._live.why_none = f"the only map so far was refused: {classified(error, 'refused a map')[1]}"
+            self._live.why_none = self._maps.refuse(layer, classified(error, "refused a map")[1])
 
-    def update_map(self, update: Message) -> None:
+    def update_map(self, update: Message, layer: StaticLayer | None = None) -> None:
         """Takes a `map_msgs/OccupancyGridUpdate`, which is how costmaps publish their changes."""
         try:
             if update.width and update.height:
                 patch = patch_from_update(update)
-                self._live.edit(lambda planner: planner.update(*patch))
+                with self._live.lock:
+                    if self._maps.patch(layer or self.settings.layers.statics[0], *patch):
+                        self._live.edit(lambda planner: planner.update(*patch))
         except Exception as error:
             classified(error, "refused a map update")
 
     def observe(self, sensor: Sensor, message: Message) -> None:
-        """Takes a scan or a cloud. One that TF has not yet reached is applied with the next, or before a plan."""
+        """Takes a scan, a cloud or a range. One that TF has not reached is applied with the next, or for a plan."""
         self.sensors.enqueue(sensor, message)
         self.apply_readings()
 
     def apply_readings(self) -> None:
         """After `sensors.enqueue`, for a caller that cannot wait."""
         try:
+            self._follow_maps()
             self.sensors.apply_queued()
         except Exception as error:
             classified(error, "dropped a reading")
@@ -149,19 +157,12 @@ class CostmapService:
             return padded_outline(self.settings.config.robot, pose), self._live.frame
         return None
 
-    @property
-    def has_speed_limits(self) -> bool:
-        """Whether there can be one, or one that is in force has yet to be lifted."""
-        site = self._own_site or Site()
-        kinds = [each.kind for each in self.settings.layers.filters] + [mask.kind for mask in site.masks]
-        return bool("speed" in kinds or any(zone.max_speed for zone in site.zones) or self._speed_limit.value)
-
-    def speed_limit(self) -> SpeedLimit:
-        """Where the robot is. While that is not known, the last one stays."""
+    def binary_states(self) -> dict[str, bool]:
+        """Those of the binary filters, by topic. It is empty while the robot's place is not known."""
         with suppress(Refusal, FrameError):
             x, y, _ = self._frames(0.0).robot(self.settings.robot_base_frame)
-            self._speed_limit = speed_limit_at(self._planner().costmap, complex(x, y), self._speed_limit)
-        return self._speed_limit
+            return self.filters.binary_states(complex(x, y), self._live.frame)
+        return {}
 
     def _take(self, settings: NodeSettings) -> None:
         self._live.configs = [choice.config for choice in settings.planners.values()]
@@ -171,7 +172,7 @@ class CostmapService:
         give_up_at = time.monotonic() + seconds
         while True:
             self.sensors.apply_queued()
-            if not (problem := self.sensors.stale_sensor() or self.filters.missing_mask()):
+            if not (problem := self._why_stale()):
                 return
             if cancel and cancel.is_set():
                 raise PlanningError("cancelled")
@@ -179,32 +180,55 @@ class CostmapService:
                 raise Refusal("stale", problem)
             time.sleep(RETRY_SECONDS)
 
+    def _why_stale(self) -> str:
+        return self.sensors.stale_sensor() or self.filters.missing_mask()
+
     def _frames(self, timeout_seconds: float) -> Frames:
+        self._follow_maps()
         return Frames(self._lookup, self._live.frame, timeout_seconds)
 
     def _planner(self, config: Config | None = None) -> Planner:
         with self._live.lock:
+            self._follow_maps()
             self._live.site = self.filters.site(self._live.frame)
             self.sensors.follow_robot_and_clock()
             return self._live.planner(config)
 
     def _take_for_costmap(self) -> None:
-        if self.settings.detects_costmaps and not self._live.is_inflated:
+        """Not among other maps, whose walls would be left without inflation."""
+        if self.settings.detects_costmaps and len(self.settings.layers.statics) == 1 and not self._live.is_inflated:
             self._live.is_inflated = True
             log.info("the map is a published costmap, so it is not inflated again")
 
-    def _adopt(self, new: OccupancyMap, frame: str) -> None:
+    def _take_map(self, layer: StaticLayer, new: OccupancyMap, frame: str) -> None:
         if self.settings.is_from_stack and new.origin[2]:
             warn_throttled(
                 "yaw", f"the map's origin has a yaw of {new.origin[2]:g}, which the stack's localiser ignores"
             )
             new = with_origin(new, (*new.origin[:2], 0.0))
         with self._live.lock:
-            if self._live.has_same_grid(new, frame):
-                self._live.edit(lambda planner: planner.replace_map(new))
+            self._maps.take(layer, Framed(new, frame))
+            self._follow_maps()
+
+    def _follow_maps(self) -> None:
+        """Gives the planners what the static layers now show, and moves a rolling window after the robot."""
+        try:
+            if self._maps.is_due():
+                with self._live.lock:
+                    if self._maps.is_due():  # another thread may have been first
+                        self._maps.hand_over(self._adopt)
+        except (Refusal, FrameError) as error:
+            self._live.why_none = error
+
+    def _adopt(self, new: OccupancyMap, frame: str) -> None:
+        live, extent = self._live, self.settings.layers.extent
+        if live and live.frame == frame and (extent or live.layout.has_same_grid(new)):
+            has_moved = not live.layout.has_same_grid(new)
+            live.move_to(new)
+            if not has_moved:
                 return
-            # It may be of another floor, so old marks go, as in the stack's own costmap.
-            if self._live and self._live.frame != frame:
+        else:  # it may be of another floor, so old marks go, as in the stack's own costmap
+            if live and live.frame != frame:
                 self.sensors.forget_readings()
-            self._live.replace_map(new, frame)
-            self.sensors.mark_again()
+            live.replace_map(new, frame)
+        self.sensors.mark_again()

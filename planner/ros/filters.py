@@ -1,22 +1,17 @@
-"""Nav2's keepout and speed filters, as masks of a node's site, and the speed limit where the robot is."""
+"""Nav2's filters: keepout and speed masks as part of a node's site, and the states of binary ones."""
 
 from __future__ import annotations
 
-import cmath
 import dataclasses
-import math
 import threading
 from pathlib import Path
 from typing import NamedTuple
 
 from planner.base import values
 from planner.base.errors import InputError
-from planner.costmap.costs import Costmap
-from planner.costmap.zones import top_speed
 from planner.maps.frame import cell_of
 from planner.maps.occupancy import UNKNOWN, OccupancyMap
 from planner.maps.site import Site
-from planner.maps.site_layer import Rule, site_layer
 from planner.maps.site_parts import Mask
 from planner.ros.frames import Frames, Lookup
 from planner.ros.layers import Filter
@@ -24,13 +19,6 @@ from planner.ros.logs import log, warn_throttled
 from planner.ros.messages import Message, frame_of, map_from_grid, shortest_decimal, with_origin
 
 _PERCENT, _ABSOLUTE = 1, 2  # types in nav2_msgs/CostmapFilterInfo
-
-
-class SpeedLimit(NamedTuple):
-    """As in `nav2_msgs/SpeedLimit`, where 0 is no limit."""
-
-    value: float = 0.0
-    is_percentage: bool = False
 
 
 class _FilterState(NamedTuple):
@@ -49,6 +37,7 @@ class Filters:
         self._states: dict[str, _FilterState] = {}
         self._filters, self._own_site = filters, own_site
         self._sites: dict[str, Site | None] = {}
+        self._binary_states: dict[str, bool] = {}
 
     def configure(self, filters: tuple[Filter, ...], own_site: Site | None) -> None:
         with self._lock:
@@ -61,9 +50,9 @@ class Filters:
         try:
             if not topic:
                 raise InputError("it names no mask")
-            if source.kind == "speed":
-                if info.type not in (_PERCENT, _ABSOLUTE):
-                    raise InputError(f"a speed filter's type must be 1 or 2, not {info.type}")
+            if source.kind == "speed" and info.type not in (_PERCENT, _ABSOLUTE):
+                raise InputError(f"a speed filter's type must be 1 or 2, not {info.type}")
+            if source.kind != "keepout":
                 base, multiplier = (
                     shortest_decimal(values.number(key, getattr(info, key))) for key in ("base", "multiplier")
                 )
@@ -100,9 +89,10 @@ class Filters:
         with self._lock:
             if map_frame not in self._sites:
                 masks = [
-                    Mask(each.kind, Path(each.name), self._in_frame(state.grid, state.frame, map_frame), *state.scale)
+                    Mask(each.kind, Path(each.name), self._placed(state, map_frame), *state.scale)
                     for each in self._filters
-                    if each.is_enabled and (state := self._states.get(each.name)) and state.grid and state.scale
+                    if each.is_enabled and each.kind != "binary"
+                    if (state := self._states.get(each.name)) and state.grid and state.scale
                 ]
                 own = self._own_site or Site()
                 self._sites[map_frame] = (
@@ -110,32 +100,28 @@ class Filters:
                 )
             return self._sites[map_frame]
 
+    def binary_states(self, place: complex, map_frame: str) -> dict[str, bool]:
+        """By each filter's topic, for a robot at that place. Where a mask is unknown, the state stays."""
+        for each in (each for each in self._filters if each.kind == "binary"):
+            state, is_flipped = self._states.get(each.name), False
+            if each.is_enabled and state and state.grid and state.scale:
+                value, (base, multiplier, _) = value_at(self._placed(state, map_frame), place), state.scale
+                if value == UNKNOWN:
+                    continue
+                is_flipped = value is not None and base + multiplier * value > each.flip_threshold
+            self._binary_states[each.output_topic] = each.default_state != is_flipped
+        return dict(self._binary_states)
+
     def _set(self, source: Filter, state: _FilterState) -> None:
         with self._lock:
             self._states[source.name], self._sites = state, {}
 
-    def _in_frame(self, mask: OccupancyMap, frame: str, map_frame: str) -> OccupancyMap:
-        if frame in ("", map_frame):
-            return mask
-        x, y, yaw = Frames(self._lookup, map_frame, 0.0).origin("a filter's mask", frame).tolist()
-        corner = complex(x, y) + mask.corner * cmath.rect(1, yaw)
-        return with_origin(mask, (corner.real, corner.imag, yaw))
+    def _placed(self, state: _FilterState, map_frame: str) -> OccupancyMap:
+        assert state.grid
+        return Frames(self._lookup, map_frame, 0.0).placed("a filter's mask", state.grid, state.frame)
 
 
-def speed_limit_at(costmap: Costmap, place: complex, last: SpeedLimit) -> SpeedLimit:
-    """The lowest of the site's limits. Off the speed masks, and where they are unknown, the `last` stays."""
-    grid, rule = costmap.map, Rule()
-    if not (layer := site_layer(grid)):
-        return SpeedLimit()
-    if grid.contains(point := grid.to_cells(place)):
-        rule = layer.rules[layer.rule_indices[cell_of(grid.data.shape, point)]]
-    if rule.speed_share * top_speed(costmap.config) < rule.max_speed:
-        return SpeedLimit(round(100 * rule.speed_share, 6), is_percentage=True)
-    if rule.max_speed < math.inf:
-        return SpeedLimit(rule.max_speed)
-    masks = [mask.grid for mask in layer.site.masks if mask.kind == "speed"]
-    return last if masks and not any(_knows(mask, mask.to_cells(place)) for mask in masks) else SpeedLimit()
-
-
-def _knows(mask: OccupancyMap, point: complex) -> bool:
-    return mask.contains(point) and mask.data[cell_of(mask.data.shape, point)] != UNKNOWN
+def value_at(mask: OccupancyMap, place: complex) -> int | None:
+    """None off the mask."""
+    point = mask.to_cells(place)
+    return int(mask.data[cell_of(mask.data.shape, point)]) if mask.contains(point) else None

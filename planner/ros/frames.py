@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import time
 from collections.abc import Callable, Sequence
 
@@ -9,7 +10,16 @@ import numpy as np
 
 from planner.base.arrays import Floats
 from planner.base.errors import shown
-from planner.ros.messages import Message, frame_of, planar_poses, planar_transform, seconds_of, spatial_transform
+from planner.maps.occupancy import OccupancyMap
+from planner.ros.messages import (
+    Message,
+    frame_of,
+    planar_poses,
+    planar_transform,
+    seconds_of,
+    spatial_transform,
+    with_origin,
+)
 
 Lookup = Callable[[str, str, Message | None], Message]
 """(target frame, source frame, stamp or None for the latest) -> `geometry_msgs/Transform`, or raises FrameError.
@@ -53,11 +63,19 @@ class Frames:
     def robot(self, robot_frame: str) -> Floats:
         return self.origin("the robot's pose", robot_frame)
 
-    def in_space(self, what: str, frame: str, stamp: Message) -> tuple[Floats, Floats]:
-        """The rotation matrix and the shift that bring a frame's points into the map's."""
+    def in_space(self, what: str, frame: str, stamp: Message) -> Floats:
+        """The rotation and the shift that bring a frame's points into the map's, as a matrix of 3 by 4."""
         if frame == self._map_frame:
-            return np.eye(3), np.zeros(3)
-        return spatial_transform(what, self._transform(what, frame, stamp))
+            return np.eye(3, 4)
+        return np.column_stack(spatial_transform(what, self._transform(what, frame, stamp)))
+
+    def placed(self, what: str, grid: OccupancyMap, frame: str) -> OccupancyMap:
+        """A grid of another frame, where it lies now."""
+        if frame in ("", self._map_frame):
+            return grid
+        x, y, yaw = self.origin(what, frame).tolist()
+        corner = complex(x, y) + grid.corner * cmath.rect(1, yaw)
+        return with_origin(grid, (corner.real, corner.imag, grid.origin[2] + yaw))
 
     def pose(self, what: str, stamped: Message) -> Floats:
         """A `geometry_msgs/PoseStamped`, as it lay at its stamp."""

@@ -2,162 +2,194 @@
 
 from __future__ import annotations
 
-import re
+import math
 from collections.abc import Collection
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from planner.base import values
-from planner.base.errors import InputError, shown
+from planner.base.errors import InputError
+from planner.config.ros_params.known_keys import HONOURED, other_keys
 from planner.config.ros_params.nav2 import filters_of
-from planner.config.ros_params.parameters import ListedPlugin, Parameters, name
+from planner.config.ros_params.parameters import ListedPlugin, Parameters
 from planner.config.ros_params.stack import Stack
-from planner.sensing.observations import voxel_height
+from planner.maps.denoising import Denoising
+from planner.maps.occupancy import check_size
+from planner.ros.sensor_layers import SENSOR_LAYERS, CostmapKeys, Sensor, topic_name
 
-Span = tuple[float, float]
-"""The least and the most, in metres."""
+_FILTERS = "keepout", "speed", "binary"
+_MARGIN_SHARE = 0.1
+_coordinate = partial(values.number, least=-values.MOST_METRES, most=values.MOST_METRES)
+_length = partial(values.number, least=0, most=values.MOST_METRES, above=True)
 
-_non_negative = partial(values.number, least=0)
-_KEEPS_UNKNOWN = 2  # as a `combination_method`
+
+class StaticLayer(NamedTuple):
+    name: str = ""
+    topic: str = "map"
+    is_latched: bool = True
+    is_enabled: bool = True
+    denoising: Denoising = Denoising()
 
 
-class Sensor(NamedTuple):
-    """One of a layer's `observation_sources`."""
+class Extent(NamedTuple):
+    """The cells of a costmap that does not take them from a map."""
 
-    layer: str
-    name: str
-    topic: str
-    data_type: str
-    frame: str
-    """Where its rays start; by default at the message's frame."""
-    marks: bool
-    clears: bool
-    heights: Span
-    """Other points do not mark, and in a flat layer do not clear."""
-    marking_heights: Span
-    marking_range: Span
-    clearing_range: Span
-    inf_is_valid: bool
-    persistence_seconds: float
-    timeout_seconds: float
-    """After this long without a reading, there are no plans. 0 is never."""
-    clears_footprint: bool
-    voxel_m: float | None
-    """The height of its layer's voxels; None if that is flat."""
-    frees_unknown: bool
+    rows: int
+    columns: int
+    resolution: float
+    corner: complex
+    margin_cells: int = 0
+    """A rolling window has so many more on each side, so that it need move only when the robot has crossed them."""
+
+
+class Lookahead(NamedTuple):
+    """How far along its plan a robot heeds speed limits."""
+
+    deceleration: float
+    least_m: float
+    most_m: float
+
+    def metres(self, speed: float) -> float:
+        braking_m = speed**2 / (2 * self.deceleration) if self.deceleration > 0 else math.inf
+        return max(min(braking_m, self.most_m), self.least_m)
 
 
 class Filter(NamedTuple):
     name: str
     kind: str
-    """`keepout` or `speed`."""
+    """`keepout`, `speed` or `binary`."""
     info_topic: str
     is_enabled: bool
-    speed_limit_topic: str
+    output_topic: str
+    lookahead: Lookahead | None = None
+    default_state: bool = False
+    flip_threshold: float = 50.0
 
 
 class Layers(NamedTuple):
+    statics: tuple[StaticLayer, ...] = (StaticLayer(),)
+    """Those that are enabled come first."""
+    extent: Extent | None = None
+    """None for that of the first static layer's map."""
     sensors: tuple[Sensor, ...] = ()
     filters: tuple[Filter, ...] = ()
     names: tuple[str, ...] = ()
     """Of all the layers and filters."""
-    static_name: str = ""
-    map_topic: str = "map"
-    map_is_latched: bool = True
+    tracks_unknown: bool = True
+
+    @property
+    def lookahead(self) -> Lookahead | None:
+        return next((each.lookahead for each in self.filters if each.lookahead and each.is_enabled), None)
 
 
-def layers_of(stack: Stack, skipped: Collection[str], *, is_ros1: bool) -> Layers:
+def layers_of(stack: Stack, skipped: Collection[str], *, is_ros1: bool, has_map_file: bool) -> Layers:
     """Raises an InputError that names each enabled layer that is neither understood nor `skipped`."""
-    costmap = stack.parameters["global_costmap"]
-    listed = [*stack.reading().layers, *(filters_of(costmap) if stack.is_nav2 else ())]
-    static, sensors, filters, unknown = None, [], [], []
-    for layer in (layer for layer in listed if layer.name not in skipped):
-        kind = re.split("[:/]", layer.kind)[-1].replace("_", "").removesuffix("layer").removesuffix("filter")
-        if kind in ("keepout", "speed") and not is_ros1:
-            filters.append(_filter(layer, kind))
-        elif not layer.is_enabled or kind == "inflation":
+    costmap, listed = CostmapKeys(stack.parameters["global_costmap"], stack.is_nav2, is_ros1), _listed(stack, skipped)
+    statics: list[StaticLayer] = []
+    sensors: list[Sensor] = []
+    filters, unknown = [], []
+    for layer in listed:
+        if layer.family == "static":
+            statics.append(_static(layer, costmap.keys))
+        elif layer.family in _FILTERS and not is_ros1:
+            filters += [] if layer.is_switched_off else [_filter(layer)]
+        elif not layer.is_enabled or layer.family in ("inflation", "plugincontainer"):
             continue
-        elif kind == "static" and static is None:
-            static = layer
-        elif kind in ("obstacle", "voxel"):
-            sensors += _sensors(layer, costmap, kind == "voxel", is_nav2=stack.is_nav2, is_ros1=is_ros1)
+        elif layer.family in SENSOR_LAYERS:
+            sensors += SENSOR_LAYERS[layer.family](layer, costmap)
+        elif layer.family == "denoise":
+            denoising, scope = _denoising(layer), layer.name[: layer.name.rfind(".") + 1]  # its container
+            statics = [each._replace(denoising=denoising) if each.name.startswith(scope) else each for each in statics]
+            sensors = [each._replace(denoising=denoising) if each.layer.startswith(scope) else each for each in sensors]
         else:
             unknown.append(layer)
-    if unknown:
-        names = [layer.name for layer in unknown]
-        described = ", ".join(f"'{layer.name}' ({layer.parameters['plugin'].raw or layer.kind})" for layer in unknown)
-        raise InputError(f"this node cannot apply {described}; to plan without, set 'skip_layers' to {names}")
-    keys = static.parameters if static else Parameters()
+    _refuse(unknown)
+    rolls = costmap.keys["rolling_window"].read(values.flag, False)
+    if not statics and (has_map_file or not (rolls or costmap.keys["width"])):
+        statics.append(_static(ListedPlugin("", "static", Parameters()), costmap.keys))
     return Layers(
+        tuple(sorted(statics, key=lambda each: not each.is_enabled)),
+        _extent(costmap, rolls) if rolls or not statics else None,
         tuple(sensors),
         tuple(filters),
         tuple(layer.name for layer in listed),
-        static.name if static else "",
-        keys["map_topic"].read(_topic) or costmap["map_topic"].read(_topic) or "map",
-        keys["map_subscribe_transient_local"].read(values.flag, True),
+        costmap.keys["track_unknown_space"].read(values.flag, False),
     )
 
 
-def _topic(key: str, value: Any) -> str:
-    """A relative name is in the robot's namespace, which is also what Nav2's placeholder stands for."""
-    return name(key, re.sub("^/?<robot_namespace>/", "", value) if isinstance(value, str) else value)
-
-
-def _filter(layer: ListedPlugin, kind: str) -> Filter:
-    keys = layer.parameters
-    topic = keys["filter_info_topic"].read(_topic, "")
-    if layer.is_enabled and not topic:
-        raise InputError(f"the filter '{layer.name}' has no 'filter_info_topic'")
-    return Filter(layer.name, kind, topic, layer.is_enabled, keys["speed_limit_topic"].read(_topic, "speed_limit"))
-
-
-def _sensors(layer: ListedPlugin, costmap: Parameters, is_voxel: bool, *, is_nav2: bool, is_ros1: bool) -> list[Sensor]:
-    def of_layer(key: str) -> Parameters:  # move_base's older files have a layer's keys in the costmap
-        return layer.parameters[key] or (Parameters(key) if is_nav2 else costmap[key])
-
-    lowest = of_layer("min_obstacle_height").read(values.number, 0.0) if is_nav2 else -values.MOST_METRES
-    highest = of_layer("max_obstacle_height").read(values.number, 2.0)
-    voxel_m = of_layer("z_resolution").read(voxel_height, 0.2) if is_voxel else None
-    if voxel_m:
-        depth = of_layer("z_voxels").read(_non_negative, 10) * voxel_m
-        highest = min(highest, of_layer("origin_z").read(values.number, 0.0) + depth)
-    kinds = ("LaserScan", "PointCloud2", *(("PointCloud",) if is_ros1 else ()))
+def unread_keys(stack: Stack, layers: Layers, skipped: Collection[str]) -> list[str]:
+    """The keys of a Nav2 stack's layers, and of their sources, that are neither honoured nor harmless."""
     found = []
-    for source in of_layer("observation_sources").read(_words, []):
-        keys = of_layer(source)
-
-        def metres(key: str, old_key: str, default: float, keys: Parameters = keys) -> float:
-            return float((keys[key] if is_nav2 else keys[old_key] or of_layer(old_key)).read(_non_negative, default))
-
-        data_type = keys["data_type"].read(name, "LaserScan" if is_nav2 else "PointCloud")
-        if data_type not in kinds:
-            raise InputError(f"'{layer.name}.{source}.data_type' must be {' or '.join(kinds)}, not {shown(data_type)}")
-        heights = (
-            keys["min_obstacle_height"].read(values.number, 0.0),
-            keys["max_obstacle_height"].read(values.number, 0.0 if is_nav2 else 2.0),
-        )
-        sensor = Sensor(
-            layer.name,
-            source,
-            keys["topic"].read(_topic, source),
-            data_type,
-            keys["sensor_frame"].read(name, "").lstrip("/"),
-            keys["marking"].read(values.flag, True),
-            keys["clearing"].read(values.flag, False),
-            heights,
-            (lowest, highest),
-            (keys["obstacle_min_range"].read(_non_negative, 0.0), metres("obstacle_max_range", "obstacle_range", 2.5)),
-            (keys["raytrace_min_range"].read(_non_negative, 0.0), metres("raytrace_max_range", "raytrace_range", 3.0)),
-            keys["inf_is_valid"].read(values.flag, False),
-            keys["observation_persistence"].read(_non_negative, 0.0),
-            keys["expected_update_rate"].read(_non_negative, 0.0),
-            of_layer("footprint_clearing_enabled").read(values.flag, True),
-            voxel_m,
-            of_layer("combination_method").read(values.number, 1) != _KEEPS_UNKNOWN,
-        )
-        found.append(sensor)
+    for layer in _listed(stack, skipped):
+        if layer.is_enabled and layer.family in HONOURED:
+            found += [f"{layer.name}.{key}" for key in other_keys(layer.family, layer.parameters)]
+            part = f"{layer.family} source" if f"{layer.family} source" in HONOURED else "source"
+            for source in (each.name for each in layers.sensors if each.layer == layer.name):
+                found += [f"{layer.name}.{source}.{key}" for key in other_keys(part, layer.parameters[source])]
     return found
 
 
-def _words(key: str, value: Any) -> list[str]:
-    return list(dict.fromkeys(name(key, " ".join(value.split()) if isinstance(value, str) else value or "").split()))
+def _listed(stack: Stack, skipped: Collection[str]) -> list[ListedPlugin]:
+    listed = [*stack.reading().layers, *(filters_of(stack.parameters["global_costmap"]) if stack.is_nav2 else ())]
+    inside = tuple(f"{name}." for name in skipped)
+    return [each._replace(is_switched_off=True) if f"{each.name}.".startswith(inside) else each for each in listed]
+
+
+def _refuse(unknown: list[ListedPlugin]) -> None:
+    if unknown:
+        described = ", ".join(f"'{layer.name}' ({layer.parameters['plugin'].raw or layer.kind})" for layer in unknown)
+        raise InputError(
+            f"this node cannot apply {described}. To keep that, run the stack's costmap as a program of its own, and "
+            "plan on the costmap that it publishes (docs/ros.md); "
+            f"to plan without, set 'skip_layers' to {[layer.name for layer in unknown]}"
+        )
+
+
+def _static(layer: ListedPlugin, costmap: Parameters) -> StaticLayer:
+    keys = layer.parameters
+    topic = keys["map_topic"].read(topic_name) or costmap["map_topic"].read(topic_name) or "map"
+    return StaticLayer(
+        layer.name, topic, keys["map_subscribe_transient_local"].read(values.flag, True), layer.is_enabled
+    )
+
+
+def _extent(costmap: CostmapKeys, rolls: bool) -> Extent:
+    keys, (usual_side_m, usual_resolution) = costmap.keys, (5.0, 0.1) if costmap.is_nav2 else (10.0, 0.05)
+    resolution = keys["resolution"].read(partial(_length, least=1e-6), usual_resolution)
+    rows, columns = (round(keys[key].read(_length, usual_side_m) / resolution) for key in ("height", "width"))
+    margin = 1 + math.ceil(_MARGIN_SHARE * min(rows, columns)) if rolls else 0
+    try:
+        check_size(rows + 2 * margin, columns + 2 * margin)
+    except InputError as error:
+        raise InputError(f"by the costmap's 'width', 'height' and 'resolution', {error}") from None
+    corner = complex(*(keys[key].read(_coordinate, 0.0) for key in ("origin_x", "origin_y")))
+    return Extent(rows + 2 * margin, columns + 2 * margin, resolution, corner, margin)
+
+
+def _denoising(layer: ListedPlugin) -> Denoising:
+    least = max(layer.parameters["minimal_group_size"].read(values.number, 2), 1)
+    connectivity = 4 if layer.parameters["group_connectivity_type"].read(values.number) == 4 else 8
+    return Denoising.checked(f"{layer.name}.minimal_group_size", (least, connectivity))
+
+
+def _filter(layer: ListedPlugin) -> Filter:
+    keys = layer.parameters
+    topic = keys["filter_info_topic"].read(topic_name, "")
+    if layer.is_enabled and not topic:
+        raise InputError(f"the filter '{layer.name}' has no 'filter_info_topic'")
+    lookahead = Lookahead(
+        -keys["max_decel"].read(values.number, -0.5),
+        keys["min_lookahead"].read(values.number, 0.3),
+        keys["max_lookahead"].read(values.number, 5.0),
+    )
+    output = "binary_state" if layer.family == "binary" else "speed_limit"
+    return Filter(
+        layer.name,
+        layer.family,
+        topic,
+        layer.is_enabled,
+        keys[f"{output}_topic"].read(topic_name, output),
+        lookahead if keys["enable_path_lookahead"].read(values.flag, False) else None,
+        keys["default_state"].read(values.flag, False),
+        keys["flip_threshold"].read(values.number, 50.0),
+    )

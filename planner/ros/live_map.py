@@ -15,9 +15,8 @@ from planner.ros.logs import log
 from planner.ros.replies import Refusal
 from planner.scene.site_layers import with_site
 
-_WIDEST_SPACING_METRES = (
-    0.05  # MPPI aligns to a path only if 20 poses lie within its horizon, which is 1.4 m as shipped
-)
+# MPPI aligns to a path only if 20 poses lie within its horizon, which is 1.4 m as shipped.
+_WIDEST_SPACING_METRES = 0.05
 
 
 class LiveMap:
@@ -35,7 +34,7 @@ class LiveMap:
         self.site: Site | None = None
         self.is_inflated = False
         """The map is a published costmap, whatever the configurations say."""
-        self.why_none = "no map has arrived yet on the 'map' topic"
+        self.why_none: Exception = Refusal("no_map", "no map has arrived yet")
         self._frame = ""
         self._planners: dict[Config, Planner] = {}
 
@@ -61,10 +60,6 @@ class LiveMap:
                 planner.load_preparation()
             return planner
 
-    def has_same_grid(self, new: OccupancyMap, frame: str) -> bool:
-        """Whether a map has the same cells as the present one, in the same places."""
-        return bool(self) and frame == self._frame and self.layout.has_same_grid(new)
-
     def replace_map(self, new: OccupancyMap, frame: str) -> None:
         """With no marks. Plans in progress finish on the old map, which keeps its own."""
         with self.lock:
@@ -75,6 +70,16 @@ class LiveMap:
             self._planners, self._frame = {each: _prepared(grid, each) for each, grid in maps.items()}, frame
             self.layout = new
 
+    def move_to(self, new: OccupancyMap) -> None:
+        """Another map in the same frame. The marks that lie on it stay where they are."""
+        left, bottom, right, top = new.bounds
+        with self.lock:
+            self.edit(lambda planner: planner.replace_map(new))
+            if not self.layout.has_same_grid(new):
+                outline = (left, bottom), (right, bottom), (right, top), (left, top)
+                self.edit(lambda planner: planner.clear_observations(outside=outline))
+            self.layout = new
+
     def edit(self, change: Callable[[Planner], None]) -> None:
         with self.lock:
             for planner in self._planners.values():
@@ -82,7 +87,7 @@ class LiveMap:
 
     def _require_map(self) -> None:
         if not self:
-            raise Refusal("no_map", self.why_none)
+            raise self.why_none.with_traceback(None)
 
     def _as_needed(self, configs: list[Config], layout: OccupancyMap) -> list[Config]:
         changes: list[tuple[str, float]] = [("costmap.already_inflated", True)] * self.is_inflated

@@ -1,4 +1,4 @@
-"""The robot's latest velocity, for timed plans."""
+"""The robot's latest velocity, for timed plans and for speed limits ahead."""
 
 from __future__ import annotations
 
@@ -30,5 +30,5 @@ class Odometry:
                 return values.velocity(topic, (twist.linear.x, twist.linear.y, twist.angular.z))
             except InputError as error:
                 problem = str(error)
-        warn_throttled("odometry", f"plans are timed as if the robot stood still: {problem}")
+        warn_throttled("odometry", f"the robot is taken to stand still: {problem}")
         return None

@@ -78,7 +78,7 @@ def _of_layer(costmap: Costmap, name: str, layers: Layers) -> Costmap:
     grid = costmap.map
     if name and name not in layers.names:
         raise InputError(f"'layer_name' must be one of {list(layers.names)}, not {shown(name)}")
-    if name and name == layers.static_name:
+    if name and any(static.name == name for static in layers.statics):
         return Costmap(grid.with_layers([]), costmap.config)
     if any(sensor.layer == name for sensor in layers.sensors):
         empty = OccupancyMap(np.zeros_like(grid.data), grid.resolution, grid.origin)

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from planner.base.arrays import Bools, Floats
+from planner.base import values
+from planner.base.arrays import Bools, Floats, Indices
 from planner.base.errors import InputError
 from planner.maps.occupancy import OccupancyMap
 from planner.ros.frames import Frames
-from planner.ros.layers import Sensor, Span
 from planner.ros.messages import Message, frame_of
-from planner.sensing.thinning import thinned
+from planner.ros.sensor_layers import Sensor, Span
+from planner.sensing.thinning import Voxels, thinned
 from planner.sensing.tracing import RANGE_NOISE_METRES
 
 _FIELD_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}  # sensor_msgs/PointField
 _SLACK_METRES = 1e-6  # a laser at a limit's very height stays within it, however it is turned
 _STUB_METRES = 1e-5
+_MOST_BEAMS_ASIDE = 1_000
 _UNMARKED_ECHO_METRES = 0.15
 """A ray stops so far before an echo that is too near or far to mark. Range noise would otherwise erase its marks."""
 
@@ -30,69 +33,104 @@ class Observation(NamedTuple):
     ends: Floats
     marks: Bools
 
-    def picked(self, is_picked: Bools) -> Observation:
-        return Observation(*(column.T.compress(is_picked, axis=-1).T for column in self))
+    def picked(self, indices: Indices) -> Observation:
+        return Observation(self.starts.take(indices, axis=0), self.ends.take(indices, axis=0), self.marks[indices])
 
 
 def joined(observations: Sequence[Observation]) -> Observation:
     return Observation(*map(np.concatenate, zip(*observations)))
 
 
-def reading_of(message: Message, sensor: Sensor, frames: Frames, grid: OccupancyMap) -> tuple[Observation, Observation]:
-    """The rays that clear, and the echoes. Raises a FrameError until TF has the message's stamp.
+class Placement(NamedTuple):
+    """Where a sensor was, in the map's frame."""
+
+    matrix: Floats
+    """Of 3 by 4, for the points of its message."""
+    origin: Floats
+
+
+def placement_of(message: Message, sensor: Sensor, frames: Frames) -> Placement:
+    """Raises a FrameError until TF has the message's stamp."""
+    what, stamp = f"the sensor on '{sensor.topic}'", message.header.stamp
+    matrix = frames.in_space(what, frame_of(message), stamp)
+    return Placement(matrix, (frames.in_space(what, sensor.frame, stamp) if sensor.frame else matrix)[:, 3])
+
+
+def reading_of(
+    message: Message, sensor: Sensor, placement: Placement, grid: OccupancyMap
+) -> tuple[Observation, Observation]:
+    """The rays that clear, and the echoes.
 
     An echo is a ray too short to erase anything. It still shows whether it came from above or below.
     """
-    what, stamp = f"the sensor on '{sensor.topic}'", message.header.stamp
-    rotation, shift = frames.in_space(what, frame_of(message), stamp)
-    origin = frames.in_space(what, sensor.frame, stamp)[1] if sensor.frame else shift
-    if sensor.data_type == "LaserScan":
-        local, has_echo = _scan(message, sensor.inf_is_valid)
-    else:
-        local = _cloud(message) if sensor.data_type == "PointCloud2" else _old_cloud(message)
-        local = local.compress(np.isfinite(local).all(axis=0), axis=1)
-        has_echo = np.ones(local.shape[1], np.bool_)
-    points, origin = rotation @ local + shift[:, None], origin[:, None].copy()
-    counts = _within(points[2], sensor.heights)
-    is_obstacle = has_echo & counts & _within(points[2], sensor.marking_heights)
+    local, has_echo = _POINTS[sensor.data_type](message, sensor, grid.resolution)
+    heights, marking_heights = _widened(sensor.heights), _widened(sensor.marking_heights)
+    voxels = Voxels.on(grid, sensor.voxel_m, (*heights, *marking_heights))
+    kept = thinned(voxels, local, has_echo, placement.matrix)
+    points = placement.matrix[:, :3] @ local.take(kept, axis=0).T + placement.matrix[:, 3:]
+    counts, origin = _within(points[2], heights), placement.origin[:, None].copy()
+    is_obstacle = has_echo[kept] & counts & _within(points[2], marking_heights)
     if not sensor.voxel_m:  # flattened, a ray to the floor would erase all that it passes over
         points, is_obstacle = points.compress(counts, axis=1), is_obstacle[counts]
         points[2] = origin[2] = 0.0
-    is_kept = thinned(grid, points, is_obstacle)
-    points, is_obstacle = points.compress(is_kept, axis=1), is_obstacle[is_kept]
     offsets = points - origin
     ranges, (least, most) = np.sqrt(offsets[0] ** 2 + offsets[1] ** 2), sensor.clearing_range
-    directions, is_in_range = offsets / np.maximum(ranges, _STUB_METRES), _within(ranges, sensor.marking_range)
+    directions, is_in_range = (
+        offsets / np.maximum(ranges, _STUB_METRES),
+        _within(ranges, _widened(sensor.marking_range)),
+    )
     unsure_m = np.where(is_in_range, RANGE_NOISE_METRES if sensor.voxel_m else 0.0, _UNMARKED_ECHO_METRES)
     reaches = np.minimum(ranges - is_obstacle * unsure_m, most)
     ends, clears = origin + directions * reaches, (reaches > least) & sensor.clears
     rays = Observation((origin + directions * least).T, ends.T, np.zeros(len(ranges), np.bool_))
     echoes = Observation((points - directions * _STUB_METRES).T, points.T, is_in_range & sensor.marks)
     is_near = is_in_range | (ranges <= most + _UNMARKED_ECHO_METRES)
-    return rays.picked(clears & thinned(grid, ends, clears)), echoes.picked(is_obstacle & is_near)
+    shortened = thinned(voxels, ends.T, clears)  # those that end at the range's limit have come together
+    return rays.picked(shortened[clears[shortened]]), echoes.picked(np.flatnonzero(is_obstacle & is_near))
+
+
+def _widened(span: Span) -> Span:
+    return span[0] - _SLACK_METRES, span[1] + _SLACK_METRES
 
 
 def _within(numbers: Floats, span: Span) -> Bools:
-    return (numbers >= span[0] - _SLACK_METRES) & (numbers <= span[1] + _SLACK_METRES)
+    return (numbers >= span[0]) & (numbers <= span[1])
 
 
-def _scan(scan: Message, inf_is_valid: bool) -> tuple[Floats, Bools]:
-    """Rows of x, y and z for a `sensor_msgs/LaserScan`, and whether each beam hit something."""
+def _fan(angles: Floats, ranges: Floats | float) -> Floats:
+    return np.column_stack([ranges * np.cos(angles), ranges * np.sin(angles), np.zeros(len(angles))])
+
+
+def _scan(scan: Message, sensor: Sensor, _: float) -> tuple[Floats, Bools]:
     if not np.isfinite([scan.angle_min, scan.angle_increment]).all():
         raise InputError("its angles must be finite")
     ranges = np.array(scan.ranges, np.float64)
     has_echo = (ranges >= scan.range_min) & (ranges < scan.range_max)
-    is_clear = (ranges == np.inf) & (inf_is_valid and np.isfinite(scan.range_max))
+    is_clear = (ranges == np.inf) & (sensor.inf_is_valid and np.isfinite(scan.range_max))
     ranges[is_clear] = scan.range_max
     beams = np.flatnonzero((has_echo | is_clear) & np.isfinite(ranges))
-    angles, ranges = scan.angle_min + scan.angle_increment * beams, ranges[beams]
-    return np.array([ranges * np.cos(angles), ranges * np.sin(angles), np.zeros(len(beams))]), has_echo[beams]
+    return _fan(scan.angle_min + scan.angle_increment * beams, ranges[beams]), has_echo[beams]
 
 
-def _cloud(cloud: Message) -> Floats:
-    """Rows of x, y and z for a `sensor_msgs/PointCloud2`."""
+def _cone(cone: Message, sensor: Sensor, cell_m: float) -> tuple[Floats, Bools]:
+    """A sensor of one fixed distance says minus infinity for an object, and infinity for none."""
+    half_angle = values.number("field_of_view", cone.field_of_view, 0, math.tau + 1e-6) / 2
+    least, most = cone.min_range, values.metres("max_range", cone.max_range)
+    is_detected = least == most and cone.range == -math.inf
+    has_echo, metres = is_detected or least <= cone.range < most, most if is_detected else min(cone.range, most)
+    if not (has_echo or (sensor.inf_is_valid and cone.range >= most)):
+        return np.empty((0, 3)), np.empty(0, np.bool_)
+    aside = min(math.ceil(2 * half_angle * abs(metres) / cell_m), _MOST_BEAMS_ASIDE)
+    steps = np.arange(-aside, aside + 1)
+    # Those beside the middle that do not mark stop short, as the echo may have come from there.
+    marks = has_echo & ((steps == 0) | (metres <= sensor.whole_arc_m))
+    ranges = np.where(marks | (not has_echo), metres, max(metres - _UNMARKED_ECHO_METRES, 0.0))
+    return _fan(steps * half_angle / max(aside, 1), ranges), marks
+
+
+def _cloud(cloud: Message, *_: object) -> tuple[Floats, Bools]:
     if not cloud.height * cloud.width:
-        return np.empty((3, 0))
+        return np.empty((0, 3)), np.empty(0, np.bool_)
     fields, order = {field.name: field for field in cloud.fields}, ">" if cloud.is_bigendian else "<"
     if not fields.keys() >= {*"xyz"}:
         raise InputError(f"its fields must include x, y and z, but are {', '.join(fields) or 'none'}")
@@ -105,9 +143,18 @@ def _cloud(cloud: Message) -> Floats:
         ]
     except (KeyError, TypeError, ValueError):
         raise InputError(f"its {len(cloud.data):,} bytes do not hold the points that its fields describe") from None
-    return np.array(axes, np.float64).reshape(3, -1)
+    return np.stack(axes, axis=-1, dtype=np.float64).reshape(-1, 3), np.ones(cloud.height * cloud.width, np.bool_)
 
 
-def _old_cloud(cloud: Message) -> Floats:
-    """The same for ROS 1's `sensor_msgs/PointCloud`."""
-    return np.array([(point.x, point.y, point.z) for point in cloud.points], np.float64).reshape(-1, 3).T
+def _old_cloud(cloud: Message, *_: object) -> tuple[Floats, Bools]:
+    points = np.array([(point.x, point.y, point.z) for point in cloud.points], np.float64).reshape(-1, 3)
+    return points, np.ones(len(points), np.bool_)
+
+
+_POINTS: dict[str, Callable[[Message, Sensor, float], tuple[Floats, Bools]]] = {
+    "LaserScan": _scan,
+    "Range": _cone,
+    "PointCloud2": _cloud,
+    "PointCloud": _old_cloud,
+}
+"""For each message of `sensor_msgs`, given a cell's size: rows of x, y and z, and whether each beam hit something."""

@@ -53,6 +53,8 @@ class Reply:
     seconds: float = 0.0
     planner: PlannerChoice | None = None
     """The one that failed."""
+    last_reached_index: int = -1
+    """Of the goals, if the plan is partial."""
 
     def error_code(self, *, through_poses: bool = False) -> int:
         """The code for `ComputePathToPose`, or for `ComputePathThroughPoses`."""

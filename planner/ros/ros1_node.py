@@ -16,6 +16,7 @@ from rospy.numpy_msg import numpy_msg
 
 from planner.base.errors import InputError
 from planner.ros.frames import FrameError, fresh_transform
+from planner.ros.layers import StaticLayer
 from planner.ros.logs import forward_log, log
 from planner.ros.messages import Message, fill_grid
 from planner.ros.replies import Reply
@@ -40,31 +41,33 @@ class PlannerNode:
         }
         settings = NodeSettings.from_parameters(rospy.get_param("~", {}), is_ros1=True, inherited=above)
         self._service = service = PlanningService(settings, self._lookup, rospy.get_time)
-        map_topic = rospy.resolve_name(settings.layers.map_topic)
         self._plans = rospy.Publisher("plan", Path, queue_size=1, latch=True)
-        if service.file_map is None:
-            # numpy_msg views the cells in place, where rospy would unpack them into a tuple.
-            grid_type = numpy_msg(OccupancyGrid)
-            service.listen_on(map_topic)
-            rospy.Subscriber(
-                settings.layers.map_topic, grid_type, service.set_map, queue_size=1, buff_size=_MAP_BUFFER_BYTES
-            )
+        for layer in settings.layers.statics:
+            self._connect_map(layer)
+        if settings.layers.sensors:
+            self._connect_sensors()
+        if settings.needs_odometry:
+            rospy.Subscriber(settings.odom_topic, Odometry, service.odometry.take, queue_size=1, tcp_nodelay=True)
+        rospy.Subscriber("initialpose", PoseWithCovarianceStamped, service.set_clicked_start, queue_size=1)
+        rospy.Subscriber("move_base_simple/goal", PoseStamped, self._on_click, queue_size=1)
+        rospy.Service("make_plan", GetPlan, self._make_plan)
+
+    def _connect_map(self, layer: StaticLayer) -> None:
+        service, topic = self._service, rospy.resolve_name(layer.topic)
+        if service.file_map is not None and layer == service.settings.layers.statics[0]:
+            self._maps = rospy.Publisher(layer.topic, OccupancyGrid, queue_size=1, latch=True)
+            self._maps.publish(fill_grid(OccupancyGrid(), service.file_map, service.settings.global_frame))
         else:
-            self._maps = rospy.Publisher(settings.layers.map_topic, OccupancyGrid, queue_size=1, latch=True)
-            self._maps.publish(fill_grid(OccupancyGrid(), service.file_map, settings.global_frame))
+            service.listen_on(topic)
+            # numpy_msg views the cells in place, where rospy would unpack them into a tuple.
+            kind = numpy_msg(OccupancyGrid)
+            rospy.Subscriber(layer.topic, kind, service.set_map, layer, queue_size=1, buff_size=_MAP_BUFFER_BYTES)
         try:
             from map_msgs.msg import OccupancyGridUpdate
         except ImportError:
             log.warning(WITHOUT_UPDATES)
         else:
-            rospy.Subscriber(f"{map_topic}_updates", numpy_msg(OccupancyGridUpdate), service.update_map)
-        if settings.layers.sensors:
-            self._connect_sensors()
-        if settings.is_timed:
-            rospy.Subscriber(settings.odom_topic, Odometry, service.odometry.take, queue_size=1, tcp_nodelay=True)
-        rospy.Subscriber("initialpose", PoseWithCovarianceStamped, service.set_clicked_start, queue_size=1)
-        rospy.Subscriber("move_base_simple/goal", PoseStamped, self._on_click, queue_size=1)
-        rospy.Service("make_plan", GetPlan, self._make_plan)
+            rospy.Subscriber(f"{topic}_updates", numpy_msg(OccupancyGridUpdate), service.update_map, layer)
 
     def _connect_sensors(self) -> None:
         try:

@@ -13,7 +13,7 @@ from typing import Any
 
 import nav2_msgs.msg
 import tf2_ros
-from geometry_msgs.msg import Polygon
+from geometry_msgs.msg import Polygon, PolygonStamped
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.clock import JumpThreshold
@@ -25,11 +25,12 @@ from rclpy.time import Time
 from tf2_msgs.msg import TFMessage
 
 from planner.ros.frames import FrameError, fresh_transform
-from planner.ros.layers import Filter, Sensor
+from planner.ros.layers import Filter
 from planner.ros.logs import log
 from planner.ros.messages import Message, fill_grid, shortest_decimal
 from planner.ros.ros2_costmap_outputs import CostmapOutputs
 from planner.ros.ros2_support import LATCHED, Connections, ParameterWatch, in_pool, installed
+from planner.ros.sensor_layers import Sensor
 from planner.ros.service import WITHOUT_UPDATES, PlanningService
 
 _NAME = "global_costmap"
@@ -52,7 +53,6 @@ class CostmapNode(Node):  # type: ignore[misc]
         self._inputs: dict[str, tuple[object, Connections]] = {}
         """Each group of subscriptions, with the settings that it was made for."""
         self._masks: dict[str, Connections] = {}
-        self.create_subscription(Polygon, "footprint", self._on_footprint, 10)
         self._outputs: CostmapOutputs | None = None
         self._tf = tf2_ros.Buffer()
         static = QoSProfile(depth=_TF_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -60,7 +60,7 @@ class CostmapNode(Node):  # type: ignore[misc]
             ("/tf", self._tf.set_transform, _TF_DEPTH),
             ("/tf_static", self._tf.set_transform_static, static),
         ):
-            self.create_subscription(TFMessage, self._resolve(topic), partial(_take_transforms, take), qos)
+            self.create_subscription(TFMessage, self._resolve(topic), partial(self._on_transforms, take), qos)
         # After a simulator's reset, the old poses would pass for the latest.
         backwards = JumpThreshold(min_forward=None, min_backward=Duration(nanoseconds=-1), on_clock_change=False)
         self._on_reset = self.ros_clock.create_jump_callback(backwards, post_callback=lambda _: self._tf.clear())
@@ -70,7 +70,7 @@ class CostmapNode(Node):  # type: ignore[misc]
         assert settings.parameters
         self._watch.show(settings.parameters.of_costmap)
         self._connect_inputs(service)
-        is_echo = self._resolve(settings.layers.map_topic) == self.resolve_topic_name("costmap")
+        is_echo = self.resolve_topic_name("costmap") in [self._resolve(each.topic) for each in settings.layers.statics]
         self._outputs = CostmapOutputs(self, service, self._pool, self._resolve, publishes_costs=not is_echo)
 
     def disconnect(self) -> None:
@@ -112,10 +112,11 @@ class CostmapNode(Node):  # type: ignore[misc]
         """Only the groups whose topics have changed: a latched map would come again, and undo its updates."""
         layers = service.settings.layers
         for connect, wiring in (
-            (self._connect_map, (layers.map_topic, layers.map_is_latched)),
+            (self._connect_maps, {(each.topic, each.is_latched) for each in layers.statics}),
+            (self._connect_footprint, service.settings.has_stamped_footprint),
             (self._connect_sensors, [(each.layer, each.name, each.topic, each.data_type) for each in layers.sensors]),
             (self._connect_filters, [(each.name, each.info_topic) for each in layers.filters]),
-            (self._connect_odometry, (service.settings.odom_topic, service.settings.is_timed)),
+            (self._connect_odometry, (service.settings.odom_topic, service.settings.needs_odometry)),
         ):
             wired, group = self._inputs.get(connect.__name__, (None, Connections(self)))
             if wired != wiring:
@@ -123,21 +124,25 @@ class CostmapNode(Node):  # type: ignore[misc]
                 self._inputs[connect.__name__] = wiring, group
                 connect(service, group)
 
-    def _connect_map(self, service: PlanningService, group: Connections) -> None:
-        layers = service.settings.layers
-        topic, in_turn = self._resolve(layers.map_topic), MutuallyExclusiveCallbackGroup()
-        if service.file_map is None:
-            service.listen_on(topic)
-            on_map = partial(in_pool, self, self._pool, service.set_map)
-            group.subscribe(OccupancyGrid, topic, on_map, LATCHED if layers.map_is_latched else 1, in_turn)
-        else:
-            grid = fill_grid(OccupancyGrid(), service.file_map, service.settings.global_frame)
-            group.publisher(OccupancyGrid, topic, LATCHED).publish(grid)
-        if kind := installed("map_msgs", "OccupancyGridUpdate"):
-            on_update = partial(in_pool, self, self._pool, service.update_map)
-            group.subscribe(kind, f"{topic}_updates", on_update, 100, in_turn)
-        else:
-            log.warning(WITHOUT_UPDATES)
+    def _connect_maps(self, service: PlanningService, group: Connections) -> None:
+        for index, layer in enumerate(service.settings.layers.statics):
+            topic, in_turn = self._resolve(layer.topic), MutuallyExclusiveCallbackGroup()
+            if service.file_map is None or index:
+                service.listen_on(topic)
+                on_map = partial(in_pool, self, self._pool, partial(service.set_map, layer=layer))
+                group.subscribe(OccupancyGrid, topic, on_map, LATCHED if layer.is_latched else 1, in_turn)
+            else:
+                grid = fill_grid(OccupancyGrid(), service.file_map, service.settings.global_frame)
+                group.publisher(OccupancyGrid, topic, LATCHED).publish(grid)
+            if kind := installed("map_msgs", "OccupancyGridUpdate"):
+                on_update = partial(in_pool, self, self._pool, partial(service.update_map, layer=layer))
+                group.subscribe(kind, f"{topic}_updates", on_update, 100, in_turn)
+            else:
+                log.warning(WITHOUT_UPDATES)
+
+    def _connect_footprint(self, service: PlanningService, group: Connections) -> None:
+        kind = PolygonStamped if service.settings.has_stamped_footprint else Polygon
+        group.subscribe(kind, "footprint", lambda message: self._on_footprint(getattr(message, "polygon", message)), 10)
 
     def _connect_sensors(self, service: PlanningService, group: Connections) -> None:
         for sensor in service.settings.layers.sensors:
@@ -146,7 +151,7 @@ class CostmapNode(Node):  # type: ignore[misc]
             log.info("'%s' takes %s from '%s'", sensor.layer, sensor.data_type, topic)
 
     def _connect_odometry(self, service: PlanningService, group: Connections) -> None:
-        if service.settings.is_timed:
+        if service.settings.needs_odometry:
             topic = self._resolve(service.settings.odom_topic)
             group.subscribe(Odometry, topic, service.odometry.take, qos_profile_sensor_data)
 
@@ -158,11 +163,20 @@ class CostmapNode(Node):  # type: ignore[misc]
             group.serve(import_module("std_srvs.srv").SetBool, f"{each.name}/toggle_filter", toggle)
 
     def _on_reading(self, service: PlanningService, sensor: Sensor, message: Message) -> None:
+        service.sensors.enqueue(sensor, message)
+        self._apply_readings_soon(service)
+
+    def _on_transforms(self, take: Callable[[Message, str], None], message: Message) -> None:
+        for transform in message.transforms:
+            take(transform, "default_authority")
+        if (service := self._service) and service.sensors.waits_for_transforms:
+            self._apply_readings_soon(service)
+
+    def _apply_readings_soon(self, service: PlanningService) -> None:
         def apply() -> None:
             self._is_reading_queued = False
             service.apply_readings()
 
-        service.sensors.enqueue(sensor, message)
         if not self._is_reading_queued:
             self._is_reading_queued = True
             self._reading_thread.submit(apply)
@@ -187,8 +201,3 @@ class CostmapNode(Node):  # type: ignore[misc]
     def _on_parameters(self, changes: dict[str, Any]) -> None:
         self.change({}, changes)
         self.changes |= changes
-
-
-def _take_transforms(take: Callable[[Message, str], None], message: Message) -> None:
-    for transform in message.transforms:
-        take(transform, "default_authority")

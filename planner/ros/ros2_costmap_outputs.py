@@ -1,4 +1,4 @@
-"""The topics and services by which other nodes read the global costmap, clear it, and learn the speed limit."""
+"""The topics and services by which other nodes read the global costmap, clear it, and hear its filters."""
 
 from __future__ import annotations
 
@@ -13,12 +13,13 @@ import nav2_msgs.srv
 from geometry_msgs.msg import Point32, PolygonStamped, PoseStamped
 from nav_msgs.msg import OccupancyGrid
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import Bool
 
-from planner.ros.costmap_service import CostmapService
 from planner.ros.costmap_views import CostmapCopy, fill_raw, fill_update, published
-from planner.ros.filters import SpeedLimit
 from planner.ros.messages import Message, fill_grid, fill_pose
 from planner.ros.ros2_support import LATCHED, Connections, in_pool, installed, set_if_present
+from planner.ros.service import PlanningService
+from planner.ros.speed_limits import SpeedLimit
 
 _TICK_SECONDS = 0.1
 _UPDATES = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -55,7 +56,7 @@ class CostmapOutputs:
     def __init__(
         self,
         node: Any,
-        service: CostmapService,
+        service: PlanningService,
         pool: ThreadPoolExecutor,
         resolve: Callable[[str], str],
         *,
@@ -66,6 +67,8 @@ class CostmapOutputs:
         self._footprints = self._lasting.publisher(PolygonStamped, "published_footprint", 10)
         self._speed_limits: dict[str, Any] = {}
         self._sent_limit = SpeedLimit()
+        self._binary_states: dict[str, Any] = {}
+        self._sent_states: dict[str, bool] = {}
         self._topics: list[_CostsTopic] = []
         if publishes_costs:
             self._add_topic("costmap", OccupancyGrid, installed("map_msgs", "OccupancyGridUpdate"), _fill_published)
@@ -93,9 +96,12 @@ class CostmapOutputs:
             if hertz:
                 publish = partial(in_pool, self._node, self._pool, self._publish_costs)
                 self._costs_timer.repeat(max(1 / hertz, _TICK_SECONDS), publish)
-        topics = [each.speed_limit_topic for each in settings.layers.filters if each.kind == "speed"] or ["speed_limit"]
+        topics = [each.output_topic for each in settings.layers.filters if each.kind == "speed"] or ["speed_limit"]
         for topic in set(topics) - self._speed_limits.keys() if self._service.has_speed_limits else ():
             self._speed_limits[topic] = self._lasting.publisher(nav2_msgs.msg.SpeedLimit, self._resolve(topic), 10)
+        for topic in {each.output_topic for each in settings.layers.filters if each.kind == "binary"}:
+            if topic not in self._binary_states:
+                self._binary_states[topic] = self._lasting.publisher(Bool, self._resolve(topic), _UPDATES)
 
     def close(self) -> None:
         self._costs_timer.close()
@@ -106,7 +112,7 @@ class CostmapOutputs:
         self._topics.append(_CostsTopic(self._lasting.publisher(kind, name, LATCHED), updates, fill))
 
     async def _tick(self) -> None:
-        if self._speed_limits or self._footprints.get_subscription_count():
+        if self._speed_limits or self._binary_states or self._footprints.get_subscription_count():
             await in_pool(self._node, self._pool, self._publish_at_robot)
 
     def _stamp(self) -> Message:
@@ -125,6 +131,10 @@ class CostmapOutputs:
         (corners, message.header.frame_id), message.header.stamp = found, self._stamp()
         message.polygon.points = [Point32(x=corner.real, y=corner.imag) for corner in corners.tolist()]
         self._footprints.publish(message)
+        states = self._service.binary_states()
+        for topic, state in states.items() - self._sent_states.items():
+            self._binary_states[topic].publish(Bool(data=state))
+            self._sent_states[topic] = state
         # The topic is not latched, so a change is held back until the controller listens.
         listening = [each for each in self._speed_limits.values() if each.get_subscription_count()]
         if listening and (limit := self._service.speed_limit()) != self._sent_limit:

@@ -9,9 +9,10 @@ import gc
 import itertools
 import sys
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -162,10 +163,12 @@ class PlannerServer(LifecycleNode):  # type: ignore[misc]
         else:
             goals = [*getattr(request, "viapoints", ()), request.goal]
         start, cancel = request.start if request.use_start else None, _GoalCancel(goal_handle, self._inactive)
-        search = partial(self._service.plan, goals, start, planner_id=request.planner_id, cancel=cancel)
+        options = {"planner_id": request.planner_id, "cancel": cancel, "through_poses": through_poses}
+        search = partial(self._service.plan, goals, start, **options)
         reply, path = await in_pool(self, self._searches, self._with_path, search)
         result = action.Result(path=path, planning_time=Duration(seconds=reply.seconds).to_msg())
         set_if_present(result, error_code=reply.error_code(through_poses=through_poses), error_msg=reply.message)
+        set_if_present(result, last_reached_index=reply.last_reached_index)
         if goal_handle.is_cancel_requested:
             goal_handle.canceled()
         elif reply.plan is None:
@@ -191,10 +194,11 @@ class PlannerServer(LifecycleNode):  # type: ignore[misc]
         return response
 
     def _with_path(self, search: Callable[[], Reply]) -> tuple[Reply, Message]:
-        reply = search()
-        path = Path()
+        """As in Nav2, building the path counts as planning."""
+        began, reply, path = time.monotonic(), search(), Path()
         path.header.stamp = self.get_clock().now().to_msg()
-        return reply, reply.fill_path(path, PoseStamped)
+        reply.fill_path(path, PoseStamped)
+        return replace(reply, seconds=time.monotonic() - began), path
 
 
 def _change_state_or_refuse(change: Callable[..., Message], request: Message, response: Message) -> Message:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,11 +18,11 @@ from planner.base.errors import InputError
 from planner.core import Planner
 from planner.ros.costmap_views import padded_outline
 from planner.ros.frames import FrameError, Frames, Lookup
-from planner.ros.layers import Sensor
 from planner.ros.live_map import LiveMap
 from planner.ros.logs import warn_throttled
 from planner.ros.messages import Message
-from planner.ros.readings import Observation, joined, reading_of
+from planner.ros.readings import Observation, Placement, joined, placement_of, reading_of
+from planner.ros.sensor_layers import Sensor
 from planner.ros.settings import NodeSettings
 from planner.sensing.areas import held_by
 from planner.sensing.observations import VOXEL_METRES
@@ -42,8 +44,8 @@ class _Reading(NamedTuple):
 class _Feed:
     sensor: Sensor
     queue: deque[_Reading] = field(default_factory=lambda: deque(maxlen=_QUEUED))
-    waiting: _Reading | None = None
-    """For TF to reach its stamp."""
+    waiting: list[_Reading] = field(default_factory=list)
+    """For TF to reach their stamps."""
     received_seconds: float | None = None
     """When the latest usable reading came."""
     recent: deque[tuple[float, Observation]] = field(default_factory=lambda: deque(maxlen=_MOST_PERSISTING))
@@ -61,10 +63,11 @@ class _Feed:
 
 
 class Sensors:
-    """`enqueue` never waits. Everything else takes the map's lock."""
+    """`enqueue` never waits. Everything else takes the map's lock, and `apply_queued` must not be called with it."""
 
     def __init__(self, settings: NodeSettings, live: LiveMap, lookup: Lookup, clock: Callable[[], float]) -> None:
         self._live, self._lookup, self._clock = live, lookup, clock
+        self._applying = threading.Lock()
         self._feeds: dict[tuple[str, str], _Feed] = {}
         self.configure(settings)
 
@@ -84,12 +87,24 @@ class Sensors:
         if feed := self._feeds.get((sensor.layer, sensor.name)):
             feed.queue.append(_Reading(message, self._clock(), time.monotonic()))
 
+    @property
+    def waits_for_transforms(self) -> bool:
+        return any(feed.waiting for feed in self._feeds.values())
+
     def apply_queued(self) -> None:
-        for feed in self._feeds.values():
-            for _ in range(_QUEUED + 1):
-                with self._live.lock:
-                    if not (self._live and self._apply_next(feed)):
-                        break
+        """Messages are read and thinned without the map's lock."""
+        with self._applying:
+            for key, feed in self._feeds.items() if self._live else ():
+                frame, sensor = self._live.frame, feed.sensor
+                for reading, placement in self._take_placed(feed, frame):
+                    try:
+                        observations = reading_of(reading.message, sensor, placement, self._live.layout)
+                    except InputError as error:
+                        _warn_of_dropping(sensor, error)
+                        continue
+                    with self._live.lock:
+                        if self._live.frame == frame and self._feeds.get(key) is feed:
+                            self._apply(feed, reading, *observations)
 
     def stale_sensor(self) -> str:
         """Names a sensor that has been silent for longer than it may be; empty if there is none."""
@@ -138,43 +153,57 @@ class Sensors:
             if layers:
                 self._live.edit(lambda planner: planner.observe((0, 0), [], time=self._clock(), layer=min(layers)))
 
-    def _apply_next(self, feed: _Feed) -> bool:
-        """False if there is none that can be applied yet."""
-        if not (reading := feed.waiting or (feed.queue.popleft() if feed.queue else None)):
-            return False
-        sensor, feed.waiting = feed.sensor, None
-        try:
-            rays, echoes = reading_of(
-                reading.message, sensor, Frames(self._lookup, self._live.frame, 0.0), self._live.layout
-            )
-        except (FrameError, InputError) as error:
-            patience = max(self._settings.transform_tolerance, _LEAST_PATIENCE_SECONDS)
-            if isinstance(error, FrameError) and time.monotonic() - reading.steady_seconds < patience:
-                feed.waiting = reading
-                return False
-            warn_throttled(f"dropped {sensor.topic}", f"dropped a reading on '{sensor.topic}': {error}")
-            return True
+    def _take_placed(self, feed: _Feed, frame: str) -> list[tuple[_Reading, Placement]]:
+        """The readings that TF has reached. Of the rest the oldest waits too, or a slow TF would never reach any."""
+        readings = feed.waiting + [feed.queue.popleft() for _ in range(len(feed.queue))]
+        sensor, frames, placed, waiting = feed.sensor, Frames(self._lookup, frame, 0.0), [], []
+        patience = max(self._settings.most_pose_age_seconds, _LEAST_PATIENCE_SECONDS)
+        for reading in readings:
+            try:
+                placed.append((reading, placement_of(reading.message, sensor, frames)))
+            except (FrameError, InputError) as error:
+                if isinstance(error, FrameError) and time.monotonic() - reading.steady_seconds < patience:
+                    waiting.append(reading)
+                else:
+                    _warn_of_dropping(sensor, error)
+        feed.waiting = waiting[:1] + waiting[1:][-_QUEUED:]
+        # A cloud takes long, and adds little to the next.
+        return placed[-1:] if "Cloud" in sensor.data_type and not sensor.persistence_seconds else placed
+
+    def _apply(self, feed: _Feed, reading: _Reading, rays: Observation, echoes: Observation) -> None:
+        sensor, now, spared = feed.sensor, self._clock(), []
         feed.received_seconds = reading.ros_seconds
-        feed.recent.append((reading.ros_seconds, echoes.picked(echoes.marks)))
+        feed.recent.append((reading.ros_seconds, echoes.picked(np.flatnonzero(echoes.marks))))
         # No ray erases what another sensor of the layer still sees, or what persists.
-        now, spared = self._clock(), []
-        for other in (other for other in self._feeds.values() if other.sensor.layer == sensor.layer):
+        for other in self._feeds_of(sensor.layer):
             seen = [obstacles for _, obstacles in other.current(now)][: -1 if other is feed else None]
             spared += [obstacles._replace(marks=~obstacles.marks) for obstacles in seen if len(rays.ends)]
         self._observe(sensor, joined([rays, echoes, *spared]), reading.ros_seconds)
-        return True
+        self._expire(sensor)
 
     def _observe(self, sensor: Sensor, observation: Observation, seconds: float) -> None:
         starts, ends, marks = observation
         if (body := self._clear_footprint(sensor)) is not None:
             marks = marks.copy()
             marks[marks] = ~held_by(body, ends[marks, 0] + 1j * ends[marks, 1])
-        voxel_m, layer, frees = sensor.voxel_m or VOXEL_METRES, sensor.layer, sensor.frees_unknown
-        self._live.edit(
-            lambda each: each.observe(
-                starts, ends, marks, seconds, layer=layer, voxel_height=voxel_m, frees_unknown=frees
-            )
-        )
+        options: dict[str, Any] = {
+            "layer": sensor.layer,
+            "voxel_height": sensor.voxel_m or VOXEL_METRES,
+            "frees_unknown": sensor.frees_unknown,
+            "denoise": sensor.denoising,
+        }
+        self._live.edit(lambda planner: planner.observe(starts, ends, marks, seconds, **options))
+
+    def _expire(self, sensor: Sensor) -> None:
+        """What the layer's sensors see now stays. If none sees anything, all does: the robot would be blind."""
+        if sensor.lifetime_seconds < math.inf:
+            now, marking = self._clock(), (feed for feed in self._feeds_of(sensor.layer) if feed.sensor.marks)
+            if seen := [seconds for feed in marking for seconds, _ in feed.current(now)]:
+                before = min(now - sensor.lifetime_seconds, *seen)
+                self._live.edit(partial(Planner.expire_observations, before=before, layer=sensor.layer))
+
+    def _feeds_of(self, layer: str) -> list[_Feed]:
+        return [feed for feed in self._feeds.values() if feed.sensor.layer == layer]
 
     def _clear_footprint(self, sensor: Sensor) -> Points | None:
         """Returns the body's outline, if the sensor's layer clears it and TF has the robot."""
@@ -190,6 +219,10 @@ class Sensors:
         else:
             self._live.edit(partial(Planner.clear_observations, within=_table(body), layer=sensor.layer))
         return body
+
+
+def _warn_of_dropping(sensor: Sensor, error: Exception) -> None:
+    warn_throttled(f"dropped {sensor.topic}", f"dropped a reading on '{sensor.topic}': {error}")
 
 
 def _layer_keys(sensors: Iterable[Sensor]) -> set[tuple[str, bool]]:

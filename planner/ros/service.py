@@ -16,28 +16,30 @@ from planner.base.arrays import Floats
 from planner.base.deadline import Signal
 from planner.base.errors import InputError, shown
 from planner.config.settings import Config
+from planner.maps.site import Site
 from planner.plans.motion_models import MOTION_MODELS
 from planner.plans.plan import Plan
-from planner.plans.sampling import distances
 from planner.queries.verdict import Remainder, remainder_of
 from planner.queries.warmup import warm_up
 from planner.ros.costmap_service import CostmapService
 from planner.ros.frames import FrameError, Frames, Lookup
-from planner.ros.logs import log, warn_throttled
+from planner.ros.goals import planned_through
+from planner.ros.logs import log
 from planner.ros.messages import Message, frame_of
 from planner.ros.odometry import Odometry
 from planner.ros.path_check import PathQuestion, check_poses
 from planner.ros.replies import PathCheck, Refusal, Reply, classified
 from planner.ros.settings import NodeSettings
+from planner.ros.speed_limits import SpeedLimit, SpeedLimiter
 
 WITHOUT_UPDATES = "map_msgs is not installed, so only whole maps are heard, not updates to them"
-_ROUNDING_METRES = 1e-6
 
 
 class _Query(NamedTuple):
     poses: list[Floats]
     """The start, any via poses, and the goal."""
     starts_at_robot: bool
+    may_end_early: bool = False
 
 
 class PlanningService(CostmapService):
@@ -49,6 +51,7 @@ class PlanningService(CostmapService):
         self._clicked_start: Floats | None = None
         self._last_plans: dict[str, Plan] = {}
         """By planner, with the latest last."""
+        self._speed_limiter = SpeedLimiter()
         self._warm: set[tuple[object, ...]] = set()
         self.warm_up()
         robot = settings.config.robot
@@ -74,10 +77,11 @@ class PlanningService(CostmapService):
         planner_id: str = "",
         tolerance: float = 0.0,
         cancel: Signal | None = None,
+        through_poses: bool = False,
     ) -> Reply:
         """Plans through `geometry_msgs/PoseStamped`s, from `start` or else from where TF has the robot.
 
-        A `tolerance` of 0 leaves `search.goal_tolerance` in force.
+        A `tolerance` of 0 leaves `search.goal_tolerance` in force. A plan `through_poses` may be a partial one.
         """
 
         def query(frames: Frames) -> _Query:
@@ -87,7 +91,7 @@ class PlanningService(CostmapService):
                 raise InputError(f"there are {len(goals):,} goals; the limit is {limits.STATIONS:,}")
             first = frames.robot(self.settings.robot_base_frame) if start is None else frames.pose("the start", start)
             via = [frames.pose(f"via pose {index}", goal) for index, goal in enumerate(goals[:-1])]
-            return _Query([first, *via, frames.pose("the goal", goals[-1])], start is None)
+            return _Query([first, *via, frames.pose("the goal", goals[-1])], start is None, through_poses)
 
         return self._answer(query, planner_id, tolerance, cancel)
 
@@ -127,7 +131,8 @@ class PlanningService(CostmapService):
                 return PathCheck(False, checked=False, message="the path is empty")
             if len(path.poses) > limits.WAYPOINTS:
                 raise InputError(f"the path has {len(path.poses):,} poses; the limit is {limits.WAYPOINTS:,}")
-            self._wait_until_current(0.0)
+            if problem := self._why_stale():  # a behaviour tree would not wait for a reading to be applied
+                raise Refusal("stale", problem)
             frame = frame_of(path) or frame_of(path.poses[0]) or self._live.frame
             poses = frames.poses("the path", [stamped.pose for stamped in path.poses], frame)
             poses[:, 2] = np.nan_to_num(poses[:, 2])
@@ -145,6 +150,26 @@ class PlanningService(CostmapService):
         indices = tuple(rest.passed + index for index in check.invalid_indices)
         return dataclasses.replace(check, invalid_indices=indices)
 
+    @property
+    def has_speed_limits(self) -> bool:
+        """Whether there can be one, or one that is in force has yet to be lifted."""
+        site = self._own_site or Site()
+        kinds = [each.kind for each in self.settings.layers.filters] + [mask.kind for mask in site.masks]
+        return bool("speed" in kinds or any(zone.max_speed for zone in site.zones) or self._speed_limiter.limit.value)
+
+    def speed_limit(self) -> SpeedLimit:
+        """Where the robot is, or is about to be. While that is not known, the last one stays."""
+        settings = self.settings
+        with suppress(Refusal, FrameError):
+            x, y, yaw = self._frames(0.0).robot(settings.robot_base_frame)
+            costmap, way, lookahead_m = self._planner().costmap, np.array([complex(x, y)]), 0.0
+            if settings.layers.lookahead and (plan := next(reversed(self._last_plans.values()), None)):
+                rest = remainder_of(costmap.map, plan.poses, plan.motion_model, plan.robot, (x, y, yaw)).poses
+                speed, *_ = self.odometry.velocity(settings.odom_topic, settings.transform_tolerance) or (0.0,)
+                way, lookahead_m = np.append(way, rest[:, :2] @ (1, 1j)), settings.layers.lookahead.metres(speed)
+            self._speed_limiter.update(costmap, way, lookahead_m)
+        return self._speed_limiter.limit
+
     def _origin_of(self, poses: Floats) -> tuple[Config, float]:
         """Which planner made a path, and the length of its escape. A Path says neither, but its points do."""
         planners = self.settings.planners
@@ -161,51 +186,29 @@ class PlanningService(CostmapService):
         planner_id = planner_id or next(iter(settings.planners))
         choice = settings.planners.get(planner_id)
         try:
+            self._follow_maps()
             frame = self._live.frame
             if not choice:
                 known = list(settings.planners)
                 raise Refusal("invalid_planner", f"'planner_id' must be in {known}, not {shown(planner_id)}")
             self._wait_until_current(settings.costmap_update_timeout, cancel)
-            poses, starts_at_robot = query(self._frames(settings.transform_timeout))
-            start, *via, goal = [values.as_given(pose.tolist()) for pose in poses]
+            poses, starts_at_robot, may_end_early = query(self._frames(settings.transform_timeout))
+            start, *goals = [values.as_given(pose.tolist()) for pose in poses]
             choice = self.settings.planners.get(planner_id, choice)  # the body may have changed during the waits
             is_driving = starts_at_robot and choice.config.motion.max_speed is not None
             velocity = self.odometry.velocity(settings.odom_topic, settings.transform_tolerance) if is_driving else None
             plan_to = partial(
                 self._planner(choice.config).plan,
                 start,
-                via=via if choice.keeps_via_yaws else [pose[:2] for pose in via],
                 cancel=cancel,
                 goal_tolerance=tolerance or None,
                 previous=self._last_plans.get(planner_id),
                 velocity=velocity,
             )
-            goal = goal if choice.keeps_goal_yaw else goal[:2]
-            plan = plan_to(goal) if choice.may_reverse else _forwards(plan_to, goal)
+            plan, reached = planned_through(plan_to, goals, choice, may_end_early and settings.allows_partial_plans)
         except Exception as error:
             failure, message = classified(error, "no plan")
             return Reply(None, frame, failure, message, time.monotonic() - began, choice)
         others = {key: other for key, other in self._last_plans.items() if key != planner_id}
         self._last_plans = others | {planner_id: plan}
-        return Reply(plan, frame, seconds=time.monotonic() - began)
-
-
-def _forwards(plan_to: Callable[[Sequence[float]], Plan], goal: Sequence[float]) -> Plan:
-    """A grid planner would lead forwards to the goal's place, so its heading gives way if that takes reversing."""
-    place = _first_reversing(plan := plan_to(goal))
-    if place and len(goal) > 2 and not (place := _first_reversing(plan := plan_to(goal[:2]))):
-        warn_throttled(
-            "heading", "the goal's heading takes reversing, which the controller cannot do, so the plan ends at another"
-        )
-    if place:
-        raise Refusal(
-            "unreachable",
-            f"the robot has to reverse at ({place[0]:.2f}, {place[1]:.2f}), which the controller cannot do",
-        )
-    return plan
-
-
-def _first_reversing(plan: Plan) -> list[float] | None:
-    """An escape does not count: its few centimetres are the localiser's error."""
-    reverses = np.flatnonzero(plan.reverse & (distances(plan) > plan.escape_length + _ROUNDING_METRES))
-    return plan.poses[reverses[0] - 1, :2].tolist() if len(reverses) else None
+        return Reply(plan, frame, seconds=time.monotonic() - began, last_reached_index=reached)

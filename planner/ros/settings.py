@@ -14,9 +14,11 @@ from planner.base import limits, values
 from planner.base.errors import InputError, shown
 from planner.base.files import SETTINGS_VALUES, naming, parse_yaml, read_bytes
 from planner.config.ros_params import nav2
+from planner.config.ros_params.known_keys import HARMLESS, HONOURED, other_keys
 from planner.config.ros_params.parameters import Parameters, Source, leaves, name, names
+from planner.config.ros_params.stack import Stack
 from planner.config.settings import Config, ConfigFiles
-from planner.ros.layers import Layers, layers_of
+from planner.ros.layers import Layers, layers_of, unread_keys
 from planner.ros.logs import log
 
 _BODY_KEYS = {"robot_radius": "robot.radius", "footprint": "robot.footprint", "footprint_padding": "robot.padding"}
@@ -63,6 +65,8 @@ class NodeSettings:
     costmap_update_timeout: float = 1.0
     publish_frequency: float = 1.0
     always_send_full_costmap: bool = False
+    has_stamped_footprint: bool = False
+    allows_partial_plans: bool = False
     layers: Layers = field(default_factory=Layers)
     is_from_stack: bool = False
     detects_costmaps: bool = True
@@ -77,8 +81,9 @@ class NodeSettings:
         return next(iter(self.planners.values())).config
 
     @property
-    def is_timed(self) -> bool:
-        return any(choice.config.motion.max_speed is not None for choice in self.planners.values())
+    def needs_odometry(self) -> bool:
+        is_timed = any(choice.config.motion.max_speed is not None for choice in self.planners.values())
+        return is_timed or self.layers.lookahead is not None
 
     @classmethod
     def from_parameters(
@@ -156,15 +161,17 @@ class NodeParameters:
         base_frame = values.text("robot_base_frame", given.get("robot_base_frame", ""))
         tolerance = costmap["transform_tolerance"].read(_seconds, default.transform_tolerance)
         pose_age = tolerance if self._is_ros1 else max(tolerance, _NAV2_POSE_AGE_SECONDS)
-        stacks_odom = next(
-            filter(None, (stack.parameters[node]["odom_topic"].read(values.text, "") for node in _ODOM_NODES)), ""
-        )
         planners = self._stacks_planners(files, overrides, quietly) if stack else self._own_planners(files, overrides)
+        map_file = values.text("map_file", given.get("map_file", ""))
+        layers = layers_of(stack, skipped, is_ros1=self._is_ros1, has_map_file=bool(map_file)) if stack else Layers()
         if not quietly:
             self._warn_of_body(next(iter(planners.values())).config)
+            self._warn_of_keys(stack, layers, skipped)
+        users = [costmap[each.name] for each in layers.filters] + [stack.parameters[node] for node in _ODOM_NODES]
+        stacks_odom = next(filter(None, (keys["odom_topic"].read(values.text, "") for keys in users)), "")
         return NodeSettings(
             planners,
-            values.text("map_file", given.get("map_file", "")),
+            map_file,
             values.text("site", given.get("site", "")),
             costmap["global_frame"].read(name, default.global_frame).lstrip("/"),
             (base_frame or costmap["robot_base_frame"].read(name, default.robot_base_frame)).lstrip("/"),
@@ -175,7 +182,9 @@ class NodeParameters:
             server["costmap_update_timeout"].read(_seconds, default.costmap_update_timeout),
             costmap["publish_frequency"].read(_hertz, default.publish_frequency),
             costmap["always_send_full_costmap"].read(values.flag, False),
-            layers_of(stack, skipped, is_ros1=self._is_ros1) if stack else Layers(),
+            costmap["subscribe_to_stamped_footprint"].read(values.flag, False),
+            server["allow_partial_planning"].read(values.flag, False),
+            layers,
             bool(stack),
             "costmap.already_inflated" not in self._our_keys(),
             bool(stack) and stack.is_nav2 and "export.spacing" not in self._our_keys(),
@@ -217,6 +226,16 @@ class NodeParameters:
                 config.robot.radius,
             )
 
+    def _warn_of_keys(self, stack: Stack, layers: Layers, skipped: list[str]) -> None:
+        if not (stack and stack.is_nav2):
+            return
+        server, costmap = stack.parameters["planner_server"], stack.parameters["global_costmap"]
+        keys = other_keys("server", server, {*_OWN_PARAMETERS, *self._of_costmap})
+        keys += [f"{each}.{key}" for each in nav2.planner_ids(server) for key in stack.reading(each).unread_keys]
+        keys += other_keys("costmap", costmap, {*HONOURED["server"].split(), *HARMLESS["server"].split()})
+        if keys := [*keys, *unread_keys(stack, layers, skipped)]:
+            log.warning("these parameters have no effect here: %s", ", ".join(dict.fromkeys(keys)))
+
     def _files_with_changes(self) -> ConfigFiles:
         files = copy.copy(self._files)
         files.stack = copy.copy(files.stack)
@@ -245,7 +264,8 @@ class NodeParameters:
         server, planners = files.stack.parameters["planner_server"], {}
         for planner_id in nav2.planner_ids(server):
             reading = files.stack.reading(planner_id)
-            reading.unapplied_layers, reading.unapplied_filters = [], []  # a node applies them, or refuses to start
+            # A node applies the layers or refuses to start, and warns of all unread keys at once.
+            reading.unapplied_layers, reading.unapplied_filters, reading.unread_keys = [], [], []
             plugin = server[planner_id] if files.stack.is_nav2 else Parameters()
             planners[planner_id] = PlannerChoice(
                 files.config(overrides, reading, quietly=quietly),

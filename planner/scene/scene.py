@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 
 from planner.base.arrays import Indices, Int8s, Window, area_of, union, window_holding
-from planner.base.errors import InputError
 from planner.collision.world import World, world_of
 from planner.config.settings import Config
 from planner.costmap.changes import windows_near
@@ -63,12 +62,7 @@ class Scene:
 
     def update(self, data: Int8s, row: int, column: int) -> None:
         """Replaces a rectangle of the map's own occupancy, in place. Doing it twice changes nothing more."""
-        rows, columns = self.map.data.shape
-        if not (0 <= row <= rows - data.shape[0] and 0 <= column <= columns - data.shape[1]):
-            raise InputError(
-                f"{data.shape[0]} rows by {data.shape[1]} columns from row {row}, column {column} "
-                f"do not fit in a map of {rows} by {columns}"
-            )
+        self.map.area_for(data, row, column)
         self.graph.refresh(self.costmap.update(data, row, column))
 
     def observe(self, seen: Rays | Floor, name: str) -> None:

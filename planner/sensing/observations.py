@@ -8,33 +8,33 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from planner.base import limits, values
+from planner.base import values
 from planner.base.arrays import Bools, Floats, Points
 from planner.base.errors import InputError, shown
+from planner.maps.denoising import Denoising
 from planner.maps.marks_layer import Marks
 from planner.maps.occupancy import OccupancyMap
 from planner.maps.polygons import window_round
 from planner.sensing.areas import forget_floor, held_by, show_floor
 from planner.sensing.table import keep_only
+from planner.sensing.thinning import FARTHEST_METRES, Voxels, thinned
 from planner.sensing.tracing import Reading, erase, mark
 
 VOXEL_METRES = 0.08
-_FARTHEST_METRES = 2 * limits.COORDINATE_METRES
 _NO_CORNERS = np.empty(0, np.complex128)
 
 
 class Rays(NamedTuple):
-    """All have an end that is finite. In a flat reading the heights are NaN."""
+    """`starts` has one row, or one for each of the `ends`. Rows are of x and y, and perhaps z."""
 
-    sensors: Points
-    points: Points
-    sensor_zs: Floats
-    point_zs: Floats
+    starts: Floats
+    ends: Floats
     marks: Bools
     seconds: float
     is_time_given: bool
     voxel_m: float
     shows_floor: bool
+    denoising: Denoising | None
 
     @classmethod
     def checked(
@@ -45,40 +45,47 @@ class Rays(NamedTuple):
         seconds: Any = None,
         voxel_m: Any = VOXEL_METRES,
         shows_floor: Any = True,
+        denoising: Any = None,
     ) -> Rays:
         ends = _table("points", points, (2, 3))
-        starts = _sensors(sensor, ends)
         flags = np.asarray(True if marks is None else marks)
         if flags.shape not in ((), (len(ends),)) or (flags.size and flags.dtype.kind not in "biu"):
             raise InputError(f"'marks' must be true or false for each of the {len(ends):,} points, not {shown(marks)}")
-        flags = np.full(len(ends), flags, np.bool_)
-        if not (is_finite := abs(ends) <= _FARTHEST_METRES).all():
-            has_end = is_finite.all(axis=1)
-            starts, ends, flags = starts[has_end] if len(starts) > 1 else starts, ends[has_end], flags[has_end]
-        (sensors, sensor_zs), (places, zs) = _parted(starts, len(ends)), _parted(ends, len(ends))
         return cls(
-            sensors,
-            places,
-            sensor_zs,
-            zs,
-            flags,
+            _sensors(sensor, ends),
+            ends,
+            np.full(len(ends), flags, np.bool_),
             time.monotonic() if seconds is None else values.number("time", seconds),
             seconds is not None,
             voxel_height("voxel_height", voxel_m),
             values.flag("frees_unknown", shows_floor),
+            None if denoising is None else Denoising.checked("denoise", denoising),
         )
 
     def apply(self, layer: Marks, grid: OccupancyMap) -> None:
-        if not len(self.points):  # it only tells the time
+        layer.denoise(self.denoising or layer.denoising)
+        if not len(self.ends):  # it only tells the time
             return
-        places = grid.to_cells(self.sensors), grid.to_cells(self.points), self.sensor_zs, self.point_zs
-        reading = Reading(*places, self.marks, self.seconds, grid.resolution, self.voxel_m, self.shows_floor)
+        reading = self._reading_on(grid)
         erase(layer.table, reading)
         done = 0
-        while (done := mark(layer.table, reading, done)) < len(self.points):
+        while (done := mark(layer.table, reading, done)) < len(reading.ends):
             keep_only(layer, np.ones(len(layer.table.marks), np.bool_))
-        if self.seconds < layer.oldest_seconds and self.marks.any():
+        if self.seconds < layer.oldest_seconds and reading.marks.any():
             layer.oldest_seconds = self.seconds
+
+    def _reading_on(self, grid: OccupancyMap) -> Reading:
+        """Without the rays whose ends are not finite, and those that a camera repeats."""
+        starts, ends, marks = self.starts, self.ends, self.marks
+        if starts.shape == (1, 3):
+            kept = thinned(Voxels.on(grid, self.voxel_m), ends, marks)
+            ends, marks = ends.take(kept, axis=0), marks[kept]
+        elif not (is_finite := abs(ends) <= FARTHEST_METRES).all():
+            has_end = is_finite.all(axis=1)
+            starts, ends, marks = starts[has_end] if len(starts) > 1 else starts, ends[has_end], marks[has_end]
+        (sensors, sensor_zs), (points, zs) = _parted(starts, len(ends)), _parted(ends, len(ends))
+        places = grid.to_cells(sensors), grid.to_cells(points), sensor_zs, zs
+        return Reading(*places, marks, self.seconds, grid.resolution, self.voxel_m, self.shows_floor)
 
 
 class Floor(NamedTuple):
@@ -116,15 +123,19 @@ class Erasure(NamedTuple):
 
 
 class Expiry(NamedTuple):
-    """Forgets the marks that are older than their lifetime."""
+    """Forgets the marks that are older than a lifetime, or from before a time."""
 
-    lifetime_seconds: float
+    lifetime_seconds: float = math.inf
+    before_seconds: float = -math.inf
 
     def is_due(self, layer: Marks) -> bool:
-        return layer.now_seconds - layer.oldest_seconds > self.lifetime_seconds
+        oldest = layer.oldest_seconds
+        return layer.now_seconds - oldest > self.lifetime_seconds or oldest < self.before_seconds
 
     def apply(self, layer: Marks, _: OccupancyMap) -> None:
-        keep_only(layer, layer.now_seconds - layer.table.marks["seconds"] <= self.lifetime_seconds)
+        if self.is_due(layer):
+            seconds = layer.table.marks["seconds"]
+            keep_only(layer, (layer.now_seconds - seconds <= self.lifetime_seconds) & (seconds >= self.before_seconds))
 
 
 def voxel_height(key: str, value: Any) -> float:
@@ -152,7 +163,7 @@ def _sensors(given: Any, ends: Floats) -> Floats:
     if table.ndim == 1 and len(table) in (width, 3):
         table = table[None, :width]
     is_shaped = table.ndim == 2 and len(table) in (1, len(ends)) and (table.shape[1] == width or not len(ends))
-    if not (is_shaped and (abs(table) <= _FARTHEST_METRES).all()):
+    if not (is_shaped and (abs(table) <= FARTHEST_METRES).all()):
         wanted = "(x, y, z)" if width == 3 else "(x, y)"
         raise InputError(f"'sensor' must be one finite {wanted}, or one for each of the {len(ends):,} points")
     return table if len(ends) else ends
@@ -167,6 +178,6 @@ def _parted(table: Floats, count: int) -> tuple[Points, Floats]:
 
 def _polygon(key: str, given: Any) -> Points:
     corners = _table(key, given, (2,))
-    if len(corners) < 3 or not (abs(corners) <= _FARTHEST_METRES).all():
+    if len(corners) < 3 or not (abs(corners) <= FARTHEST_METRES).all():
         raise InputError(f"'{key}' must be three or more finite corners, not {shown(given)}")
     return _parted(corners, len(corners))[0]

@@ -18,13 +18,13 @@ class Floor:
         self.walls = shapely.union_all(shapely.box(x, y, x + self.resolution, y + self.resolution))
         self.put([])
 
-    def put(self, boxes):
-        """Each box is (left, bottom, right, top). They replace the last ones."""
+    def put(self, boxes, pallets=()):
+        """Each is (left, bottom, right, top). They replace the last ones. The laser passes over a pallet."""
         cells = self.solid.copy()
         for box in boxes:
             left, bottom, right, top = (round(edge / self.resolution) for edge in box)
             cells[bottom:top, left:right] = True
-        self.boxes, self._cells = boxes, np.pad(cells, 1)
+        self.boxes, self.pallets, self._cells = boxes, pallets, np.pad(cells, 1)
 
     def ranges(self, x, y, angles, reach):
         """To within half a cell, and infinite for a beam that meets nothing."""
@@ -37,5 +37,14 @@ class Floor:
 
     def distance(self, points):
         """From the line through these points to the nearest wall or box."""
-        line = shapely.LineString(points)
-        return min(line.distance(shape) for shape in [self.walls, *(shapely.box(*box) for box in self.boxes)])
+        return self._distance(shapely.LineString(points))
+
+    def gap(self, outline, trace):
+        """From a body, at each sample of a trace, to the nearest thing. It is 0 for contact."""
+        corners = shapely.get_coordinates(outline) @ (1, 1j)
+        placed = np.array([complex(at.x, at.y) + corners * np.exp(1j * at.yaw) for at in trace])
+        return self._distance(shapely.union_all(shapely.polygons(np.stack([placed.real, placed.imag], axis=-1))))
+
+    def _distance(self, shape):
+        things = [self.walls, *(shapely.box(*box) for box in (*self.boxes, *self.pallets))]
+        return min(shape.distance(thing) for thing in things)

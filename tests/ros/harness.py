@@ -1,5 +1,6 @@
 """What the ROS tests and the ROS benchmark share: processes, waiting, and writing and reading messages."""
 
+import array
 import math
 import os
 import signal
@@ -127,7 +128,9 @@ def write_cloud(cloud, new_field, points, frame="camera"):
     names = "intensity", "x", "y", "z"
     cloud.fields = [new_field(name=name, offset=4 * at, datatype=7, count=1) for at, name in enumerate(names)]
     cloud.is_bigendian, cloud.point_step, cloud.row_step = False, 20, 20 * len(points)
-    cloud.data = np.pad(np.array(points, "<f4").reshape(-1, 3), ((0, 0), (1, 1))).tobytes()
+    data = np.pad(np.array(points, "<f4").reshape(-1, 3), ((0, 0), (1, 1))).tobytes()
+    is_ros2 = isinstance(getattr(cloud, "data", None), array.array)  # which checks bytes one by one
+    cloud.data = array.array("B", data) if is_ros2 else data
     return cloud
 
 
@@ -139,8 +142,11 @@ def laser_ranges(at, obstacles, beams=720, range_max=10.0):
     return np.nan_to_num(shapely.distance(eye, hits), nan=math.inf)
 
 
+def pose_of(stamped):
+    position, orientation = stamped.pose.position, stamped.pose.orientation
+    return position.x, position.y, 2 * math.atan2(orientation.z, orientation.w)
+
+
 def read_path(path, code=None):
     assert all(stamped.header.frame_id == path.header.frame_id for stamped in path.poses)
-    poses = [stamped.pose for stamped in path.poses]
-    rows = [(p.position.x, p.position.y, 2 * math.atan2(p.orientation.z, p.orientation.w)) for p in poses]
-    return Answer(np.array(rows).reshape(-1, 3), path.header.frame_id, code)
+    return Answer(np.array(list(map(pose_of, path.poses))).reshape(-1, 3), path.header.frame_id, code)

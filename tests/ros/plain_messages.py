@@ -45,3 +45,7 @@ def scan(ranges, frame="laser"):
 
 def cloud(points, frame="camera"):
     return write_cloud(Fields(header=header()), Fields, points, frame)
+
+
+def cone(metres, least=0.05, most=4.0, field_of_view=0.5, frame="laser"):
+    return Fields(header=header(frame), range=metres, min_range=least, max_range=most, field_of_view=field_of_view)

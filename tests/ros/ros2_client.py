@@ -139,8 +139,9 @@ class Client:
 
         self.publish("map_updates", harness.write_update(OccupancyGridUpdate(), data, row, column))
 
-    def publish_transform(self, child, at):
+    def publish_transform(self, child, at, height=0.0):
         self._transforms[child] = harness.write_transform(TransformStamped(), child, at)
+        self._transforms[child].transform.translation.z = height
         self.publish("/tf_static", TFMessage(transforms=list(self._transforms.values())), LATCHED)
 
     def publish_motion(self, child, at, second):

@@ -1,6 +1,7 @@
 """Small parameter files of Nav2 and move_base, and a service that is configured from one."""
 
 import copy
+import math
 
 import shapely
 import yaml
@@ -54,7 +55,10 @@ def move_base_file(folder, kind="ObstacleLayer", keys=None):
 
 
 class Robot:
-    """A service with a clock and frames that the test moves. Each frame is x, y, yaw and perhaps z."""
+    """A service with a clock and frames that the test moves. Each frame is x, y, yaw and perhaps z.
+
+    With an `occupancy` of False, no map comes.
+    """
 
     def __init__(self, config, occupancy=None, **parameters):
         self.seconds, self.frames = (
@@ -63,7 +67,8 @@ class Robot:
         )
         settings = NodeSettings.from_parameters({"config": config, "transform_timeout": 0} | parameters)
         self.service = PlanningService(settings, self._lookup, lambda: self.seconds)
-        self.service.set_map(plain.grid(occupancy or two_rooms(20)))
+        if occupancy is not False:
+            self.service.set_map(plain.grid(occupancy or two_rooms(20)))
 
     def _lookup(self, target, source, stamp):
         if source not in self.frames:
@@ -80,7 +85,10 @@ class Robot:
         return self.service.plan([plain.stamped(*(goal or (5, 2)))], **options)
 
     def cost(self, x, y):
-        return self.service.costmap().costs[int(y / 0.05), int(x / 0.05)]
+        costs, layout, _ = self.service.costmap()
+        row, column = (math.floor((at - edge) / layout.resolution) for at, edge in zip((y, x), layout.origin[1::-1]))
+        assert 0 <= row < costs.shape[0] and 0 <= column < costs.shape[1]
+        return costs[row, column]
 
     def marks(self):
         """The centres of the lethal cells that `two_rooms` does not have."""

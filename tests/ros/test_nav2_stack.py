@@ -1,10 +1,7 @@
-"""Twenty trips on `depot`, driven in real time by Nav2's own servers and stock trees, with our server planning.
+"""Trips on `depot`, driven in real time by Nav2's own servers and stock trees, with our server planning.
 
 `pytest -s` prints each trip's time, least gap and recoveries. The machine must be otherwise idle: the trees wait 20 ms
 for any server to acknowledge a goal, and under load Nav2's own miss that too.
-
-Two environment variables change the stack. STACK_MPPI=1 keeps the stock controller, which needs a core to itself, in
-place of pure pursuit. STACK_PLANNER=nav2_planner plans with Nav2's server, to tell a fault of ours from the test's.
 """
 
 import importlib
@@ -160,7 +157,7 @@ class TestNamespacedStackWithFiltersOnSimulatedTime:
 
     def test_the_robot_is_slow_in_a_speed_zone_and_fast_after_it(self, stack):
         drive(stack, At(1.8, 8), At(7, 8))
-        seconds, x, _, speed = np.array(stack.robot.trace).T
+        seconds, x, _, speed, _ = np.array(stack.robot.trace).T
         left, _, right, _ = nav2.SPEED_ZONE
         inside = (left < x) & (x < right)
         # The stock costmap looks at the robot's place once a second.
@@ -181,3 +178,18 @@ class TestNamespacedStackWithFiltersOnSimulatedTime:
 
     def test_the_robot_drives_through_poses(self, stack):
         drive_through(stack, At(10, 11), At(11.8, 11), At(11.8, 12.8, NORTH), At(10, 12.8, WEST))
+
+
+class TestBringupWithAmclInANamespace:
+    setup_of_stack = nav2.Setup(
+        "robot2",
+        changes=nav2.PURE_PURSUIT | {"amcl.set_initial_pose": True, "amcl.initial_pose": {"x": 2.0, "y": 2.0}},
+        build=nav2.Build(error_m=None),
+    )
+
+    def test_the_robot_follows_waypoints(self, stack):
+        handle = stack.follow_waypoints(At(5, 3), goal := At(5, 6, NORTH))
+        ended = stack.outcome(handle)
+        assert ended.status == SUCCEEDED and not ended.result.missed_waypoints, stack.node.output[-3000:]
+        points = np.array(stack.robot.trace)[:, 1:3]
+        assert math.dist(points[-1], goal[:2]) < 2 * GOAL_TOLERANCE and stack.robot.floor.distance(points) > RADIUS

@@ -288,9 +288,9 @@ def test_no_scan_is_a_fault_in_the_planner(robot_with, caplog):
 
 
 def test_a_layer_that_cannot_be_applied_is_named_unless_it_is_skipped(tmp_path):
-    kinds = {"stvl.plugin": "spatio_temporal_voxel_layer/SpatioTemporalVoxelLayer", "off.enabled": False}
-    path = nav2_file(tmp_path, {"plugins": ["static_layer", "stvl", "off"], "filters": ["binary_filter"], **kinds})
-    with pytest.raises(InputError, match=r"'stvl' \(spatio.*'binary_filter'.*'skip_layers'"):
+    kinds = {"people.plugin": "social_layers::ProxemicLayer", "off.enabled": False}
+    path = nav2_file(tmp_path, {"plugins": ["static_layer", "people", "off"], "filters": ["door_filter"], **kinds})
+    with pytest.raises(InputError, match=r"'people' \(social.*'door_filter'.*costmap that it publishes.*'skip_layers'"):
         NodeSettings.from_parameters({"config": path})
-    for skipped in ["stvl", "binary_filter"], "stvl binary_filter":
+    for skipped in ["people", "door_filter"], "people door_filter":
         assert NodeSettings.from_parameters({"config": path, "skip_layers": skipped}).layers.sensors == ()

@@ -68,7 +68,7 @@ def test_frames_and_topics_come_from_the_file(tmp_path):
     keys = {"robot_base_frame": "base_footprint", "static_layer.map_topic": "floor", "transform_tolerance": 1.5}
     path = nav2_file(tmp_path, keys | {"obstacle_layer.scan.topic": "<robot_namespace>/front"})
     settings = NodeSettings.from_parameters({"config": path, "robot_base_frame": ""})
-    assert (settings.robot_base_frame, settings.layers.map_topic) == ("base_footprint", "floor")
+    assert (settings.robot_base_frame, settings.layers.statics[0].topic) == ("base_footprint", "floor")
     assert (settings.layers.sensors[0].topic, settings.transform_tolerance) == ("front", 1.5)
 
 

@@ -1,5 +1,6 @@
 """Readings with heights, from an independent ray caster, through `observe` and through a node's voxel layer."""
 
+import itertools
 import math
 
 import numpy as np
@@ -170,9 +171,9 @@ def test_no_plan_crosses_what_was_seen_of_a_box_and_one_that_is_taken_away_goes(
     assert shapely.contains_xy(gone.outline, *marks(rig).T).sum() > 10
     boxes.remove(gone)
     x, y = gone.x, gone.y + math.copysign(1.4, DEPTH / 2 - gone.y)
-    for turn in -0.5, 0.5:
-        for pitch in 0.7, 0, -0.6:
-            sense(rig, x, y, camera(math.atan2(gone.y - y, 0) + turn, pitch), boxes)
+    # One ray a voxel can pass beside a mark, so each view has a second frame, from a little to the side.
+    for turn, pitch, aside in itertools.product((-0.5, 0.5), (0.7, 0, -0.6), (0, 0.03)):
+        sense(rig, x + aside, y, camera(math.atan2(gone.y - y, 0) + turn, pitch), boxes)
     sense(rig, x, y, laser(0), boxes, LASER_Z)
     assert not shapely.contains_xy(gone.outline.buffer(2 * CELL), *marks(rig).T).any()
 

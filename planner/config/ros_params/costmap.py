@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from planner.base import values
 from planner.config.footprint import read_footprint
 from planner.config.ros_params.parameters import ListedPlugin, Parameters, Reading, Setting
+
+_INFLATION_METRES = 0.55
 
 
 def take_body(reading: Reading, costmap: Parameters, local_costmap: Parameters) -> None:
@@ -35,15 +38,23 @@ def applied_layers(reading: Reading, layers: list[ListedPlugin]) -> tuple[Parame
     reading.layers = layers
     enabled = [layer for layer in layers if layer.is_enabled]
     static = next((layer for layer in enabled if "static" in layer.kind), None)
-    inflation = next((layer for layer in reversed(enabled) if "inflation" in layer.kind), None)
+    inflations = [layer for layer in reversed(enabled) if "inflation" in layer.kind]
+    inflation = max(inflations, key=_inflation_radius, default=None)
     reading.unapplied_layers += [layer.name for layer in enabled if layer not in (static, inflation)]
+    if inflation and len(inflations) > 1:
+        reading.notes.append(f"of the inflation layers the widest, {inflation.name}, counts for all obstacles")
     if inflation is None:
         reading.notes.append("no inflation layer is enabled, so this planner's own inflation applies")
     return static.parameters if static else Parameters(), inflation.parameters if inflation else None
 
 
+def _inflation_radius(layer: ListedPlugin) -> float:
+    radius = layer.parameters["inflation_radius"].setting(values.metres, _INFLATION_METRES).value
+    return math.inf if isinstance(radius, Exception) else float(radius)  # so that its error is told
+
+
 def take_inflation(reading: Reading, radius: Parameters, scaling: Parameters) -> None:
-    reading.take("costmap.inflation_radius", radius, values.metres, 0.55)
+    reading.take("costmap.inflation_radius", radius, values.metres, _INFLATION_METRES)
     reading.take("costmap.cost_scaling_factor", scaling, penalty, 10.0)
 
 

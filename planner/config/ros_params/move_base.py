@@ -90,7 +90,7 @@ def _implied_plugins(costmap: Parameters) -> list[tuple[str, str]]:
     inflations = [layer for layer, keys in groups.items() if "inflat" in layer and keys["inflation_radius"]]
     sensors = [layer for layer, keys in groups.items() if keys["observation_sources"]]
     return [
-        ("static_layer", "static"),
+        *[("static_layer", "static")] * costmap["static_map"].read(values.flag, True),
         *((layer, "obstacle") for layer in sensors or ["obstacle_layer"]),
         ("inflation_layer" if costmap["inflation_layer"] or not inflations else inflations[0], "inflation"),
     ]

@@ -9,16 +9,11 @@ from planner.base import values
 from planner.base.errors import InputError
 from planner.config.ros_params import costmap as costmaps
 from planner.config.ros_params.controller import take_nav2_controller
+from planner.config.ros_params.known_keys import other_keys
 from planner.config.ros_params.lattice import DEFAULT_LATTICE, find_lattice
 from planner.config.ros_params.parameters import ListedPlugin, Parameters, Reading, Setting, name, names
 
-_WITHOUT_COUNTERPART = (
-    "change_penalty",
-    "non_straight_penalty",
-    "retrospective_penalty",
-    "rotation_penalty",
-    "w_traversal_cost",
-)
+_HEADING_MODES = {"default": "fixed", "bidirectional": "either_way", "all_direction": "free"}
 _seconds = partial(values.number, least=0, above=True)
 
 
@@ -33,6 +28,7 @@ def read(nodes: Parameters, planner_id: str = "") -> Reading:
     if inflation is not None:
         costmaps.take_inflation(reading, inflation["inflation_radius"], inflation["cost_scaling_factor"])
         reading.take("costmap.inflate_unknown", inflation["inflate_around_unknown"], values.flag)
+        reading.least_inscribed_m = inflation["custom_inscribed_radius"].setting(_inscribed_radius, 0.0)
     costmaps.take_lethal_threshold(reading, costmap["lethal_cost_threshold"])
     costmaps.free_unknown_space(reading, costmap["track_unknown_space"], default=False)
     try:
@@ -50,11 +46,20 @@ def planner_ids(server: Parameters) -> list[str]:
     return list(server["planner_plugins"].read(names) or ["GridBased"])
 
 
-def _layers(costmap: Parameters, key: str, default: list[str]) -> list[ListedPlugin]:
-    return [
-        ListedPlugin(layer, costmap[layer]["plugin"].read(name, layer).lower(), costmap[layer])
-        for layer in costmap[key].read(names, default)
-    ]
+def _layers(
+    keys: Parameters, key: str, default: list[str], container: ListedPlugin | None = None
+) -> list[ListedPlugin]:
+    """A container is followed by its own layers, which are called `container.layer`."""
+    found = []
+    for own_name in dict.fromkeys(keys[key].read(names, default)):
+        layer = ListedPlugin(own_name, keys[own_name]["plugin"].read(name, own_name).lower(), keys[own_name])
+        if container:
+            layer = layer._replace(name=f"{container.name}.{own_name}", is_switched_off=not container.is_enabled)
+        found += [
+            layer,
+            *(_layers(layer.parameters, "plugins", [], layer) if layer.family == "plugincontainer" else ()),
+        ]
+    return found
 
 
 def _take_planner(reading: Reading, server: Parameters, planner_id: str) -> None:
@@ -64,19 +69,18 @@ def _take_planner(reading: Reading, server: Parameters, planner_id: str) -> None
     plugin = server[planner_id or first]
     kind = plugin["plugin"].read(name, "")
     reading.planner_kind = kind.lower() or "navfn"
-    take = next((take for word, take in _PLANNERS.items() if word in kind.lower()), None)
-    if take is None and plugin["minimum_turning_radius"]:
-        take = _take_hybrid
+    family = next((word for word in _PLANNERS if word in kind.lower()), None)
+    if family is None and plugin["minimum_turning_radius"]:
+        family = "hybrid"
     elif not kind:
-        take = _take_navfn
-    if take is None:
+        family = "navfn"
+    if family is None:
         reading.notes.append(f"the planner {kind} is not known, so only 'tolerance' and 'allow_unknown' are read")
         reading.take("search.goal_tolerance", plugin["tolerance"], values.metres)
     else:
-        take(reading, plugin)
-    reading.take("costmap.allow_unknown", plugin["allow_unknown"], values.flag, True if take else None)
-    if unused := [key for key in _WITHOUT_COUNTERPART if plugin[key]]:
-        reading.notes.append(f"no setting here matches {', '.join(unused)}")
+        _PLANNERS[family](reading, plugin)
+    reading.take("costmap.allow_unknown", plugin["allow_unknown"], values.flag, True if family else None)
+    reading.unread_keys = other_keys(family or "planner", plugin)
 
 
 def _take_navfn(reading: Reading, plugin: Parameters) -> None:
@@ -122,6 +126,16 @@ def _take_smac_search(reading: Reading, plugin: Parameters) -> None:
     reading.take("search.cost_penalty", plugin["cost_penalty"], costmaps.penalty, 2.0)
     reading.take("search.reverse_penalty", plugin["reverse_penalty"], _share_more, 1.0)
     reading.take("search.timeout", plugin["max_planning_time"], _seconds, 5.0)
+    reading.take("search.goal_heading_mode", plugin["goal_heading_mode"], _heading_mode)
+
+
+def _heading_mode(key: str, mode: Any) -> str:
+    return _HEADING_MODES[values.choice(key, mode, _HEADING_MODES)]
+
+
+def _inscribed_radius(key: str, value: Any) -> float:
+    """A negative one stands for none."""
+    return max(values.number(key, value, most=values.MOST_METRES), 0.0)
 
 
 def _may_reverse(key: str, model: Any) -> bool:

@@ -88,11 +88,19 @@ class ListedPlugin(NamedTuple):
     kind: str
     """Its class, or without one its name, in lower case."""
     parameters: Parameters
+    is_switched_off: bool = False
+    """By the container that it is in, or by the user."""
 
     @property
     def is_enabled(self) -> bool:
         # Where only the launch file knows, it counts as enabled.
-        return self.parameters["enabled"].setting(values.flag, True).value is not False
+        return not self.is_switched_off and self.parameters["enabled"].setting(values.flag, True).value is not False
+
+    @property
+    def family(self) -> str:
+        """Its class without the package, and without "layer" or "filter": `voxel`, `rangesensor`, `keepout`."""
+        word = re.split("[:/]", self.kind)[-1].replace("_", "").removesuffix("layer").removesuffix("filter")
+        return "inflation" if word in ("legacyinflation", "asymmetricinflation") else word
 
 
 class Reading:
@@ -107,6 +115,9 @@ class Reading:
         self.layers: list[ListedPlugin] = []
         self.unapplied_layers: list[str] = []
         self.unapplied_filters: list[str] = []
+        self.unread_keys: list[str] = []
+        """The planner's that are neither honoured nor harmless."""
+        self.least_inscribed_m = Setting(0.0)
         self.notes: list[str] = []
 
     def take(self, key: str, parameter: Parameters, check: Check, default: Any = None) -> None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from planner.base import values
 from planner.base.errors import InputError
+from planner.config.footprint import inscribed_radius, read_footprint
 from planner.config.ros_params import controller, move_base, nav2, nav2_nodes
 from planner.config.ros_params.parameters import (
     DEFAULT,
@@ -105,6 +106,7 @@ class Stack:
             # If the controller cannot, any way forwards is better. A plan that reverses then says that there is none.
             penalty = _BACKING_OFF_PENALTY if reading.controller_may_reverse else values.MOST_FACTOR
             merged = {"robot.reverse": Setting(True), "search.reverse_penalty": Setting(penalty), **merged}
+        _pad_to_inscribed_radius(merged, reading)
         if not quietly:
             self._tell(files, merged, reading)
         return {key: setting.value for key, setting in merged.items()}
@@ -122,8 +124,25 @@ class Stack:
         if reading.unapplied_filters:
             filters = ", ".join(reading.unapplied_filters)
             _log.warning("%s: these filters are not applied: %s (--keepout takes a keepout mask)", files, filters)
-        if reading.notes:
-            _log.info("%s: %s", files, "; ".join(dict.fromkeys(reading.notes)))
+        unread = [f"no setting here matches {', '.join(reading.unread_keys)}"] if reading.unread_keys else []
+        if notes := [*reading.notes, *unread]:
+            _log.info("%s: %s", files, "; ".join(dict.fromkeys(notes)))
+
+
+def _pad_to_inscribed_radius(merged: dict[str, Setting], reading: Reading) -> None:
+    wanted_m, source = reading.least_inscribed_m
+    if isinstance(wanted_m, InputError):
+        raise wanted_m
+    if not wanted_m:
+        return
+    if body := merged.get("robot.footprint"):
+        own_m = inscribed_radius(read_footprint("robot.footprint", body.value))
+    else:
+        own_m = values.metres("robot.radius", merged["robot.radius"].value)
+    if (padding_m := round(wanted_m - own_m, 9)) >= values.metres("robot.padding", merged["robot.padding"].value):
+        merged["robot.padding"] = Setting(padding_m, source)
+    else:
+        reading.notes.append("'custom_inscribed_radius' is less than the body's, which plans still keep clear")
 
 
 def _merged(settings: list[tuple[str, Setting]]) -> dict[str, Setting]:
