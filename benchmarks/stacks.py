@@ -154,8 +154,9 @@ def main():
     print(markdown_table(HEADER, rows))
     ours, nav2 = totals[0], totals[-1]
     targets.at_most("trips that fail, and contacts", options.trips * len(options.stacks) - ours[0] + ours[1], 0, "")
-    targets.at_most("recoveries beyond Nav2's", ours[2] - nav2[2], 0, "")
-    targets.at_most("time to arrive over Nav2's", ours[3] / nav2[3], 1)
+    if len(totals) > 1:
+        targets.at_most("recoveries beyond Nav2's", ours[2] - nav2[2], 0, "")
+        targets.at_most("time to arrive over Nav2's", ours[3] / nav2[3], 1)
     return targets.status
 
 

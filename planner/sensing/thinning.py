@@ -67,7 +67,7 @@ def _pick(
         place, key = (complex(x, y) - voxels.corner) * voxels.per_metre, 5 * signed(kinds[index])
         for cut in voxels.cuts:
             key += z > cut
-        for along in place.real, place.imag, z * voxels.per_metre_up:
+        for along in place.real, place.imag, z * voxels.per_metre_up + 0.5:  # the floor's noise stays in one
             key = key << _AXIS_BITS | signed(np.floor(along)) & (1 << _AXIS_BITS) - 1
         slot = unsigned(key * _GOLDEN >> 48 & len(slots) - 1)
         if slots[slot, _KEY] != key:

@@ -38,6 +38,7 @@ _HEIGHT_NOISE_METRES = 0.02
 _ROUNDING_METRES, _ROUNDING_CELLS = 1e-3, 4e-3
 _RISING_SLOPE = 0.1
 """What a ray this steep hits is solid above the point. What a level or falling one hits is solid below it."""
+_NEAR_COLUMNS = 3.0  # half a cell, the foot of a mark that lies two cells aside, and the cell before that
 _INSET_CELLS = 1e-3  # so that a point on a cell's border is in the same cell after a change of frame
 
 
@@ -214,21 +215,34 @@ def _visit_column(
     rows, beside = table.flags.shape[1 if swaps else 0], 0 if math.isnan(ray.end_z) else 1
     low, high = min(enters, leaves), max(enters, leaves)
     first, last = math.floor(min(max(low, -2.0), rows + 1)), math.floor(min(max(high, -2.0), rows + 1))
+    heights = _heights_near(ray, column, swaps)
     for row in range(max(first - beside, 0), min(last + beside + 1, rows)):
         place, is_crossed = _place(row, column, swaps), first <= row <= last
         if not table.flags[place] & _HOLDS_END:
             if is_crossed:
                 set_flag(table, place, floor, True)
             if table.flags[place] & MARKED:
-                _pass_marks(table, ray, cell_number(table, place), _CROSSED if is_crossed else 0)
+                _pass_marks(table, ray, heights, cell_number(table, place), _CROSSED if is_crossed else 0)
 
 
 @inlined
-def _pass_marks(table: MarkTable, ray: _Ray, cell: int, crossed: int) -> None:
+def _heights_near(ray: _Ray, column: int, swaps: bool) -> tuple[float, float]:
+    """The least and the most that `_sides_passed` can find for a mark in that column. NaN rules out no mark."""
+    start, end = (ray.start.imag, ray.end.imag) if swaps else (ray.start.real, ray.end.real)
+    if start == end:
+        return math.nan, math.nan
+    slope = (ray.end_z - ray.start_z) / (end - start)
+    middle, spread = ray.start_z + slope * (column + 0.5 - start), _NEAR_COLUMNS * abs(slope)
+    return middle - spread, middle + spread
+
+
+@inlined
+def _pass_marks(table: MarkTable, ray: _Ray, heights: tuple[float, float], cell: int, crossed: int) -> None:
     index = first_in_bucket(table, cell)
     while index != NONE:
         other, following = table.marks[index], table.marks[index]["next"]
-        sides = _sides_passed(ray, other) if other["cell"] == cell else 0
+        is_far = (other["cell"] != cell) | (other["top"] < heights[0]) | (other["bottom"] > heights[1])
+        sides = 0 if is_far else _sides_passed(ray, other)
         if sides and _note(table, other, sides | crossed) == _SEEN_THROUGH:
             remove_mark(table, index)
         index = following

@@ -11,7 +11,7 @@ import rospy
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, TransformStamped
 from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from nav_msgs.srv import GetPlan
-from sensor_msgs.msg import LaserScan, PointCloud2, PointField
+from sensor_msgs.msg import LaserScan, PointCloud2, PointField, Range
 from tf2_msgs.msg import TFMessage
 
 from tests.ros import harness
@@ -64,9 +64,9 @@ class Client:
         wait_until(self._publishers[topic].get_num_connections)
         self._publishers[topic].publish(message)
 
-    def publish_map(self, occupancy, spoil=lambda grid: None):
+    def publish_map(self, occupancy, spoil=lambda grid: None, topic="map"):
         spoil(grid := harness.write_grid(OccupancyGrid(), occupancy))
-        self.publish("map", grid, latch=True)
+        self.publish(topic, grid, latch=True)
 
     def publish_update(self, data, row, column):
         from map_msgs.msg import OccupancyGridUpdate
@@ -79,6 +79,11 @@ class Client:
 
     def publish_scan(self, ranges):
         self.publish("scan", self._stamped(harness.write_scan(LaserScan(), ranges)))
+
+    def publish_range(self, metres):
+        cone = self._stamped(Range(field_of_view=0.6, min_range=0.05, max_range=4.0, range=metres))
+        cone.header.frame_id = "base_link"
+        self.publish("sonar", cone)
 
     def publish_cloud(self, points):
         self.publish("points", self._stamped(harness.write_cloud(PointCloud2(), PointField, points, "laser")))

@@ -19,16 +19,19 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import LaserScan, PointCloud2, PointField
+from sensor_msgs.msg import LaserScan, PointCloud2, PointField, Range
 from tf2_msgs.msg import TFMessage
 
 from tests.ros import harness
 from tests.ros.harness import read_path, wait_until, write_pose
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# The sizes let a depth camera's clouds through.
 _CYCLONE_ON_LOOPBACK = """<CycloneDDS><Domain>
 <General><Interfaces><NetworkInterface address="127.0.0.1" multicast="false"/></Interfaces>
-<AllowMulticast>false</AllowMulticast></General>
+<AllowMulticast>false</AllowMulticast>
+<MaxMessageSize>65000B</MaxMessageSize><FragmentSize>60000B</FragmentSize></General>
+<Internal><SocketReceiveBufferSize max="16MB"/></Internal>
 <Discovery><ParticipantIndex>auto</ParticipantIndex><MaxAutoParticipantIndex>32</MaxAutoParticipantIndex>
 <Peers><Peer address="127.0.0.1"/></Peers></Discovery>
 </Domain></CycloneDDS>"""
@@ -130,9 +133,9 @@ class Client:
         wait_until(self._publishers[topic].get_subscription_count)
         self._publishers[topic].publish(message)
 
-    def publish_map(self, occupancy, spoil=lambda grid: None):
+    def publish_map(self, occupancy, spoil=lambda grid: None, topic="map"):
         spoil(grid := harness.write_grid(OccupancyGrid(), occupancy))
-        self.publish("map", grid, LATCHED)
+        self.publish(topic, grid, LATCHED)
 
     def publish_update(self, data, row, column):
         from map_msgs.msg import OccupancyGridUpdate
@@ -158,6 +161,11 @@ class Client:
 
     def publish_scan(self, ranges):
         self.publish("scan", self._stamped(harness.write_scan(LaserScan(), ranges)), qos_profile_sensor_data)
+
+    def publish_range(self, metres):
+        cone = self._stamped(Range(field_of_view=0.6, min_range=0.05, max_range=4.0, range=metres))
+        cone.header.frame_id = "base_link"
+        self.publish("sonar", cone)
 
     def publish_cloud(self, points):
         self.publish(

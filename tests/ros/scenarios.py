@@ -141,7 +141,7 @@ class Scenarios:
             behind = At(0.6, 3.0, 3.0)
             client.node.wait_until(lambda: len(client.plan(None, behind).poses))
             assert client.plan(None, behind).poses[:, 0].max() < 1.7
-            client.node.wait_to_say("as if the robot stood still")
+            client.node.wait_to_say("taken to stand still")
             client.publish_speed(1.0)
             client.node.wait_until(lambda: client.plan(None, behind).poses[:, 0].max() > 2.1)
 
@@ -194,11 +194,29 @@ class Scenarios:
             client.node.wait_until(lambda: not len(client.plan(None, GOAL).poses))
             assert_refused(client, None, GOAL, 202, "'transform_tolerance' is 0.3 s")
 
+    def test_a_rolling_window_takes_two_maps_and_a_sonar(self, start_node, tmp_path):
+        keys = {"rolling_window": True, "width": 20, "height": 20, "resolution": 0.05}
+        keys |= {"plugins": ["static_layer", "walls", "sonar", "inflation_layer"]}
+        keys |= {"walls": {"plugin": "StaticLayer", "map_topic": "walls"}}
+        keys |= {"sonar": {"plugin": "RangeSensorLayer", "topics": ["sonar"]}}
+        with start_node("window", config=nav2_file(tmp_path, keys)) as client:
+            client.publish_transform("base_link", eye := At(0.7, 2))
+            client.publish_map(OPEN)
+            client.publish_map(OccupancyMap([[100]], 0.5, (4, 1.8)), topic="walls")
+            client.node.wait_until(lambda: len(client.plan(At(-3, 2), At(9, 2)).poses))
+
+            def way_on_hearing(metres):
+                client.publish_range(metres)
+                return shapely.LineString(client.plan(None, At(5.3, 2)).poses[:, :2])
+
+            assert way_on_hearing(9.0).distance(shapely.box(4, 1.8, 4.5, 2.3)) > 0.2
+            client.node.wait_until(lambda: way_on_hearing(1.0).distance(shapely.Point(eye.x + 1, eye.y)) > 0.4)
+
     def test_a_layer_that_cannot_be_applied_ends_the_node_by_name(self, ros, tmp_path):
-        config = nav2_file(tmp_path, {"plugins": ["static_layer", "sonar"], "sonar.plugin": "RangeSensorLayer"})
-        with Process(ros.node_command("sonar", config=config), tmp_path / "node.txt") as node:
+        config = nav2_file(tmp_path, {"plugins": ["static_layer", "people"], "people.plugin": "ProxemicLayer"})
+        with Process(ros.node_command("people", config=config), tmp_path / "node.txt") as node:
             assert node.popen.wait(60) == 2
-        assert "cannot apply 'sonar' (RangeSensorLayer)" in node.output
+        assert "cannot apply 'people' (ProxemicLayer)" in node.output
 
     def test_a_new_node_says_that_it_has_no_map_then_plans_for_its_robot_and_stops_cleanly(self, start_node):
         with start_node("fresh", **{"robot.radius": 0.4, "robot_base_frame": "absent"}) as client:

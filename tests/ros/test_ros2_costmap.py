@@ -168,3 +168,22 @@ def test_filters_close_a_door_and_limit_the_speed(ros, client):
     assert limits == [(40, True), (0, False)]
     assert client.call(standard.SetBool, "global_costmap/keepout_filter/toggle_filter", data=False).success
     assert len(client.plan(START, GOAL).poses)
+
+
+def test_a_binary_filter_speaks_and_a_stamped_footprint_is_heard(ros, start_node, tmp_path):
+    horn = {"plugin": "nav2_costmap_2d::BinaryFilter", "filter_info_topic": "info"}
+    config = nav2_file(tmp_path, {"filters": ["horn"], "horn": horn, "subscribe_to_stamped_footprint": True})
+    with start_node("binary", config=config) as client:
+        states = client.listen(importlib.import_module("std_msgs.msg").Bool, "binary_state", ros.LATCHED)
+        client.publish_map(OPEN)
+        client.publish_transform("base_link", ROBOT)
+        client.node.wait_until(lambda: states)
+        client.publish(
+            "info", messages.CostmapFilterInfo(filter_mask_topic="mask", type=3, multiplier=1.0), ros.LATCHED
+        )
+        client.publish("mask", write_grid(navigation.OccupancyGrid(), OccupancyMap([[100]], 4.0)), ros.LATCHED)
+        client.node.wait_until(lambda: [state.data for state in states] == [False, True])
+        outlines = client.listen(geometry.PolygonStamped, "global_costmap/published_footprint")
+        corners = [geometry.Point32(x=x, y=y) for x, y in [(0.2, 0.0), (-0.1, 0.1), (-0.1, -0.1)]]
+        client.publish("global_costmap/footprint", geometry.PolygonStamped(polygon=geometry.Polygon(points=corners)))
+        client.node.wait_until(lambda: outlines and len(outlines[-1].polygon.points) == 3)
