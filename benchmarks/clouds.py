@@ -23,7 +23,7 @@ from tests.ros.harness import ROOT, At, Process, wait_until, write_cloud
 from tests.ros.ros2_client import Client, node_command, ros2
 from tests.ros.stacks import nav2_file
 
-HERTZ, WAIT_MS = 15, 20
+HERTZ, WAIT_MS, SHORT_POSES = 15, 20, 400
 
 
 def publish_clouds():
@@ -81,6 +81,10 @@ def main():
     with tempfile.TemporaryDirectory() as folder, ros2(Path(folder)):
         *waits, poses = measure(Path(folder), options.requests)
     print(f"{len(poses)} paths, with a median of {np.median(poses):.0f} poses")
+    is_short = poses <= SHORT_POSES
+    print(
+        f"`is_path_valid` for the {is_short.sum()} of up to {SHORT_POSES} poses: {np.mean(waits[1][is_short] <= WAIT_MS):.0%} in time"
+    )
     for what, ms in zip(("goals acknowledged", "`is_path_valid` answered"), waits):
         spread = f"median {np.median(ms):.1f} ms, 99th percentile {np.percentile(ms, 99):.1f}"
         targets.at_least(f"{what} within {WAIT_MS} ms ({spread})", 100 * np.mean(ms <= WAIT_MS), 99, "%")

@@ -153,7 +153,9 @@ def compare(targets, folder, map_name, robot, passes):
     times = [nav2.round_trip_ms, ours.round_trip_ms, ratio, nav2.planning_ms, ours.planning_ms]
     faults = np.transpose([fault_counts(map_name, robot, [poses for _, poses in row]) for row in answers]).ravel()
     targets.at_most(f"{name}, faults in our paths", faults[1::2].sum(), 0, "")
-    return [name, *map(str, solved.sum(axis=1)), *times, f"{nav2.poses:.0f}", f"{ours.poses:.0f}", *map(str, faults)]
+    row = [name, *map(str, solved.sum(axis=1)), *times, f"{nav2.poses:.0f}", f"{ours.poses:.0f}", *map(str, faults)]
+    print(markdown_table(HEADER, [row]).splitlines()[-1], file=sys.stderr)
+    return row
 
 
 def main():

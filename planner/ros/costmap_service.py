@@ -171,6 +171,7 @@ class CostmapService:
     def _wait_until_current(self, seconds: float, cancel: Signal | None = None) -> None:
         give_up_at = time.monotonic() + seconds
         while True:
+            self._follow_maps()
             self.sensors.apply_queued()
             if not (problem := self._why_stale()):
                 return
@@ -181,7 +182,7 @@ class CostmapService:
             time.sleep(RETRY_SECONDS)
 
     def _why_stale(self) -> str:
-        return self.sensors.stale_sensor() or self.filters.missing_mask()
+        return self._maps.problem or self.sensors.stale_sensor() or self.filters.missing_mask()
 
     def _frames(self, timeout_seconds: float) -> Frames:
         self._follow_maps()

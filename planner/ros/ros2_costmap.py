@@ -112,7 +112,7 @@ class CostmapNode(Node):  # type: ignore[misc]
         """Only the groups whose topics have changed: a latched map would come again, and undo its updates."""
         layers = service.settings.layers
         for connect, wiring in (
-            (self._connect_maps, {(each.topic, each.is_latched) for each in layers.statics}),
+            (self._connect_maps, {(each.name, each.topic, each.is_latched) for each in layers.statics}),
             (self._connect_footprint, service.settings.has_stamped_footprint),
             (self._connect_sensors, [(each.layer, each.name, each.topic, each.data_type) for each in layers.sensors]),
             (self._connect_filters, [(each.name, each.info_topic) for each in layers.filters]),

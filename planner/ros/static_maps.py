@@ -28,10 +28,12 @@ class StaticMaps:
     def __init__(self, settings: NodeSettings, lookup: Lookup) -> None:
         self._lookup, self._settings = lookup, settings
         self._received: dict[str, Framed] = {}
-        """By topic."""
+        """By layer."""
         self._refusals: dict[str, Refusal] = {}
         self._latest: Framed | None = None
         """What was last handed over, unless that is out of date."""
+        self.problem = ""
+        """Why it cannot be brought up to date."""
 
     def configure(self, settings: NodeSettings) -> None:
         if _what_counts(settings) != _what_counts(self._settings):
@@ -39,15 +41,15 @@ class StaticMaps:
         self._settings = settings
 
     def take(self, layer: StaticLayer, received: Framed) -> None:
-        self._received[layer.topic], self._latest = received, None
+        self._received[layer.name], self._latest = received, None
 
     def refuse(self, layer: StaticLayer, reason: str) -> Refusal:
-        self._refusals[layer.topic] = Refusal("no_map", f"the only map so far was refused: {reason}")
-        return self._refusals[layer.topic]
+        self._refusals[layer.name] = Refusal("no_map", f"the only map so far was refused: {reason}")
+        return self._refusals[layer.name]
 
     def patch(self, layer: StaticLayer, data: Int8s, row: int, column: int) -> bool:
         """True if the layer's map is the whole, so that the same patch brings the planners up to date."""
-        if not (received := self._received.get(layer.topic)):
+        if not (received := self._received.get(layer.name)):
             return False
         received.grid.write(received.grid.area_for(data, row, column), data)
         self._latest = received if received is self._latest else None
@@ -63,9 +65,12 @@ class StaticMaps:
 
     def hand_over(self, adopt: Callable[[OccupancyMap, str], None]) -> None:
         """Passes on the whole, in the first map's frame. Raises a Refusal or a FrameError for what it still needs."""
-        whole = self._combined()
-        self._latest = whole  # one that is refused is not offered again
-        adopt(*whole)
+        try:
+            self._latest, self.problem = self._combined(), ""  # one that `adopt` refuses is not offered again
+        except (Refusal, FrameError) as error:
+            self.problem = str(error)
+            raise
+        adopt(*self._latest)
 
     def _combined(self) -> Framed:
         layers, first = self._settings.layers, None
@@ -82,9 +87,9 @@ class StaticMaps:
         return whole
 
     def _map_of(self, layer: StaticLayer) -> Framed:
-        if received := self._received.get(layer.topic):
+        if received := self._received.get(layer.name):
             return received
-        if refusal := self._refusals.get(layer.topic):
+        if refusal := self._refusals.get(layer.name):
             raise refusal.with_traceback(None)
         raise Refusal("no_map", f"no map has arrived yet on the '{layer.topic}' topic")
 

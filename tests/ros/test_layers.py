@@ -125,6 +125,19 @@ def test_a_second_static_layer_adds_virtual_walls(tmp_path, use_maximum):
     assert way_of(robot.plan()).intersects(wall)
 
 
+def test_no_plan_is_made_while_a_further_map_cannot_be_placed(tmp_path):
+    robot = Robot(with_layer(tmp_path, {"plugin": "StaticLayer", "map_topic": "walls", "enabled": False}))
+    assert robot.plan().plan
+    robot.service.change({}, {"extra.enabled": True})
+    assert robot.plan().error_code() == 207 and "'walls'" in robot.plan().message
+    walls = plain.grid(OccupancyMap([[100]], 2.0, (2, 1)))
+    walls.header.frame_id = "site"
+    robot.service.set_map(walls, robot.service.settings.layers.statics[1])
+    assert robot.plan().error_code() == 207 and "'site'" in robot.plan().message
+    robot.frames["site"] = 0, 0, 0
+    assert robot.plan().error_code() == 208
+
+
 def test_a_containers_layers_apply_until_it_is_disabled(tmp_path):
     container = {
         "plugin": "nav2_costmap_2d::PluginContainerLayer",
