@@ -81,10 +81,9 @@ def main():
     with tempfile.TemporaryDirectory() as folder, ros2(Path(folder)):
         *waits, poses = measure(Path(folder), options.requests)
     print(f"{len(poses)} paths, with a median of {np.median(poses):.0f} poses")
-    is_short = poses <= SHORT_POSES
-    print(
-        f"`is_path_valid` for the {is_short.sum()} of up to {SHORT_POSES} poses: {np.mean(waits[1][is_short] <= WAIT_MS):.0%} in time"
-    )
+    short_ms = waits[1][poses <= SHORT_POSES]
+    share = np.mean(short_ms <= WAIT_MS)
+    print(f"`is_path_valid` for the {len(short_ms)} of up to {SHORT_POSES} poses: {share:.0%} in time")
     for what, ms in zip(("goals acknowledged", "`is_path_valid` answered"), waits):
         spread = f"median {np.median(ms):.1f} ms, 99th percentile {np.percentile(ms, 99):.1f}"
         targets.at_least(f"{what} within {WAIT_MS} ms ({spread})", 100 * np.mean(ms <= WAIT_MS), 99, "%")

@@ -11,7 +11,7 @@ import numpy as np
 from planner.base.arrays import Int8s
 from planner.maps.occupancy import FREE, UNKNOWN, OccupancyMap
 from planner.maps.overlay import overlay
-from planner.ros.frames import Frames, Lookup
+from planner.ros.frames import FrameError, Frames, Lookup
 from planner.ros.layers import Extent, StaticLayer
 from planner.ros.replies import Refusal
 from planner.ros.settings import NodeSettings
