@@ -44,6 +44,7 @@ setup(
             PYVRP_AS_WHEEL,
             "scipy",
             "shapely>=2",
+            "websockets>=15",
         ],
         "lint": ["import-linter>=2.6", "mypy", NICEGUI, "ruff", "types-PyYAML", "types-tqdm"],
         "bench": [

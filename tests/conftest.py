@@ -27,6 +27,7 @@ def pytest_terminal_summary(terminalreporter):
 
 @pytest.fixture(autouse=True, scope="session")
 def own_cache_folder(tmp_path_factory):
-    """So that tests neither read nor evict what the user has prepared."""
-    with mock.patch.dict(os.environ, PLANNER_CACHE_DIR=str(tmp_path_factory.mktemp("cache"))):
+    """So that tests neither read nor evict what the user has prepared or left unsaved."""
+    cache, state = (str(tmp_path_factory.mktemp(name)) for name in ("cache", "state"))
+    with mock.patch.dict(os.environ, PLANNER_CACHE_DIR=cache, XDG_STATE_HOME=state):
         yield

@@ -129,6 +129,11 @@ def parse_yaml(
         raise InputError(f"not usable YAML: {error}") from None
 
 
+def yaml_events(content: bytes | str) -> Iterator[yaml.Event]:
+    """What `parse_yaml`'s parser finds in a text that it accepts, with the place of each."""
+    return iter(_Loader(content, math.inf).get_event, None)
+
+
 def read_settings(path: StrPath) -> Any:
     return parse_yaml(read_bytes(path, limits.SETTINGS_BYTES), SETTINGS_VALUES)
 

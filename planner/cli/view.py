@@ -48,5 +48,5 @@ def _listen(port: int) -> socket.socket:
 
 def _show_unsaved_site(session: Session) -> None:
     if session.has_unsaved_site:
-        say("the site has unsaved changes; here it is with them")
+        say("the site has unsaved changes, which the next start offers back; here it is with them")
         show(session.site_file.text(session.draft.parts).content.decode(errors="replace"))

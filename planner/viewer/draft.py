@@ -7,14 +7,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
-from planner import Config, InputError, Site
+from planner import Config, InputError
 from planner.base import values
 from planner.base.errors import shown
 from planner.maps.site import Place
-from planner.maps.site_parts import Station, Zone
+from planner.maps.site_parts import Station, Zone, read_name, read_station, read_zone
 
 Role = Literal["start", "via", "goal"]
 _ROLES: tuple[Role, ...] = ("start", "via", "goal")
+_LONGEST_NAME = 100  # YAML allows a key 1,024 characters, and an escape takes up to ten
 
 new_key = itertools.count(1).__next__
 """An item keeps its key when it is moved or renamed. Later items have higher keys."""
@@ -31,6 +32,7 @@ class Stop:
 
 
 Part = Station | Zone
+Parts = Mapping[int, Part]
 Item = Stop | Part
 Kind = TypeVar("Kind", bound=Item)
 
@@ -40,6 +42,8 @@ class Draft:
     config: Config
     items: Mapping[int, Item] = field(default_factory=dict)
     approach_m: float | None = None
+    unnamed: frozenset[int] = frozenset()
+    """The keys of the zones that have no name in the file, and so are called by their place in its list."""
 
     @property
     def parts(self) -> dict[int, Part]:
@@ -77,7 +81,7 @@ class Draft:
                 items[stop_key] = replace(stop, x=station.x, y=station.y, yaw=station.yaw)
         return replace(self, items=items)
 
-    def with_parts(self, parts: Mapping[int, Part]) -> Draft:
+    def with_parts(self, parts: Parts) -> Draft:
         """Replaces all stations and zones. A stop on a station moves to the new one of that name."""
         keys = {station.name: key for key, station in of_kind(parts, Station).items()}
         draft = replace(self, items=parts)
@@ -87,18 +91,32 @@ class Draft:
         return draft
 
     def without(self, key: int) -> Draft:
-        return replace(self, items={other: item for other, item in self.items.items() if other != key})
+        items = {other: item for other, item in self.items.items() if other != key}
+        names = {zone.name for zone in of_kind(items, Zone).values()}
+        old_names = {other: f"zone {number}" for number, other in enumerate(of_kind(self.items, Zone), 1)}
+        for number, (other, zone) in enumerate(of_kind(items, Zone).items(), 1):
+            if other in self.unnamed and zone.name == old_names[other] and (name := f"zone {number}") not in names:
+                names ^= {zone.name, name}
+                items[other] = replace(zone, name=name)
+        return replace(self, items=items)
 
     def _checked_part(self, key: int, part: Part) -> Part:
-        if any(other != key and twin.name == part.name for other, twin in of_kind(self.items, type(part)).items()):
-            raise InputError(f"another {type(part).__name__.lower()} is named {shown(part.name)}")
-        if isinstance(part, Station):
-            return Site.from_dict({"stations": {part.name: file_keys(part)}}).stations[part.name]
-        return Site.from_dict({"zones": [file_keys(part)]}).zones[0]
+        names = {other: twin.name for other, twin in of_kind(self.items, type(part)).items()}
+        if part.name != names.get(key):
+            if part.name in names.values():
+                raise InputError(f"another {type(part).__name__.lower()} is named {shown(part.name)}")
+            if len(part.name) > _LONGEST_NAME:
+                raise InputError(f"a name may have {_LONGEST_NAME} characters, not {len(part.name):,}")
+        return (read_station if isinstance(part, Station) else read_zone)(read_name(part.name), file_keys(part))
 
 
 def of_kind(items: Mapping[int, Item], kind: type[Kind]) -> dict[int, Kind]:
     return {key: item for key, item in items.items() if isinstance(item, kind)}
+
+
+def driving_rules(zone: Zone) -> set[str]:
+    """The keys of its rules for a robot inside it."""
+    return {rule for rule in ("cost", "max_speed", "direction") if getattr(zone, rule) is not None}
 
 
 def file_keys(part: Part) -> dict[str, Any]:
@@ -106,7 +124,7 @@ def file_keys(part: Part) -> dict[str, Any]:
     keys = {name: value for name, value in vars(part).items() if value is not None}
     if isinstance(part, Station):
         del keys["name"]
-    elif not part.keepout and keys.keys() & {"cost", "max_speed", "direction"}:
+    elif not part.keepout and driving_rules(part):
         del keys["keepout"]  # it stays where it is the only rule, because a zone needs one
     return keys
 

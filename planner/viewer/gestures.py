@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from planner import InputError
 from planner.maps.site_parts import Station, Zone
-from planner.viewer.draft import Item, Role, Stop, new_key, of_kind
+from planner.viewer.draft import Draft, Item, Role, Stop, new_key, of_kind
 from planner.viewer.session import Session
 from planner.viewer.viewport import Viewport
 
@@ -40,6 +40,7 @@ class Gestures:
         self._on_drag: Callable[[complex], None] | None = None
         self._on_click: Callable[[], None] | None = None
         self._refusal: InputError | None = None
+        self._redoable: list[Draft] = []
 
     @property
     def is_pressed(self) -> bool:
@@ -47,6 +48,7 @@ class Gestures:
 
     def press(self, pixel: complex, grip: Grip | None = None, *, only_pans: bool = False) -> None:
         self._pressed_at, self._is_dragging, self._has_changed = pixel, False, False
+        self._refusal, self._redoable = None, self._session.redoable
         self._on_drag, self._on_click = partial(self._pan, self.viewport.to_map(pixel)), None
         if only_pans:
             return
@@ -54,12 +56,12 @@ class Gestures:
             self._press_for_zone(pixel)
         elif tool != "move":
             key = self._add_station(pixel) if tool == "station" else self._add_stop(tool, pixel)
-            self._session.use("move")
+            self._session.use("goal" if tool == "start" and not self._session.draft.key_of("goal") else "move")
             self._on_drag = partial(self._turn, key)
         elif grip and grip.key in self._session.draft.items:
             self._take(grip)
         else:
-            self._on_click = self._click_floor
+            self._on_click = partial(self._session.select, None)
 
     def move(self, pixel: complex) -> None:
         if self._on_drag and (self._is_dragging or abs(pixel - self._pressed_at) > _CLICK_PIXELS):
@@ -70,12 +72,19 @@ class Gestures:
                 self._refusal = error  # a drag may pass through a wrong shape, so it counts only if the drag ends there
 
     def release(self) -> None:
+        if self._refusal and self.is_pressed:
+            self.cancel()
+            raise self._refusal
         on_click, self._on_drag, self._on_click = self._on_click, None, None
-        refusal, self._refusal = self._refusal, None
-        if refusal:
-            raise refusal
         if on_click and not self._is_dragging:
             on_click()
+
+    def cancel(self) -> None:
+        """Ends a press, and takes back all that it changed."""
+        if self.is_pressed and self._has_changed:
+            self._session.undo()
+            self._session.redoable = self._redoable
+        self._on_drag = self._on_click = None
 
     def double_click(self, grip: Grip | None) -> None:
         if self._session.new_corners:
@@ -100,12 +109,6 @@ class Gestures:
 
     def _pan(self, map_point: complex, pixel: complex) -> None:
         self.viewport = self.viewport.panned(map_point, pixel)
-
-    def _click_floor(self) -> None:
-        if role := self._session.role_to_place:
-            self._add_stop(role, self._pressed_at)
-        else:
-            self._session.select(None)
 
     def _take(self, grip: Grip) -> None:
         item = self._session.draft.items[grip.key]

@@ -58,6 +58,8 @@ class Result:
     tightest_spot: tuple[float, float] | None = None
     seconds: float | None = None
     problem: Diagnosis | None = None
+    suspects: tuple[complex, ...] = ()
+    """The stops that a failure may be about."""
 
 
 class Planning:
@@ -165,5 +167,7 @@ def _plan(request: Request, setup: Setup, cancel: Signal) -> Result:
 
 def _detailed(result: Result, failure: PlanningError | None) -> Result:
     if failure:
-        return replace(result, problem=failure.diagnosis)
+        start, *later = (complex(*map(float, place[:2])) for place in result.request.places)
+        suspects = (start,) if failure.reason.startswith("start") else tuple(later)
+        return replace(result, problem=failure.diagnosis, suspects=suspects)
     return replace(result, tightest_spot=result.setup.planner.tightest_spot(result.plan)) if result.plan else result

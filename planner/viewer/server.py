@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 import socket
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from types import FrameType
 from typing import Annotated
 
 import uvicorn
@@ -21,6 +23,7 @@ from planner.viewer.backdrop import Cutout, backdrop_png
 from planner.viewer.page import Page
 from planner.viewer.session import Session
 
+_SYNC_SECONDS = 0.25
 _Cells = Annotated[int, Query(ge=0)]
 
 # Any port will do, because an SSH tunnel may change it. It is the name that a rebinding attack cannot forge.
@@ -35,9 +38,12 @@ def serve(session: Session, listener: socket.socket, on_ready: Callable[[], None
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         threading.Thread(target=on_ready, daemon=True).start()  # opening a browser can block until it is closed
+        syncing = asyncio.create_task(_sync_with_disk(session))
         try:
             yield
         finally:
+            syncing.cancel()
+            session.sync_with_disk()
             on_stop()
 
     app = FastAPI(lifespan=lifespan, openapi_url=None)
@@ -68,7 +74,20 @@ def serve(session: Session, listener: socket.socket, on_ready: Callable[[], None
     settings = uvicorn.Config(
         _guarded(app), log_level="error", timeout_graceful_shutdown=2, ws_per_message_deflate=False
     )
-    uvicorn.Server(settings).run([listener])
+    _Server(settings).run([listener])
+
+
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """A second Ctrl-C would skip the shutdown, which takes only a moment and keeps the unsaved work."""
+        if not self.should_exit:
+            super().handle_exit(sig, frame)
+
+
+async def _sync_with_disk(session: Session) -> None:
+    while True:
+        session.sync_with_disk()
+        await asyncio.sleep(_SYNC_SECONDS)
 
 
 def _guarded(app: ASGIApp) -> ASGIApp:

@@ -9,6 +9,7 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -16,6 +17,21 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shuti
 PATIENCE_MS = 120_000  # the first plan may have to compile
 
 _OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+def require(program, name):
+    if not program:
+        (pytest.fail if os.environ.get("PLANNER_REQUIRE_BROWSER") else pytest.skip)(f"{name} is not on the PATH")
+
+
+def shown_poses(tab):
+    """As the command under the form has them."""
+    found = re.findall(r"--(?:start|via|goal)((?: -?\d\S*)+)", tab.page.locator(".command").text_content())
+    return [tuple(map(float, words.split())) for words in found]
+
+
+def near(*numbers):
+    return pytest.approx(numbers, abs=0.08)
 
 
 @contextmanager
@@ -79,7 +95,7 @@ class Tab:
     def calibrate(self):
         self.page.locator(".map img").wait_for(state="attached")
         box = self.page.locator(".map").bounding_box()
-        first, last = complex(box["x"] + 20, box["y"] + 20), complex(box["x"] + box["width"] - 20, box["y"] + 20)
+        first, last = (complex(box["x"] + x, box["y"] + box["height"] - 40) for x in (20, box["width"] - 20))
         self._pixel, self._place = first, self.reading_at(first)
         self.pixel_m = (self.reading_at(last) - self._place).real / (last - first).real
 
@@ -136,10 +152,22 @@ class Tab:
     def field(self, label):
         return self.page.get_by_label(label, exact=True)
 
+    def type_only(self, label, text):
+        self.field(label).click()
+        for key in "Control+a", "Backspace":
+            self.page.keyboard.press(key)
+        self.page.keyboard.type(str(text))
+
     def type(self, label, text):
-        self.field(label).fill(str(text))
-        self.field(label).press("Enter")
+        self.type_only(label, text)
+        self.key("Enter")
+
+    def key(self, name):
+        self.page.keyboard.press(name)
         self.settle()
+
+    def text(self, selector):
+        return " ".join(self.page.locator(selector).all_text_contents())
 
     def download(self, button):
         with self.page.expect_download() as started:

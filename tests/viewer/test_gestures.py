@@ -40,6 +40,7 @@ class Hand:
 async def test_a_whole_drag_is_one_step_of_undo():
     hand = Hand()
     hand.drag(2 + 2j)
+    hand.session.use("move")
     hand.drag(2 + 2j, 3 + 2j, 4 + 2j, 5 + 3j, grip="body")
     hand.session.undo()
     assert hand.last == Stop("start", 2, 2)
@@ -73,8 +74,8 @@ async def test_a_corner_cannot_be_dropped_where_the_zone_would_cross_itself():
     hand = Hand()
     hand.drag(2 + 4j, 4 + 2j, tool="zone")
     with pytest.raises(InputError, match="crosses itself"):
-        hand.drag(2 + 4j, 6 + 3j, grip="corner")
-    assert hand.last.polygon == SQUARE
+        hand.drag(2 + 4j, 3 + 4.5j, 6 + 3j, grip="corner")
+    assert (hand.last.polygon, len(hand.session.undoable), hand.session.redoable) == (SQUARE, 1, [])
     hand.drag(2 + 4j, 6 + 3j, 1 + 5j, grip="corner")
     assert hand.last.polygon == ((1, 5), *SQUARE[1:])
 

@@ -4,8 +4,6 @@ import cmath
 import io
 import itertools
 import os
-import re
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -15,47 +13,10 @@ from playwright.sync_api import expect
 
 from planner import Config, Planner, PlanningError, Site, load_map
 from planner.plans.export import WRITERS
-from tests.viewer.driver import CHROMIUM, Server, Tab, chromium
+from tests.viewer.driver import near, shown_poses
 from tests.viewer.support import output_of, save_map
 
 WALL = 0x23, 0x27, 0x2E
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM:
-        (pytest.fail if os.environ.get("PLANNER_REQUIRE_BROWSER") else pytest.skip)("chromium is not on the PATH")
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def view(browser, folder):
-    """Starts the command and opens its page, which must log no error and fetch nothing from elsewhere."""
-    with ExitStack() as cleanup:
-
-        def start(arguments):
-            server = cleanup.enter_context(Server(*arguments.split()))
-            tab = Tab(browser, server.url)
-            cleanup.callback(check, tab, server)
-            return tab, server
-
-        def check(tab, server):
-            tab.page.context.close()
-            assert [url for url in tab.requested if not url.removeprefix("blob:").startswith(server.url)] == []
-            assert tab.errors == [] or server.process.returncode is not None
-
-        yield start
-
-
-def shown_poses(tab):
-    """As the command under the form has them."""
-    found = re.findall(r"--(?:start|via|goal)((?: -?\d\S*)+)", tab.page.locator(".command").text_content())
-    return [tuple(map(float, words.split())) for words in found]
-
-
-def near(*numbers):
-    return pytest.approx(numbers, abs=0.08)
 
 
 def is_wall(tab):
@@ -116,7 +77,7 @@ def test_a_failure_is_explained_and_the_form_cures_it_and_times_the_plan(view):
 
     tab.open("Robot")
     tab.type("Radius (m)", "0,15")
-    expect(tab.page.get_by_role("alert")).to_contain_text("'robot.radius' must be a number")
+    expect(tab.page.get_by_role("alert")).to_contain_text("'Radius' must be a number")
     tab.type("Radius (m)", 0.15)
     tab.type("Top speed (m/s)", 1)
     Path("robot.yaml").write_bytes(tab.download("Download configuration"))
@@ -146,7 +107,6 @@ def test_a_site_is_drawn_edited_undone_and_saved_with_all_else_kept(view):
     tab.drag((4, 12), (4, 10.5))
     tab.drag((2, 12), (1, 14))
     tab.page.keyboard.press("Control+z")
-    tab.page.get_by_role("checkbox", name="Keepout").click()
     tab.type("Limit (m/s)", 0.4)
     tab.press("Station")
     tab.drag((8, 4), (8, 6))
@@ -227,6 +187,7 @@ def test_a_rotated_map_far_from_the_origin_is_drawn_where_its_metres_are(view):
     walls, corner, turn = np.zeros((100, 200), bool), complex(500_000, 5_000_000), cmath.rect(1, 0.6)
     walls[70:80, 150:160] = True
     tab, _ = view(save_map("turned", walls, (corner.real, corner.imag, 0.6)))
+    tab.press("Move")
     pillar = corner + turn * (7.75 + 3.75j)
 
     def find_pillar():

@@ -5,14 +5,12 @@ from pathlib import Path
 
 import pytest
 import yaml
-from hypothesis import given
-from hypothesis import strategies as st
 
 from planner import InputError, Site
-from planner.base.files import parse_yaml
 from planner.maps.site_parts import Station, Zone
 from planner.viewer.draft import new_key
-from planner.viewer.site_file import SiteFile, site_text
+from planner.viewer.site_file import SiteFile
+from planner.viewer.site_text import LAYOUT
 
 TRIANGLE = (0.0, 0.0), (1.0, 0.0), (1.0, 1.0)
 BY_HAND = """\
@@ -40,16 +38,6 @@ zones:
 masks:
   - {keepout: office.yaml}  # from the survey
 """
-WITHOUT_MASKS = BY_HAND[: BY_HAND.index("masks:")]
-LAYOUTS = [
-    WITHOUT_MASKS,
-    "\ufeff" + WITHOUT_MASKS.replace("\n", "\r\n"),
-    "---\nformat: octile-site/1\n...\n",
-    "format: octile-site/1  # no newline",
-    "zones:\nstations:  # none yet\nformat: octile-site/1\n",
-    "format: octile-site/1\nstations: {a: {x: 1, y: 1}, b: {x: 2, y: 2}}\nzones: []\n",
-    "format: octile-site/1\nstations:\n  a:\n    x: 1\n    y: 1\n    yaw:\n",
-]
 
 
 def opened(text):
@@ -77,7 +65,7 @@ def parts_in(site):
         ("no", {"x": 5.0}, "x: 3 ", "x: 5.0 "),
         ("no", {"yaw": None}, "        yaw: 1.57\n", ""),
         ("no", {"approach": -0.5}, "1.57\n", "1.57\n        approach: -0.5\n"),
-        ("ramp", {"polygon": ((0.0, 0.0), (2.0, 0.0), (1.0, 1.0))}, "[1, 0]", "[2.0, 0.0]"),
+        ("ramp", {"polygon": ((0.0, 0.0), (2.0, 0.0), (1.0, 1.0))}, "[1, 0]", "[2.0, 0]"),
         ("ramp", {"max_speed": 0.3}, "- [1, 1]\n", "- [1, 1]\n    max_speed: 0.3\n"),
     ],
 )
@@ -102,50 +90,38 @@ def test_a_zone_without_a_name_keeps_the_one_shown_when_an_earlier_zone_goes(fol
     assert [zone.name for zone in Site.load("site.yaml").zones] == ["zone 2"]
 
 
-names = st.text(st.characters(exclude_categories=["Cs"]), min_size=1, max_size=8).filter(str.strip)
-numbers = st.sampled_from([1e-5, 0.5, 3.0])
-stations = st.builds(Station, names, numbers, numbers, st.none() | numbers)
-polygons = st.sampled_from([TRIANGLE, (*TRIANGLE, (0.0, 1.0))])
-zones = st.builds(Zone, names, polygons, st.booleans(), st.none() | st.just(50), st.none() | numbers)
-
-
-@pytest.mark.parametrize("layout", LAYOUTS)
-@given(data=st.data())
-def test_any_edits_are_made_in_place_and_read_back(layout, data):
-    def read(content):
-        return parts_in(Site.from_dict(parse_yaml(content, as_text=True)))
-
-    old = {new_key(): part for part in read(layout.encode())}
-    new = {
-        key: data.draw(st.sampled_from([None, part]) | (stations if isinstance(part, Station) else zones))
-        for key, part in old.items()
-    }
-    new |= {new_key(): part for part in data.draw(st.lists(stations | zones, max_size=3))}
-    new = {
-        key: part if part == old.get(key) else replace(part, name=f"{part.name}.{key}")
-        for key, part in new.items()
-        if part
-    }
-    text = site_text(layout.encode(), old, new)
-    assert text.keeps_layout
-    assert read(text.content) == sorted(new.values(), key=lambda part: isinstance(part, Zone))
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "format: octile-site/1\nstations:\n  a: &same {x: 1, y: 1}\n  b: *same\nmasks: [{speed: office.yaml, base: 2}]",
-        json.dumps(
-            {"format": "octile-site/1", "stations": {"a": {"x": 1, "y": 1}}, "masks": [{"keepout": "office.yaml"}]}
-        ),
-    ],
-)
-def test_a_layout_that_cannot_be_edited_in_place_is_written_anew_with_its_masks(folder, text):
+def test_a_layout_that_cannot_be_edited_in_place_is_written_anew_with_its_masks_once_that_is_agreed(folder):
+    text = "format: octile-site/1\nstations:\n  a: &same {x: 1, y: 1} # twins\n  b: *same\n"
+    text += "masks: [{speed: office.yaml, base: 2}]"
     file = opened(text)
     parts = changed(file, "a", x=2.0) | {new_key(): Zone("pit", TRIANGLE, keepout=True)}
-    assert not file.save(parts).keeps_layout
+    assert file.losses(parts) == [LAYOUT, "# twins"]
+    with pytest.raises(InputError, match="would lose # twins"):
+        file.save(parts, [LAYOUT])
+    assert Path("site.yaml").read_text() == text
+    file.save(parts, file.losses(parts))
     site = Site.load("site.yaml")
-    assert (parts_in(site), site.masks) == (list(parts.values()), file.masks)
+    assert (parts_in(site), site.masks, file.losses(parts)) == (list(parts.values()), file.masks, [])
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_json_stays_json(folder, indent):
+    keys = {"format": "octile-site/1", "stations": {"a": {"x": 1, "y": 1}, "b": {"x": 2, "y": 2}}}
+    file = opened(json.dumps(keys, indent=indent))
+    parts = {key: replace(part, yaw=1.0) for key, part in without(file, "b").items()}
+    file.save(parts | {new_key(): Zone("pit", TRIANGLE, keepout=True)})
+    assert json.loads(Path("site.yaml").read_text()) == keys | {
+        "stations": {"a": {"x": 1, "y": 1, "yaw": 1}},
+        "zones": [{"name": "pit", "polygon": [[0, 0], [1, 0], [1, 1]], "keepout": True}],
+    }
+
+
+@pytest.mark.parametrize("content", [b"", b"\n", b"# to do", b"---\n", "\r\n".encode("utf-16")])
+def test_an_empty_file_is_an_empty_site(folder, content):
+    Path("site.yaml").write_bytes(content)
+    SiteFile("site.yaml").save({1: Station("a", 1.0, 2.0)})
+    assert list(Site.load("site.yaml").stations) == ["a"]
+    assert Path("site.yaml").read_bytes().startswith(content)
 
 
 @pytest.mark.parametrize("name", ["no", "1e3", "null", "<<", "*a", "<b>'\"</b>", "Ladestation Süd"])

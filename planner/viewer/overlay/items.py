@@ -43,11 +43,11 @@ def site_shapes(zones: dict[int, Zone], stations: dict[int, Station], viewport: 
 
 def grip_shapes(draft: Draft, selected_key: int | None, viewport: Viewport) -> list[Shape]:
     """The stops, and above them the handles of the station or zone that is selected."""
-    shapes = []
+    shapes: list[Shape] = []
     for key, mark in stop_marks(draft).items():
         stop = draft.stops[key]
         pixel = viewport.to_pixels(centre_of(stop))
-        shapes += heading_handle(stop.role, pixel, stop.yaw, key)
+        shapes[:0] = heading_handle(stop.role, pixel, stop.yaw, key)  # below every marker, so that it hides none
         shapes += [circle("halo", pixel, 15)] * (key == selected_key)
         shapes += [gripped(circle(f"{stop.role} stop", pixel, 11), Grip("body", key)), label("mark", pixel, mark)]
     if selected_key and (part := draft.parts.get(selected_key)):

@@ -19,7 +19,9 @@ _ARROW_GAP_PIXELS = 70
 
 def result_shapes(result: Result, viewport: Viewport) -> list[Shape]:
     if result.problem:
-        return _problem_shapes(result.problem, viewport)
+        return _problem_shapes(result.problem, viewport) or [
+            circle("trouble suspect", viewport.to_pixels(place), 20) for place in result.suspects
+        ]
     shapes = _plan_shapes(result.plan, viewport) if result.plan else []
     if result.tightest_spot:
         shapes.append(circle("tightest", viewport.to_pixels(complex(*result.tightest_spot)), 8))

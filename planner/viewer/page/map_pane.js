@@ -1,4 +1,4 @@
-// The browser's half of the map: it reports the mouse, and shows the picture and shapes that map_pane.py sends.
+// The browser's half of the map: it reports the mouse and keys, and shows the picture and shapes that map_pane.py sends.
 const SVG = "http://www.w3.org/2000/svg";
 
 function element({ tag, text, ...attributes }) {
@@ -22,11 +22,25 @@ export default {
       </svg>
     </div>`,
   props: { layers: Array },
-  emits: ["mouse", "resized", "painted"],
+  emits: ["mouse", "command", "resized", "painted"],
   mounted() {
     new ResizeObserver(() => this.$emit("resized", [this.$el.clientWidth, this.$el.clientHeight])).observe(this.$el);
+    document.addEventListener("keydown", this.key, { capture: true });
   },
   methods: {
+    key(event) {
+      const key = event.key?.toLowerCase();
+      const isTyping = event.target.matches("input, textarea");
+      let command;
+      if ((event.ctrlKey || event.metaKey) && !event.altKey) {
+        command = { z: event.shiftKey ? "redo" : "undo", y: "redo" }[key];
+        if (command) event.preventDefault(); // the browser's own undo would change fields, and not the plan
+      } else if (key === "escape" || !isTyping) {
+        command = { escape: "cancel", delete: "delete", backspace: "delete" }[key];
+        if (key === "enter" && event.target === this.$el) command = "finish";
+      }
+      if (command && !document.querySelector(".q-dialog, .q-menu")) this.$emit("command", command);
+    },
     press(event) {
       this.$el.focus(); // a field that is being typed in is applied before the selection changes
       this.report("press", event);

@@ -9,7 +9,6 @@ from urllib.parse import urlencode
 
 from nicegui import events, ui
 
-from planner import InputError
 from planner.maps.site_parts import Station, Zone
 from planner.viewer.backdrop import cutout_for
 from planner.viewer.draft import of_kind
@@ -17,14 +16,14 @@ from planner.viewer.gestures import Gestures, Grip
 from planner.viewer.overlay.items import grip_shapes, new_zone_shapes, site_shapes
 from planner.viewer.overlay.plan import result_shapes, robot_shapes
 from planner.viewer.overlay.ruler import ruler_shapes
-from planner.viewer.page.fields import notify_error
-from planner.viewer.session import Session
+from planner.viewer.session import Session, Subject
 from planner.viewer.viewport import Viewport
 
 _LAYERS = ("site", "answer", "grips", "new-zone", "robot", "ruler")
 _ZOOM_A_SCROLLED_PIXEL = 0.003
 _MOST_SCROLLED_PIXELS = 2_000
 _MOST_UNPAINTED_FRAMES = 2
+ON_THE_MAP = Subject("The edit on the map")
 
 
 class MapPane(ui.element, component="map_pane.js"):
@@ -37,7 +36,7 @@ class MapPane(ui.element, component="map_pane.js"):
         self._drawn_from: dict[str, tuple[Any, ...]] = {}
         self.props["layers"] = _LAYERS
         self.classes("map").on("resized", self._resize).on("mouse", self._on_mouse).on("painted", self._count_painted)
-        self.client.on_connect(self._count_painted)  # a report may be lost with a connection
+        self.client.on_connect(self._resume)
 
     @property
     def is_behind(self) -> bool:
@@ -78,6 +77,11 @@ class MapPane(ui.element, component="map_pane.js"):
             self._unpainted_frames += 1
             self.run_method("show", changed)
 
+    def _resume(self) -> None:
+        """Reports may have been lost with the connection: of a frame that was painted, or of how a drag ended."""
+        self.gestures.cancel()
+        self._count_painted()
+
     def _count_painted(self) -> None:
         self._unpainted_frames = max(self._unpainted_frames - 1, 0)
         self._redraw()
@@ -107,18 +111,17 @@ class MapPane(ui.element, component="map_pane.js"):
         kind, pixel, parts = event.args["kind"], complex(*event.args["pixel"]), event.args.get("grip", "").split()
         grip = Grip(parts[0], *map(int, parts[1:])) if parts else None
         self._pointer = None if kind == "leave" else pixel
-        actions: dict[str, Callable[[], None]] = {
+        edits: dict[str, Callable[[], None]] = {
             "press": lambda: self.gestures.press(pixel, grip, only_pans=event.args["button"] != 0),
-            "move": lambda: self.gestures.move(pixel),
             "release": self.gestures.release,
             "double": lambda: self.gestures.double_click(grip),
-            "wheel": lambda: self.zoom(_zoom_factor(event.args["scrolled"]), pixel),
-            "leave": lambda: None,
         }
-        try:
-            actions[kind]()
-        except InputError as error:
-            notify_error(error)
+        if kind in edits:
+            self._session.attempt(ON_THE_MAP, edits[kind])
+        elif kind == "move":
+            self.gestures.move(pixel)
+        elif kind == "wheel":
+            self.zoom(_zoom_factor(event.args["scrolled"]), pixel)
         self._look(self.gestures.viewport)
 
 

@@ -10,24 +10,22 @@ from planner.base import values
 from planner.plans.export import WRITERS
 from planner.viewer.equivalents import plan_file_name
 from planner.viewer.overlay.items import stop_marks
-from planner.viewer.page.fields import Form, button, row, valid_unicode
-from planner.viewer.page.item_forms import StopForm
+from planner.viewer.page.controls import Controls, row, valid_unicode
+from planner.viewer.page.item_forms import ItemForm
 from planner.viewer.session import Session
 
 
-class PlanPanel(Form):
-    def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session, self._format = session, "yaml"
+class PlanPanel:
+    def __init__(self, session: Session, controls: Controls) -> None:
+        self._session, self._controls, self._format = session, controls, "yaml"
         self._titles: dict[int, str] = {}
-        self._stop_forms: list[StopForm] = []
         self._stops = ui.element().classes("stack")
-        self.text("Straight approach (m)", lambda: session.draft.approach_m, self._set_approach)
+        controls.text("Straight approach (m)", lambda: session.draft.approach_m, self._set_approach)
         with row():
-            self.choice("Format", list(WRITERS), lambda: self._format, self._set_format)
-            self._download = button("Download plan", self._download_plan, "download")
+            controls.choice("Format", list(WRITERS), lambda: self._format, self._set_format)
+            self._download = controls.button("Download plan", self._download_plan, "download")
         self._command = ui.label().classes("command")
-        self._copy = button("Copy command", self._copy_command, "content_copy")
+        self._copy = controls.button("Copy command", self._copy_command, "content_copy")
         self._caveat = ui.label().classes("remark")
 
     def refresh(self) -> None:
@@ -37,12 +35,9 @@ class PlanPanel(Form):
         }
         if titles != self._titles:
             self._titles = titles
-            self._stops.clear()
-            with self._stops:
-                self._stop_forms = [StopForm(session, key, title) for key, title in titles.items()]
-        super().refresh()
-        for form in self._stop_forms:
-            form.refresh()
+            with self._stops.clear():
+                for key, title in titles.items():
+                    ItemForm(session, self._controls, key).add_stop_fields(title)
         has_query = bool(session.draft.places)
         self._download.enabled = session.planning.result.plan is not None
         self._copy.enabled = has_query
@@ -50,6 +45,8 @@ class PlanPanel(Form):
         self._caveat.text = self._site_caveat() if has_query else ""
 
     def _site_caveat(self) -> str:
+        if self._session.disk_state == "changed on disk":
+            return "The site file has changed on disk, so the command's plan may differ."
         if not self._session.has_unsaved_site:
             return ""
         if self._session.site_file.path is None:
@@ -73,5 +70,4 @@ class PlanPanel(Form):
 
     def _copy_command(self) -> None:
         ui.clipboard.write(self._command.text)
-        is_stale = self._session.site_file.has_changed_on_disk()
-        ui.notify("Copied" + ", but the site file has changed on disk, so its plan may differ" * is_stale)
+        ui.notify("Copied")

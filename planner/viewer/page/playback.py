@@ -1,4 +1,4 @@
-"""Plays a timed plan."""
+"""Plays a timed plan by the clock, at whatever rate the page is redrawn."""
 
 from __future__ import annotations
 
@@ -7,16 +7,15 @@ from collections.abc import Callable
 
 from nicegui import ui
 
-from planner.viewer.page.fields import icon_button, row
+from planner.viewer.page.controls import icon_button, row
 from planner.viewer.planning import Planning
-
-_FRAME_SECONDS = 1 / 30
 
 
 class Playback:
     def __init__(self, planning: Planning, redraw: Callable[[], None]) -> None:
-        self._planning, self._ticked_at = planning, 0.0
-        self._timer = ui.timer(_FRAME_SECONDS, self._advance, active=False)
+        self._planning, self._redraw = planning, redraw
+        self._advanced_at: float | None = None
+        """None while it is paused."""
         with row().classes("playback") as self._controls:
             self._button = icon_button("play_arrow", "Play or pause", self._play_or_pause)
             self._share = ui.slider(min=0, max=1, step=0.001, value=0, on_change=redraw).props("dense aria-label=Time")
@@ -26,8 +25,8 @@ class Playback:
 
     @property
     def seconds(self) -> float | None:
-        """The moment to show the robot at; None until the plan is played."""
-        return (self._share.value or 0) * self._duration or None
+        """The moment to show the robot at; None unless the plan is timed."""
+        return (self._share.value or 0) * self._duration if self._duration else None
 
     @property
     def _duration(self) -> float:
@@ -35,23 +34,26 @@ class Playback:
         return (plan and plan.duration) or 0
 
     def refresh(self) -> None:
+        self._advance()
         is_timed = self._planning.result.request.config.motion.max_speed is not None
         self._controls.visible, self._hint.visible = is_timed, not is_timed
         self._button.enabled = self._share.enabled = self._duration > 0
-        self._button.icon = "pause" if self._timer.active else "play_arrow"
+        self._button.icon = "play_arrow" if self._advanced_at is None else "pause"
         self._clock.text = f"{self.seconds or 0:.1f} s"
 
     def _play_or_pause(self) -> None:
-        self._timer.active, self._ticked_at = not self._timer.active, time.monotonic()
+        self._advanced_at = time.monotonic() if self._advanced_at is None else None
         if self._share.value == 1:
             self._share.value = 0
-        self.refresh()
+        self._redraw()
 
     def _advance(self) -> None:
-        before, self._ticked_at = self._ticked_at, time.monotonic()
+        """Moving the slider asks for the next redraw."""
+        if self._advanced_at is None:
+            return
+        before, self._advanced_at = self._advanced_at, time.monotonic()
         if self._duration:
-            played_seconds = (self.seconds or 0) + self._rate.value * (self._ticked_at - before)
+            played_seconds = (self.seconds or 0) + self._rate.value * (self._advanced_at - before)
             self._share.value = min(played_seconds / self._duration, 1)
         if self._share.value == 1 or not self._duration:
-            self._timer.active = False
-            self.refresh()
+            self._advanced_at = None

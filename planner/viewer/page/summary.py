@@ -6,6 +6,7 @@ import math
 
 from nicegui import ui
 
+from planner.viewer.page.labels import in_page_words
 from planner.viewer.planning import Planning, Result
 
 _FIGURES = ("length", "duration", "clearance", "planned in")
@@ -44,7 +45,7 @@ def _figures(result: Result) -> list[str | None]:
 
 def _message(result: Result) -> str:
     if result.problem:
-        return f"No plan: {result.problem.message}"
+        return f"No plan: {in_page_words(result.problem.message)}"
     if not (plan := result.plan):
         return "Place a start and a goal to see a plan."
     facts = {
