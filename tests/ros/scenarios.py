@@ -142,8 +142,12 @@ class Scenarios:
             client.node.wait_until(lambda: len(client.plan(None, behind).poses))
             assert client.plan(None, behind).poses[:, 0].max() < 1.7
             client.node.wait_to_say("taken to stand still")
-            client.publish_speed(1.0)
-            client.node.wait_until(lambda: client.plan(None, behind).poses[:, 0].max() > 2.1)
+
+            def reach_at_speed():
+                client.publish_speed(1.0)  # each time, as ROS 2 loses what comes before it has discovered the sender
+                return client.plan(None, behind).poses[:, 0].max()
+
+            client.node.wait_until(lambda: reach_at_speed() > 2.1)
 
     def start_with_sensor(self, start_node, name, folder, **scan):
         changes = {f"obstacle_layer.scan.{key}": value for key, value in scan.items()}
