@@ -53,3 +53,8 @@ def load_tight():
 def load_loop():
     load_referee(), load_follower()  # which it imports by name
     return _load("loop")
+
+
+def load_traffic():
+    load_referee()  # which it imports by name
+    return _load("traffic")

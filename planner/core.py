@@ -545,6 +545,14 @@ class Planner:
         """
         warm_up(self._config)
 
+    def __copy__(self) -> Planner:
+        """A planner whose map changes apart from this one's. Its costs are copied, not worked out again."""
+        twin = object.__new__(Planner)
+        with self._snapshots.lease() as scene:
+            twin._config, twin._snapshots = self._config, Snapshots(scene.copy())
+        twin._idle_searches, twin._comparisons = self._idle_searches, weakref.WeakKeyDictionary()
+        return twin
+
     def __reduce__(self) -> tuple[Any, ...]:
         with self._snapshots.lease() as scene:
             return Planner, (scene.map.copy(), self.config)

@@ -28,6 +28,9 @@ class Deadline:
         """From now on, only `cancel` stops the work."""
         self._end = math.inf
 
+    def has_ended(self) -> bool:
+        return (self._cancel is not None and self._cancel.is_set()) or self._clock.now() > self._end
+
     def check(self) -> None:
         if self._cancel is not None and self._cancel.is_set():
             raise PlanningError("cancelled", Diagnosis("the search was cancelled"))

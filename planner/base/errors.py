@@ -10,7 +10,7 @@ from typing import Any, Literal
 Reason = Literal[
     "start_outside_map", "goal_outside_map", "start_blocked", "goal_blocked", "unreachable", "timeout", "cancelled"
 ]
-Cause = Literal["narrow", "unknown", "walled_off", "manoeuvre", "one_way", "marks", "too_fast"]
+Cause = Literal["narrow", "unknown", "walled_off", "manoeuvre", "one_way", "marks", "too_fast", "traffic"]
 
 _brief = reprlib.Repr()
 _brief.maxlevel, _brief.maxstring, _brief.maxother = 2, 60, 60

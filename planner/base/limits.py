@@ -11,5 +11,6 @@ WAYPOINTS = 500_000
 MOTION = 10_000  # each motion limit, in its own unit
 OVERLAPPING_DIRECTIONS = 8  # of one-way zones, in one cell
 STATIONS = 10_000
+FLEET_ROBOTS = 500
 COORDINATE_METRES = 1e12
 SHEET_BYTES = 64 << 20

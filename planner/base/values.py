@@ -126,11 +126,16 @@ def velocity(key: str, value: Any) -> tuple[float, float, float]:
     )
 
 
-def pose_list(key: str, value: Any) -> list[Any]:
-    """The items of any iterable but text. They are not checked, since each may also name a station."""
+def listed(key: str, value: Any, of: str) -> list[Any]:
+    """The items of any iterable but text. They are not checked."""
     if isinstance(value, str) or not isinstance(value, Iterable):
-        raise InputError(f"'{key}' must be a list of poses, not {shown(value)}")
+        raise InputError(f"'{key}' must be a list of {of}, not {shown(value)}")
     return list(value)
+
+
+def pose_list(key: str, value: Any) -> list[Any]:
+    """Each may also name a station."""
+    return listed(key, value, "poses")
 
 
 def typed_yaw(key: str, radians: float) -> float:

@@ -13,6 +13,7 @@ from planner.config.settings import MotionConfig
 from planner.plans.data import PlanData
 from planner.plans.motion_models import TWISTS, corners_between
 from planner.plans.sampling import distances, path_of, poses_at, step_lengths
+from planner.plans.splicing import timing_of
 
 _ROUNDING = 4e-6  # what six decimals can do to a difference
 _EXACT, _AVERAGED = 1.01, 1.1
@@ -38,9 +39,15 @@ def first_excess(plan: PlanData, motion: MotionConfig) -> Excess | None:
     return min(found, key=lambda excess: excess.waypoint, default=None)
 
 
-def _columns(plan: PlanData) -> tuple[Floats, Floats, Floats]:
-    assert plan.times is not None and plan.speeds is not None and plan.yaw_rates is not None
-    return plan.times, plan.speeds, plan.yaw_rates
+def yaw_accelerations(plan: PlanData) -> Floats:
+    """About each waypoint, as the limit counts them."""
+    times, _, yaw_rates = timing_of(plan)
+    before, after = poses_at(plan, np.append(times - YAW_WINDOW_SECONDS, times + YAW_WINDOW_SECONDS))[:, 2].reshape(
+        2, -1
+    )
+    before += yaw_rates[0] * (times - YAW_WINDOW_SECONDS).clip(max=0)  # a plan may start under way
+    used: Floats = (abs(before + after - 2 * np.unwrap(plan.poses[:, 2])) - _ROUNDING) / YAW_WINDOW_SECONDS**2
+    return used
 
 
 def _reaching(steps: Floats) -> Floats:
@@ -48,7 +55,7 @@ def _reaching(steps: Floats) -> Floats:
 
 
 def _contradictions(plan: PlanData) -> Iterator[tuple[str, Bools]]:
-    times, speeds, _ = _columns(plan)
+    times, speeds, _ = timing_of(plan)
     lengths, seconds, mean = step_lengths(plan), np.diff(times), (speeds[1:] + speeds[:-1]) / 2
     gap = abs(mean * seconds - lengths) - 0.01 * lengths - _ROUNDING * (1 + mean + seconds)
     yield "its speeds and times do not match the distance", _reaching(gap) > 0
@@ -59,7 +66,7 @@ def _contradictions(plan: PlanData) -> Iterator[tuple[str, Bools]]:
 
 def _usage(plan: PlanData) -> Iterator[tuple[str, Floats, float]]:
     """For each limit, what the way to each waypoint takes of it."""
-    times, speeds, yaw_rates = _columns(plan)
+    times, speeds, _ = timing_of(plan)
     yaws, seconds = np.unwrap(plan.poses[:, 2]), np.diff(times) + _ROUNDING
     turns, faster = (abs(np.diff(yaws)) - _ROUNDING).clip(0), np.maximum(speeds[1:], speeds[:-1])
     bends = np.where(faster > 0, turns / (step_lengths(plan) + _ROUNDING), 0.0)
@@ -68,9 +75,7 @@ def _usage(plan: PlanData) -> Iterator[tuple[str, Floats, float]]:
     yield "max_acceleration", _reaching((abs(np.diff(speeds)) - _ROUNDING) / seconds), _EXACT
     yield "max_lateral_acceleration", _reaching(bends * faster**2), _EXACT
     yield "max_yaw_rate", _reaching(np.maximum(bends * faster, turns / seconds)), _EXACT
-    before, after = (poses_at(plan, times + shift)[:, 2] for shift in (-YAW_WINDOW_SECONDS, YAW_WINDOW_SECONDS))
-    before += yaw_rates[0] * (times - YAW_WINDOW_SECONDS).clip(max=0)  # a plan may start under way
-    yield "max_yaw_acceleration", (abs(before + after - 2 * yaws) - _ROUNDING) / YAW_WINDOW_SECONDS**2, _AVERAGED
+    yield "max_yaw_acceleration", yaw_accelerations(plan), _AVERAGED
     if plan.motion_model == TWISTS:
         yield from _sliding_usage(plan, speeds)
     if plan.robot.min_turning_radius and plan.motion_model.turns_body:

@@ -16,6 +16,7 @@ from planner.plans import export
 from planner.plans.data import PlanData
 from planner.plans.reading import read_plan
 from planner.plans.sampling import poses_at
+from planner.plans.splicing import rest_after
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -39,13 +40,32 @@ class Plan(PlanData):
         >>> timed.plan((2, 2), (3, 2)).sample([0, 1, 60]).round(2).tolist()
         [[2.0, 2.0, 0.0], [2.25, 2.0, 0.0], [3.0, 2.0, 0.0]]
         """
-        if self.times is None:
-            raise InputError("this plan is untimed; set 'motion.max_speed' and plan again")
+        self._check_timed()
         with suppress(TypeError, ValueError, OverflowError):
             seconds = np.atleast_1d(np.asarray(times, float))
             if seconds.ndim == 1 and not np.isnan(seconds).any():
                 return poses_at(self, seconds)
         raise InputError(f"'times' must be a list of seconds, not {shown(times)}")
+
+    def after(self, seconds: float) -> Plan:
+        """Gives the rest of a timed plan, with its clock set back to 0.
+
+        Args:
+            seconds: The time that has passed. From `duration` on, the rest stands at the goal.
+
+        Returns:
+            A plan that starts where the robot then is, at its speed. It keeps the whole plan's `min_clearance`.
+
+        Raises:
+            InputError: The plan is untimed, or the time is negative or not a number.
+
+        >>> from planner import Config, Planner, load_map
+        >>> timed = Planner(load_map("maps/office.yaml"), Config().updated({"motion.max_speed": 1}))
+        >>> timed.plan((2, 2), (3, 2)).after(1).poses[0].round(2).tolist()
+        [2.25, 2.0, 0.0]
+        """
+        self._check_timed()
+        return rest_after(self, values.number("seconds", seconds, 0))
 
     def dumps(self, format: str = "yaml") -> str:
         """Writes the text of the plan's file.
@@ -100,6 +120,10 @@ class Plan(PlanData):
         [3.0, 2.0]
         """
         return cls(**read_plan(path))
+
+    def _check_timed(self) -> None:
+        if self.times is None:
+            raise InputError("this plan is untimed; set 'motion.max_speed' and plan again")
 
     def __repr__(self) -> str:
         return f"<Plan by {self.algorithm}: {len(self.poses)} waypoints, {self.length:.2f} m, cost {self.cost:.2f}>"

@@ -18,7 +18,7 @@ from planner.maps.occupancy import OccupancyMap
 from planner.plans.motion_models import MotionModel
 from planner.plans.path import Path
 from planner.plans.plan import Plan
-from planner.plans.sampling import track
+from planner.plans.sampling import path_of, track
 from planner.queries.speed_zones import check_speeds
 from planner.replanning.locating import Locator
 
@@ -67,6 +67,13 @@ def _rest(grid: OccupancyMap, plan: Plan, start: Pose) -> tuple[int, Plan]:
     return step, dataclasses.replace(
         plan, poses=poses, reverse=plan.reverse[step:], speeds=speeds, escape_length=escape_m, stops=[]
     )
+
+
+def least_clearance(costmap: Costmap, plan: Plan) -> float:
+    """In metres, after any escape, for a plan of the costmap's own robot."""
+    grid, path = costmap.map, path_of(plan, costmap.map)
+    escaped = path.waypoint_at(plan.escape_length / grid.resolution - 1e-6)
+    return clearance_of(world_of(costmap), path, escaped, Deadline()).cells * grid.resolution
 
 
 def tightest_spot(costmap: Costmap, plan: Plan) -> tuple[float, float] | None:
