@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from planner.base import limits
 from planner.base.errors import InputError
 from planner.config.planners import PLANNERS
 
@@ -77,11 +78,27 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     batch.add_argument("--resume", action="store_true", help="skip the queries that are finished in FOLDER")
     batch.add_argument("--scheduler", metavar="ADDRESS", help="plan on this Dask cluster")
 
+    fleet = command(
+        "fleet", f"plan for up to {limits.FLEET_ROBOTS} robots at once, so that they keep clear of each other"
+    )
+    fleet.add_argument(
+        "queries", metavar="JOBS.csv", help="as for batch; the optional column config names a robot's file"
+    )
+    fleet.add_argument(
+        "-o", "--output", required=True, metavar="FOLDER", help="for the plans, orders.csv and summary.csv"
+    )
+    _add_format(fleet, "yaml", "yaml")
+    _add_gap(fleet)
+    fleet.add_argument("--gif", metavar="FILM.gif", help="film the robots")
+
     inspect = command("inspect", "describe a map, and the regions that the robot can reach")
     inspect.add_argument("--png", metavar="PICTURE.png", help="draw the regions on a grid of coordinates")
 
-    check = command("check", "test a saved plan against a map, and against its motion limits")
-    check.add_argument("plan", metavar="PLAN.yaml", help="judged with its own robot, unless --config or --set says")
+    check = command("check", "test saved plans against a map, their motion limits and each other")
+    check.add_argument(
+        "plans", nargs="+", metavar="PLAN.yaml", help="judged with its own robot, unless --config or --set says"
+    )
+    _add_gap(check)
     check.add_argument("--png", metavar="PICTURE.png", help="draw the plan, and where it first collides")
 
     matrix = command("matrix", "tabulate the travel costs between all pairs of stations")
@@ -148,6 +165,10 @@ def _add_under_way(parser: argparse.ArgumentParser) -> None:
         metavar=("FORWARD", "LEFTWARD", "YAW_RATE"),
         help="the robot's own, in m/s and rad/s; a timed plan starts at it",
     )
+
+
+def _add_gap(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--gap", default="0.1", metavar="METRES", help="the least between two robots (default: 0.1)")
 
 
 def _add_output(parser: argparse.ArgumentParser) -> None:

@@ -17,7 +17,7 @@ from planner.maps.map_file import load_map, map_files
 from planner.maps.site import Site, station_named
 from planner.maps.site_parts import Station
 
-_SEARCHING = ("plan", "tour", "batch", "matrix")
+_SEARCHING = ("plan", "tour", "batch", "matrix", "fleet")
 
 
 def read_site(args: Namespace) -> Site | None:
@@ -73,8 +73,8 @@ def make_planner(args: Namespace, config: Config | None = None) -> Planner:
 
 def check_outputs(args: Namespace, outputs: Iterable[StrPath | None], also_read: StrPath | None = None) -> None:
     """Refuses, before any work, an output that cannot be written, or that is an input or another output."""
-    inputs = [path for name in ("queries", "stations", "plan", "site") if (path := getattr(args, name, None))]
-    inputs += [*args.config, *([also_read] if also_read else [])]
+    inputs = [path for name in ("queries", "stations", "site") if (path := getattr(args, name, None))]
+    inputs += [*args.config, *getattr(args, "plans", []), *([also_read] if also_read else [])]
     masks = [mask.path for mask in site.masks] if (site := read_site(args)) else []
     inputs += [path for yaml_path in (args.map, *args.keepout, *masks) for path in map_files(yaml_path)]
     taken = {_identity(path): f"the input {shown(os.fspath(path))}" for path in inputs}

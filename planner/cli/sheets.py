@@ -6,6 +6,7 @@ import csv
 import io
 import itertools
 import logging
+import os
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -19,12 +20,18 @@ from planner.maps.site import Place, Site, station_named
 _TITLE_LINES = 50
 _OUR_UNIT = re.compile(r"[(\[]\s*(m|met(er|re)s?|rad|radians?)\s*[)\]]|[ _](m|rad)$")
 _OTHER_HEADING = re.compile(r"(start|goal|).*(yaw|theta|heading|angle|orientation)")
+_OTHER_CONFIG = re.compile(r"conf|cfg|yaml|footprint|radius")
 
 
 class Query(NamedTuple):
     name: str
     start: tuple[float, ...] | site_parts.Station
     goal: tuple[float, ...] | site_parts.Station
+
+
+class Job(NamedTuple):
+    query: Query
+    config_path: str | None
 
 
 class NamedPlace(NamedTuple):
@@ -38,17 +45,27 @@ def read_queries(path: StrPath, site: Site | None = None) -> list[Query]:
     With a site, the columns start and goal may name stations in place of those numbers.
     """
     with naming(path):
-        sheet = _Sheet(
-            path,
-            ("start_x", "start_y", "goal_x", "goal_y"),
-            ("name", "start_yaw", "goal_yaw"),
-            site,
-            {"start_": "start", "goal_": "goal"},
-        )
-        return [
-            Query(row["name"] or f"query-{number:04}", sheet.place(row, "start_"), sheet.place(row, "goal_"))
-            for number, row in enumerate(sheet.rows(), 1)
-        ]
+        return [query for query, _ in _queries(path, site, "query-{:04}")]
+
+
+def read_jobs(path: StrPath, site: Site | None = None) -> list[Job]:
+    """As `read_queries`. The optional column config names a robot's file, from the sheet's folder."""
+    with naming(path):
+        rows = list(itertools.islice(_queries(path, site, "robot-{}", "config"), limits.FLEET_ROBOTS + 1))
+        if len(rows) > limits.FLEET_ROBOTS:
+            raise InputError(f"there are more than the limit of {limits.FLEET_ROBOTS:,} robots")
+    folder = os.path.dirname(path)
+    return [
+        Job(query, os.path.join(folder, row["config"].replace("\\", "/")) if row["config"] else None)
+        for query, row in rows
+    ]
+
+
+def _queries(path: StrPath, site: Site | None, unnamed: str, *more: str) -> Iterator[tuple[Query, dict[str, str]]]:
+    required, optional = ("start_x", "start_y", "goal_x", "goal_y"), ("name", "start_yaw", "goal_yaw", *more)
+    sheet = _Sheet(path, required, optional, site, {"start_": "start", "goal_": "goal"})
+    for number, row in enumerate(sheet.rows(), 1):
+        yield Query(row["name"] or unnamed.format(number), sheet.place(row, "start_"), sheet.place(row, "goal_")), row
 
 
 def read_stations(path: StrPath, site: Site | None = None, *, with_yaws: bool = False) -> list[NamedPlace]:
@@ -136,6 +153,9 @@ class _Sheet:
             name = wanted.get(f"{match[1]}yaw") if match else None
             if name and name not in columns:
                 raise InputError(f"the column {shown(heading)} must be named '{name}', and hold radians")
+            # And to ignore this one would plan for the wrong body.
+            if "config" in self._names and "config" not in columns and _OTHER_CONFIG.search(_column_key(heading)):
+                raise InputError(f"the column {shown(heading)} must be named 'config' if it holds robots' files")
         if ignored:
             logging.getLogger("planner").info("%s: ignored the columns %s", self._path, shown(ignored))
         return columns

@@ -9,6 +9,7 @@ from planner.base.compile_team import run_with_all_cores
 from planner.cli.console import DONE, say
 from planner.cli.inputs import read_config
 from planner.config.planners import PLANNERS
+from planner.fleet import warmup as fleet
 from planner.queries.warmup import warm_up_tasks
 
 
@@ -19,6 +20,7 @@ def run(args: Namespace) -> int:
     variants: list[dict[str, float]] = [{}] if chosen else [{}, {"motion.max_speed": 1.0}]
     configs = [config.updated({"search.algorithm": name, **variant}) for name in algorithms for variant in variants]
     began = time.perf_counter()
-    run_with_all_cores([task for each in configs for task in warm_up_tasks(each)])
+    tasks = [task for each in configs for task in warm_up_tasks(each)]
+    run_with_all_cores(tasks + [fleet.warm_up] * any(each.motion.max_speed for each in configs))
     say(f"{' and '.join(algorithms)} {'is' if chosen else 'are'} ready ({time.perf_counter() - began:.1f} s)")
     return DONE

@@ -9,17 +9,20 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from planner.base.arrays import Bools, Window, area_of, grown, window_of
 from planner.base.errors import PlanningError
+from planner.config.settings import RobotConfig
 from planner.core import Planner
+from planner.costmap.clearance import SIXTEENTHS
 from planner.costmap.costs import INSCRIBED, MOST_COSTLY
 from planner.fleet.courses import Course
 from planner.fleet.sweeps import paint
 from planner.maps.occupancy import OCCUPIED, OccupancyMap
 
-_MOST_REFUGES = 4
+_MOST_REFUGES, _NEARLY = 4, 0.9
 _METRES_FOR_TOP_COST = 2.0  # how much farther a refuge may be that has room on all sides
 
 
@@ -68,23 +71,30 @@ class Scratch:
                 planner.update(*patch)
 
 
-def refuges(planner: Planner, start: Course, passing: Sequence[Course], gap: float) -> Iterator[tuple[float, float]]:
-    """The nearest places that a robot might reach, and at which it is clear of those courses at any heading."""
+def refuges(
+    planner: Planner, start: Course, passing: Sequence[Course], gap: float, *, in_the_open: bool
+) -> Iterator[tuple[float, float]]:
+    """The nearest places that a robot might reach, and at which it is clear of those courses at any heading.
+
+    `in_the_open` asks for those that leave room for the like of it on every side, or as much as there is.
+    """
     grid, body = planner.map, start.body
+    reach = body.outer_radius + body.margin
+    room_m = 3 * (reach + gap) * in_the_open
     # A disc that fits wherever the robot does shows which floor is within reach, and how far.
-    radius = max(max(body.inner_radius, 0.0) + body.margin - grid.resolution, 0.0)
-    disc = {"radius": radius, "footprint": None, "padding": 0, "min_turning_radius": 0}
-    config = planner.config.updated({"search.algorithm": "astar", **{f"robot.{key}": disc[key] for key in disc}})
-    scout = Planner(grid, config)
+    disc = RobotConfig(radius=max(max(body.inner_radius, 0.0) + body.margin - grid.resolution, 0.0))
+    config = msgspec.structs.replace(planner.config, robot=disc)
+    inflation_m = max(config.costmap.inflation_radius, room_m)  # clearance is known only that far
+    scout = Planner(grid, config.updated({"search.algorithm": "astar", "costmap.inflation_radius": inflation_m}))
     try:
         costs = scout.cost_field(start.poses[0, :2].tolist()).costs
     except PlanningError:
         return
-    reach = body.outer_radius + body.margin
-    is_in_the_way = _cells_near(
-        grid, scout.costmap.whole, [*map(Stretch.whole, passing)], reach + gap + grid.resolution
-    )
-    cells = np.flatnonzero(np.isfinite(costs) & ~is_in_the_way & (planner.costmap.costs < INSCRIBED))
+    stretches, halo = [*map(Stretch.whole, passing)], reach + gap + grid.resolution
+    is_clear = ~_cells_near(grid, scout.costmap.whole, stretches, halo) & (planner.costmap.costs < INSCRIBED)
+    cells = np.flatnonzero(np.isfinite(costs) & is_clear)
+    clearances_m = scout.costmap.clearance.ravel()[cells] * (grid.resolution / SIXTEENTHS)
+    cells = cells[clearances_m >= min(room_m, _NEARLY * clearances_m.max(initial=0))]
     ranks = costs.ravel()[cells] + _METRES_FOR_TOP_COST * planner.costmap.costs.ravel()[cells] / MOST_COSTLY
     rows, columns = np.divmod(cells, costs.shape[1])
     places = grid.to_map(columns + 1j * rows + (0.5 + 0.5j))

@@ -15,19 +15,17 @@ from planner.fleet.courses import Mover, timetable_of
 from planner.fleet.detours import Scratch
 from planner.fleet.orders import Order, passing_orders
 from planner.fleet.priorities import by_priority, improve
-from planner.fleet.robots import Robot
+from planner.fleet.robots import Manner, Robot
 from planner.fleet.routes import Trip
 from planner.fleet.scheduling import Room
-from planner.fleet.turns import Turns
+from planner.fleet.turns import in_turns
+from planner.fleet.waits import Wait, waits_of
 from planner.maps.site import Place
 from planner.plans.plan import Plan
 
 Job = tuple[Planner, Place, Place]
 
-_DETOURS = 3
-# Metres beyond the gap and seconds of headway, with the seconds of delay that it is worth to have the most. A robot that
-# replans is never quite where its last plan had it. One in a fleet has its orders.
-_ROOMS = (0.15, 0.5, 0.0), (0.05, 0.2, 3.0), (0.0, 0.0, 6.0)
+_DETOURS = 4
 
 
 class Fleet(NamedTuple):
@@ -37,6 +35,7 @@ class Fleet(NamedTuple):
     """Robots that obey them never collide or deadlock, however late any of them runs."""
     delays: list[float]
     """The seconds by which each arrives later than it would alone."""
+    waits: list[Wait]
 
 
 def plan_among(
@@ -73,7 +72,6 @@ def plan_among(
     """
     _check_planner("'planner'", planner)
     gap = values.metres("gap", gap)
-    rooms = {Room(gap + more_m, headway_seconds): penalty for more_m, headway_seconds, penalty in _ROOMS}
     traffic = [
         timetable_of(other, f"others[{index}]")
         for index, other in enumerate(values.listed("others", others, "plans and tracks"))
@@ -81,7 +79,7 @@ def plan_among(
     if options.get("via") is not None:
         options["via"] = values.pose_list("via", options["via"])
     deadline = Deadline(planner.config.search.timeout, cancel)
-    robot = Robot("the robot", Scratch(planner), Trip(start, goal, options), rooms, deadline)
+    robot = Robot("the robot", Scratch(planner), Trip(start, goal, options), _among_others(gap), deadline)
     if (
         choice := robot.quickest(traffic, _DETOURS)
         or robot.round_the_parked(None, traffic)
@@ -112,7 +110,7 @@ def plan_fleet(
         progress: Called with a stage's name and the robots that are through it.
 
     Returns:
-        The `plans`, the passing `orders`, and the `delays`.
+        The `plans`, the passing `orders`, the `delays` and the `waits`.
 
     Raises:
         InputError: A job is malformed or untimed, there are too many, or two starts or two goals are within the gap.
@@ -130,14 +128,15 @@ def plan_fleet(
         if names is None
         else [f"robot {shown(name)}" for name in names]
     )
-    if len(set(labels)) != len(jobs):
-        raise InputError(f"'names' must be {len(jobs)} different names, not {shown(names)}")
+    if not len(set(labels)) == len(labels) == len(jobs):
+        twice = next((f"; {label} comes twice" for label in labels if labels.count(label) > 1), "")
+        raise InputError(f"each of the {len(jobs)} robots needs a name of its own{twice}")
     deadline = Deadline(max((planner.config.search.timeout for planner, _, _ in jobs), default=0), cancel)
     robots = _robots(jobs, labels, gap, deadline, _counting(progress, "alone", len(jobs)))
     _check_ends(robots, gap)
     choices = by_priority(robots, _counting(progress, "together", len(jobs)))
     if choices is None:
-        choices = Turns(robots, _counting(progress, "in turns", len(jobs))).choices()
+        choices = in_turns(robots, _counting(progress, "in turns", len(jobs)))
     try:
         improve(choices, _counting(progress, "improving", len(jobs)))
     except PlanningError as error:
@@ -149,7 +148,22 @@ def plan_fleet(
         [plan for plan, _ in planned],
         passing_orders(timetables, [waypoints for _, waypoints in planned], gap),
         [choices[robot].cost - robot.alone.seconds for robot in robots],
+        [
+            wait
+            for index, robot in enumerate(robots)
+            for wait in waits_of(index, choices[robot].schedule, timetables, gap)
+        ],
     )
+
+
+def _among_others(gap: float) -> Manner:
+    """A robot that replans is never quite where its last plan had it, so it needs room to give up."""
+    return Manner({Room(gap + 0.12, 0.3): 0.0, Room(gap + 0.05, 0.1): 1.0, Room(gap, 0.0): 3.0}, detour_seconds=0.7)
+
+
+def _in_a_fleet(gap: float) -> Manner:
+    """A robot that runs late has its orders. The time that a detour takes to plan is better spent on priorities."""
+    return Manner({Room(gap, 0.0): 0.0}, detour_seconds=3.0)
 
 
 def _check_planner(what: str, given: Any) -> None:
@@ -180,7 +194,7 @@ def _robots(
     scratches, robots = {planner: Scratch(planner) for planner, _, _ in jobs}, []
     for name, (planner, start, goal) in zip(names, jobs):
         try:
-            robots.append(Robot(name, scratches[planner], Trip(start, goal, {}), {Room(gap, 0.0): 0.0}, deadline))
+            robots.append(Robot(name, scratches[planner], Trip(start, goal, {}), _in_a_fleet(gap), deadline))
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         except PlanningError as error:

@@ -62,7 +62,8 @@ def improve(choices: Choices, on_step: Callable[[], None]) -> None:
 
 def _shutting_in(robot: Robot, choices: Choices) -> list[Robot]:
     """Those that come to its start, where it could otherwise wait; or else those that stay on its way."""
-    if passing := [other for other in choices if robot.is_met_at_its_start(choices[other].schedule.route.course)]:
+    start = robot.alone.course.start
+    if passing := [other for other in choices if robot.meets(start, choices[other].schedule.route.course)]:
         return passing
     staying = {each.other.name for each in robot.hindrances(robot.alone, traffic_of(choices)) if each.is_lasting}
     return [other for other in choices if other.name in staying]

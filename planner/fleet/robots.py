@@ -15,7 +15,7 @@ from planner.fleet.scheduling import Encounter, Room, Route, Schedule, encounter
 
 Traffic = Sequence[Timetable]
 
-_WORTH_A_DETOUR_SECONDS = 3.0
+_LATE_SECONDS = 3.0  # by which a robot may well pass a place after it would alone
 _MEETING_SECONDS = 1.0  # before and after a meeting, in which a detour avoids where the other is
 _NEARBY_REACHES = 3.0  # within which a detour may well run into one that is parked
 _COURSES_A_SLICE = 6  # timing a route among so many takes about as long as a slice of a search
@@ -41,13 +41,17 @@ class Choice(NamedTuple):
     """The arrival, and more if the robot has less room than it wants."""
 
 
+class Manner(NamedTuple):
+    rooms: Mapping[Room, float]
+    """From the most to the least, each with the seconds that it adds to a choice's cost."""
+    detour_seconds: float
+    """The least delay for which it is worth planning a detour."""
+
+
 class Robot:
-    def __init__(
-        self, name: str, scratch: Scratch, trip: Trip, rooms: Mapping[Room, float], deadline: Deadline
-    ) -> None:
-        """`rooms` go from the most to the least, each with the seconds that it adds to a choice's cost."""
-        self.name, self._rooms, self._deadline = name, rooms, deadline
-        self._most_room, self._least_room = max(rooms), min(rooms)
+    def __init__(self, name: str, scratch: Scratch, trip: Trip, manner: Manner, deadline: Deadline) -> None:
+        self.name, (self._rooms, self._detour_seconds), self._deadline = name, manner, deadline
+        self._most_room, self._least_room = max(self._rooms), min(self._rooms)
         self.routes = Routes(scratch, trip, self._most_room.gap, deadline)
         self.alone, self._timed_courses = self.routes.alone, 0
 
@@ -84,18 +88,15 @@ class Robot:
         return best
 
     def round_the_parked(self, lead: Route | None, traffic: Traffic) -> Choice | None:
-        """From the start or the end of a lead, round every place in which another ends up."""
-        route = self.routes.to_goal(lead, _parked(traffic))
-        return self.timed(route, traffic) if route else None
+        """From the start, by way of a lead, and round every place in which another ends up."""
+        route = self.routes.to_goal(lead, parked(traffic))
+        return self.timed(lead.then(route) if lead else route, traffic) if route else None
 
     def stepping_aside(self, traffic: Traffic) -> Choice | None:
         """By way of a refuge, in which it lets those pass that it cannot get by."""
         passing = [each.other.course for each in self.hindrances(self.alone, traffic)]
-        choices = (self.round_the_parked(lead, traffic) for lead in self.to_refuges(None, traffic, passing))
-        return next(filter(None, choices), None)
-
-    def to_refuges(self, lead: Route | None, traffic: Traffic, passing: Sequence[Course]) -> Iterator[Route]:
-        return self.routes.to_refuges(lead, _parked(traffic), passing)
+        leads = self.routes.to_refuges(None, parked(traffic), passing)
+        return next(filter(None, (self.round_the_parked(lead, traffic) for lead in leads)), None)
 
     def timed(self, route: Route, traffic: Traffic, most_cost: float = math.inf) -> Choice | None:
         best = None
@@ -107,8 +108,8 @@ class Robot:
                     best = Choice(found, most_cost := found.arrival + penalty)
         return best
 
-    def is_met_at_its_start(self, course: Course) -> bool:
-        return bool(len(self.alone.course.start.meetings(course, self._least_room.gap)))
+    def meets(self, own: Course, other: Course) -> bool:
+        return bool(len(own.meetings(other, self._least_room.gap)))
 
     def hindrances(self, route: Route, traffic: Traffic, delay: float = math.inf) -> list[Hindrance]:
         """Those that the robot would meet if it set off within so many seconds, the worst first."""
@@ -125,7 +126,10 @@ class Robot:
                 )
                 return PlanningError("start_blocked", Diagnosis(message, "traffic", place))
         found = filter(None, (_hindrance(self.alone, each, math.inf) for each in met))
-        first = min(found, key=lambda each: (not each.is_lasting, each.step))
+        if not (first := min(found, key=lambda each: (not each.is_lasting, each.step), default=None)):
+            x, y = place = self.alone.course.place(-1)
+            message = f"{self.name} made way for others, and then found no way on to ({x:.2f}, {y:.2f})"
+            return PlanningError("unreachable", Diagnosis(message, "traffic", place))
         x, y = place = self.alone.course.place(first.step)
         why = "and found no way round" if first.is_lasting else "and found nowhere to let it by"
         message = f"{self.name} cannot get past {first.other.name} at ({x:.2f}, {y:.2f}), {why}"
@@ -133,15 +137,15 @@ class Robot:
 
     def _to_avoid(self, route: Route, traffic: Traffic, delay: float) -> list[Hindrance]:
         """All that stay on a route for good, or else the one that holds it up most."""
-        found = self.hindrances(route, traffic, delay) if delay > _WORTH_A_DETOUR_SECONDS else []
+        found = self.hindrances(route, traffic, delay) if delay > self._detour_seconds else []
         # A robot that has no way at all may be unable to wait.
-        least_seconds = _WORTH_A_DETOUR_SECONDS if delay < math.inf else 0.0
+        least_seconds = self._detour_seconds if delay < math.inf else 0.0
         return [each for each in found if each.is_lasting] or [
             each for each in found[:1] if each.seconds > least_seconds
         ]
 
 
-def _parked(traffic: Traffic) -> list[Stretch]:
+def parked(traffic: Traffic) -> list[Stretch]:
     return [Stretch.whole(other.course.end) for other in traffic if other.times[-1] == math.inf]
 
 
@@ -151,7 +155,7 @@ def _parked_near(route: Route, traffic: Traffic) -> Iterator[Stretch]:
     for other in traffic:
         if other.times[-1] == math.inf:
             near = other.course.end.meetings(route.course, _NEARBY_REACHES * (body.outer_radius + body.margin))
-            if len(near) and other.arrival < route.times[near[0, 2] - 1] + _WORTH_A_DETOUR_SECONDS:
+            if len(near) and other.arrival < route.times[near[0, 2] - 1] + _LATE_SECONDS:
                 yield Stretch.whole(other.course.end)
 
 
@@ -160,11 +164,13 @@ def _hindrance(route: Route, met: Encounter, delay: float) -> Hindrance | None:
     least, most, other = met.begins - route.times[met.steps + 1], met.ends - route.times[met.steps], met.other
     if not (counts := (most >= 0) & (least <= delay)).any():
         return None
-    if most[counts].max() == math.inf:
-        return Hindrance(other, math.inf, Stretch.whole(other.course.end), int(met.steps[most.argmax()]))
     put_off = max(least[counts].min(), 0.0)
+    if (stays := counts & (most == math.inf) & (least <= put_off + _LATE_SECONDS)).any():
+        return Hindrance(other, math.inf, Stretch.whole(other.course.end), int(met.steps[stays].min()))
     steps = met.steps[counts & (least <= put_off)]
     window = route.times[[steps.min(), min(steps.max() + 1, len(route.times) - 2)]] + put_off
     first, end = other.times.searchsorted(window + (-_MEETING_SECONDS, _MEETING_SECONDS)).tolist()
     stretch = Stretch(other.course, min(max(first - 1, 0), len(other.times) - 2), max(end, 1))
-    return Hindrance(other, float(min(most[counts].max(), delay) - put_off), stretch, int(steps.min()))
+    return Hindrance(
+        other, float(min(most[counts & (most < math.inf)].max(), delay) - put_off), stretch, int(steps.min())
+    )

@@ -12,12 +12,11 @@ from planner.base.arrays import Indices
 from planner.base.deadline import Deadline
 from planner.base.errors import InputError, PlanningError
 from planner.core import Planner
-from planner.fleet.courses import Course
+from planner.fleet.courses import Course, in_short_steps
 from planner.fleet.detours import Scratch, Stretch, refuges
 from planner.fleet.scheduling import Route, Schedule
 from planner.maps.site import Place
 from planner.plans.plan import Plan
-from planner.plans.splicing import followed_by
 from planner.queries.verdict import least_clearance
 
 EFFORT, EFFORT_IN_NEED = 3.0, 8.0
@@ -42,7 +41,7 @@ class Routes:
         self._scratch, self._trip, self._gap, self._deadline = scratch, trip, gap + _SPARE_METRES, deadline
         self.slices = 0
         """The work that the searches have taken. Unlike their time, it is the same on every machine."""
-        self.alone = Route(self._plan(scratch.original, trip, math.inf))
+        self.alone = Route(in_short_steps(self._plan(scratch.original, trip, math.inf)))
         self.slices_alone = self.slices
         self.known: dict[frozenset[Stretch], Route | None] = {frozenset(): self.alone}
         """By what each avoids."""
@@ -53,18 +52,18 @@ class Routes:
         return self.known[stretches]
 
     def to_goal(self, lead: Route | None, avoided: Collection[Stretch], effort: float = math.inf) -> Route | None:
-        """From the start, or on from the end of a lead."""
+        """From the start, or from the end of a lead. The lead is no part of it."""
         route = self._extended(lead, self._trip, avoided, effort)
         # The goal's tolerance is for walls, not for the traffic.
         return route if route and route.plan.goal_offset <= self.alone.plan.goal_offset + _ROUNDING_METRES else None
 
     def to_refuges(
-        self, lead: Route | None, avoided: Collection[Stretch], passing: Sequence[Course]
+        self, lead: Route | None, avoided: Collection[Stretch], passing: Sequence[Course], *, in_the_open: bool = False
     ) -> Iterator[Route]:
         """Likewise, to places that are clear of those courses."""
         here = self._end_of(lead)
         with self._scratch.blocking(avoided, self._gap, [here]) as planner:
-            places = list(refuges(planner, here, passing, self._gap))
+            places = list(refuges(planner, here, passing, self._gap, in_the_open=in_the_open))
         for place in places:
             trip = Trip(self._trip.start, place, {"velocity": self._trip.options.get("velocity")})
             if route := self._extended(lead, trip, avoided, EFFORT_IN_NEED):
@@ -94,7 +93,7 @@ class Routes:
         self._deadline.check()
         if not plan or plan.escape_length > (0.0 if lead else self.alone.plan.escape_length + _ROUNDING_METRES):
             return None
-        return Route(followed_by(lead.plan, plan) if lead else plan)
+        return Route(in_short_steps(plan))
 
     def _plan(self, planner: Planner, trip: Trip, slices: float) -> Plan:
         allowance = _Allowance(self._deadline, slices)

@@ -10,24 +10,27 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.base.arrays import Bools, Floats, Indices, Records
-from planner.fleet.courses import Course, Timetable, body_of, in_short_steps, step_times
+from planner.fleet.courses import Course, Timetable, body_of, step_times
 from planner.fleet.safe_intervals import BLOCK, DRIVE, HALT, Problem, Run, drive, ease_off, search
 from planner.plans.excess import yaw_accelerations
 from planner.plans.plan import Plan
-from planner.plans.splicing import retimed, timing_of
+from planner.plans.splicing import followed_by, retimed, timing_of
 
 _EASED_SHARES = (0.75, 0.5, 0.25)  # of its speed, to which a robot that is under way may slow without stopping
 _LEAST_WAIT_SECONDS = 1e-9
 
 
 class Route:
-    """A plan that a robot could drive if it were alone."""
+    """A plan that a robot could drive if it were alone, in short steps."""
 
     def __init__(self, plan: Plan) -> None:
-        self.plan = in_short_steps(plan)
+        self.plan = plan
         self.course = Course(body_of(plan), self.plan.poses)
         self.times = step_times(timing_of(self.plan)[0])
         self.seconds = float(self.times[-2])
+
+    def then(self, onward: Route) -> Route:
+        return Route(followed_by(self.plan, onward.plan))
 
     @cached_property
     def steps(self) -> Records:
@@ -43,7 +46,7 @@ class Route:
     def may_halt(self) -> Bools:
         """Before each step. A turn on the spot is never broken off."""
         _, speeds, yaw_rates = timing_of(self.plan)
-        return np.append(True, (speeds > 0) | (yaw_rates == 0))
+        return np.concatenate([[True], ((speeds > 0) | (yaw_rates == 0))[:-1], [True]])
 
 
 class Schedule(NamedTuple):
@@ -57,6 +60,12 @@ class Schedule(NamedTuple):
     @property
     def arrival(self) -> float:
         return float(self.times[-2])
+
+    def then(self, onward: Schedule) -> Schedule:
+        """The other's clock starts at this one's arrival."""
+        times = np.append(self.times[:-2], onward.times + self.arrival)
+        waits, speeds = np.append(self.waits[:-1], onward.waits), np.append(self.speeds[:-1], onward.speeds)
+        return Schedule(self.route.then(onward.route), times, waits, speeds)
 
     def plan(self) -> tuple[Plan, Indices]:
         """Also returns its waypoint at each of the course's poses."""
@@ -110,7 +119,7 @@ def schedule(route: Route, met: Sequence[Encounter], latest_arrival: float = mat
 
 
 def _places_to_halt(route: Route, met: Indices) -> Indices:
-    """Where it rests anyway; just before each place that another comes near; and a run-up before that."""
+    """Where it rests anyway or first can; just before each place that another comes near; and a run-up before that."""
     steps, motion = route.steps, route.plan.motion
     assert motion
     onward = met[1:] - met[:-1]
@@ -118,8 +127,10 @@ def _places_to_halt(route: Route, met: Indices) -> Indices:
     lasts, along_m = (entries - 1).clip(0), steps["length"].cumsum()
     run_ups = along_m.searchsorted(along_m[lasts] - steps["speed"][lasts] ** 2 / (2 * motion.max_acceleration))
     is_place = steps["speed"] == 0
-    is_place[0] = is_place[lasts] = is_place[run_ups] = True
-    is_place[1] = len(steps) == 2  # step 0 stands for it
+    stopped = along_m.searchsorted(steps["speed"][0] ** 2 / (2 * motion.max_acceleration)) + 1
+    is_place[lasts] = is_place[run_ups] = is_place[stopped : stopped + 2] = True
+    is_place[1] = False  # step 0 stands for it
+    is_place[0] = is_place[-1] = True
     return np.flatnonzero(is_place & route.may_halt)
 
 

@@ -49,7 +49,7 @@ def find_meetings(own: Sweeps, other: Sweeps, gap: float, meetings: Indices) -> 
         min(_STRIDE_REACHES * (own.body.outer_radius + own.body.margin), _LONGEST_STRIDE_METRES),
     )
     while begin < len(own.steps):
-        end = _step_beyond(own.moved, begin, stride if own.steps[begin]["move"] else 0.0)
+        end = _end_of_stride(own, begin, stride)
         middle = (begin + end - 1) // 2
         mine, at, first, is_certain, room = own.steps[middle], 0, -1, False, math.inf
         behind = own.moved[middle] - own.moved[begin] + own.steps[begin]["move"] - mine["move"] / 2
@@ -97,6 +97,15 @@ def paint(body: Body, steps: Records, halo: float, first_centre: complex, cell_s
             for column in range(max(math.ceil(centre.real - radius), 0), end):
                 if not cells[row, column]:
                     cells[row, column] = -depth_in(body.outline, (complex(column, row) - centre) * inverse) <= within
+
+
+@inlined
+def _end_of_stride(own: Sweeps, begin: int, stride: float) -> int:
+    """A step in which the body stands is a stride by itself, since it may stand there for long."""
+    end = begin + 1
+    while own.steps[begin]["move"] and own.steps[end]["move"] and own.moved[end] <= own.moved[begin] + stride:
+        end += 1
+    return end
 
 
 @inlined

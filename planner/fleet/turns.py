@@ -12,64 +12,86 @@ from collections.abc import Callable, Sequence
 
 from planner.fleet.courses import Timetable, standing
 from planner.fleet.priorities import Choices
-from planner.fleet.robots import Robot
+from planner.fleet.robots import Choice, Robot, parked
+from planner.fleet.scheduling import Route
 
 _MOST_REFUGES = 2  # for one robot
 
 
-class Turns:
-    def __init__(self, robots: Sequence[Robot], on_step: Callable[[], None]) -> None:
-        self._robots, self._on_step = robots, on_step
-        self._choices: Choices = {}
-        self._waiting = list(robots)
+def in_turns(robots: Sequence[Robot], on_step: Callable[[], None]) -> Choices:
+    """Raises a PlanningError if some robots can neither go nor make way."""
+    # The nearest refuge is the quickest, but may shut in another that has to make way later.
+    for in_the_open in False, True:
+        turns = _Turns(robots, on_step, in_the_open=in_the_open)
+        turns.take()
+        if not turns.waiting:
+            return turns.choices
+    raise turns.waiting[0].failure(turns.traffic(turns.waiting[0]))
+
+
+class _Turns:
+    def __init__(self, robots: Sequence[Robot], on_step: Callable[[], None], *, in_the_open: bool) -> None:
+        self._robots, self._on_step, self._in_the_open = robots, on_step, in_the_open
+        self.choices: Choices = {}
+        """What each has driven so far."""
+        self.waiting = list(robots)
         self._refuges = Counter[Robot]()
 
-    def choices(self) -> Choices:
-        """Raises a PlanningError if some robots can neither go nor make way."""
-        while self._waiting:
-            moved = [robot for robot in list(self._waiting) if self._go(robot)]
-            if not moved and not any(map(self._clear_the_way, list(self._waiting))):
-                raise self._waiting[0].failure(self._traffic(self._waiting[0]))
-        return self._choices
+    def take(self) -> None:
+        """Until none can move."""
+        has_moved = True
+        while has_moved:
+            arrived = [robot for robot in list(self.waiting) if self._go(robot)]
+            has_moved = bool(arrived) or any(map(self._clear_the_way, list(self.waiting)))
 
-    def _traffic(self, robot: Robot) -> list[Timetable]:
-        return [
-            other.timetable(choice)
-            if (choice := self._choices.get(other))
-            else standing(other.alone.course.start, 0.0, math.inf, other.name)
-            for other in self._robots
-            if other is not robot
-        ]
+    def traffic(self, robot: Robot) -> list[Timetable]:
+        return [self._timetable(other) for other in self._robots if other is not robot]
+
+    def _timetable(self, robot: Robot) -> Timetable:
+        if choice := self.choices.get(robot):
+            return robot.timetable(choice)
+        return standing(robot.alone.course.start, 0.0, math.inf, robot.name)
+
+    def _lead(self, robot: Robot) -> Route | None:
+        return self.choices[robot].schedule.route if robot in self.choices else None
 
     def _go(self, robot: Robot) -> bool:
-        traffic, so_far = self._traffic(robot), self._choices.get(robot)
-        choice = (None if so_far else robot.quickest(traffic, 0)) or robot.round_the_parked(
-            so_far and so_far.schedule.route, traffic
+        lead, others = self._lead(robot), parked(self.traffic(robot))
+        has_gone = (not lead and self._drive(robot, robot.alone)) or self._drive(
+            robot, robot.routes.to_goal(lead, others)
         )
-        if choice:
-            self._choices[robot] = choice
-            self._waiting.remove(robot)
+        if has_gone:
+            self.waiting.remove(robot)
             self._on_step()
-        return bool(choice)
+        return has_gone
+
+    def _drive(self, robot: Robot, route: Route | None) -> bool:
+        """On from what it has driven so far, which the others count on and so stays as it is."""
+        so_far = self.choices.get(robot)
+        traffic = [other._replace(times=other.times - (so_far.cost if so_far else 0)) for other in self.traffic(robot)]
+        if not route or not (choice := robot.timed(route, traffic)):
+            return False
+        whole = so_far.schedule.then(choice.schedule) if so_far else choice.schedule
+        self.choices[robot] = Choice(whole, whole.arrival)
+        return True
 
     def _clear_the_way(self, robot: Robot) -> bool:
         """Moves those that stand on its way to refuges, and then the robot. Returns whether any has moved."""
-        in_the_way = {
-            each.other.name for each in robot.hindrances(robot.alone, self._traffic(robot)) if each.is_lasting
-        }
-        moved = [other for other in self._robots if other.name in in_the_way and self._make_way(other, robot)]
-        if moved:
+        if not (wanted := robot.routes.to_goal(self._lead(robot), ())):
+            return False
+        others = [other for other in self._robots if other is not robot]
+        in_the_way = [other for other in others if robot.meets(wanted.course, self._timetable(other).course.end)]
+        if moved := [other for other in in_the_way if self._make_way(other, wanted)]:
             self._go(robot)
         return bool(moved)
 
-    def _make_way(self, robot: Robot, passing: Robot) -> bool:
+    def _make_way(self, robot: Robot, passing: Route) -> bool:
         if self._refuges[robot] == _MOST_REFUGES:
             return False
-        traffic, so_far = self._traffic(robot), self._choices.get(robot)
-        for route in robot.to_refuges(so_far and so_far.schedule.route, traffic, [passing.alone.course]):
-            if choice := robot.timed(route, traffic):
-                self._choices[robot] = choice
-                self._refuges[robot] += 1
-                self._waiting += [robot] * (robot not in self._waiting)
-                return True
-        return False
+        lead, others = self._lead(robot), parked(self.traffic(robot))
+        routes = robot.routes.to_refuges(lead, others, [passing.course], in_the_open=self._in_the_open)
+        if not any(self._drive(robot, route) for route in routes):
+            return False
+        self._refuges[robot] += 1
+        self.waiting += [robot] * (robot not in self.waiting)
+        return True

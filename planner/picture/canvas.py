@@ -105,6 +105,16 @@ class Canvas:
         self._legend += artists
 
     def save(self, path: StrPath, title: str) -> None:
+        picture = self.render(title)
+        with replacing(path) as draft:
+            picture.save(draft, "PNG", compress_level=2)
+
+    def to_pixels(self, map_points: Points) -> Points:
+        """From the picture's top left, with y downwards."""
+        x, y = self.axes.transData.transform(np.column_stack([map_points.real.ravel(), map_points.imag.ravel()])).T
+        return np.asarray(x + 1j * (self._figure.bbox.height - y)).reshape(map_points.shape)
+
+    def render(self, title: str) -> Image.Image:
         bottom, _, left, _ = self._window
         corner = self._map.to_map(complex(left, bottom))
         placed = Affine2D().scale(self._step * self._map.resolution).rotate(self._map.origin[2])
@@ -128,8 +138,7 @@ class Canvas:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")  # in the map's name
             renderer.draw()
-        with replacing(path) as draft:
-            Image.fromarray(np.asarray(renderer.buffer_rgba())).convert("RGB").save(draft, "PNG", compress_level=2)
+        return Image.fromarray(np.asarray(renderer.buffer_rgba())).convert("RGB")
 
 
 def _window(costmap: Costmap, places: Points, zoom: bool) -> Window:

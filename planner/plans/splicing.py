@@ -62,12 +62,10 @@ def rest_after(plan: Timed, seconds: float) -> Timed:
 
 
 def followed_by(plan: Timed, onward: Timed) -> Timed:
-    """The second starts at rest where the first ends. That waypoint is no stop."""
-    columns: dict[str, Any] = {
-        name: np.concatenate([getattr(plan, name), getattr(onward, name)[1:]]) for name in _COLUMNS
-    }
-    joint = len(plan.poses) - 1
-    columns["times"][joint + 1 :] += columns["times"][joint]
+    """The second starts at rest where the first ends. Both keep that waypoint, and it is no stop."""
+    columns: dict[str, Any] = {name: np.concatenate([getattr(plan, name), getattr(onward, name)]) for name in _COLUMNS}
+    joint = len(plan.poses)
+    columns["times"][joint:] += columns["times"][joint - 1]
     return dataclasses.replace(
         plan,
         **columns,
