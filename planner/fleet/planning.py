@@ -16,7 +16,7 @@ from planner.fleet.detours import Scratch
 from planner.fleet.orders import Order, passing_orders
 from planner.fleet.priorities import by_priority, improve
 from planner.fleet.robots import Manner, Robot
-from planner.fleet.routes import Trip
+from planner.fleet.routes import EFFORT_AT_LAST, Trip
 from planner.fleet.scheduling import Room
 from planner.fleet.turns import in_turns
 from planner.fleet.waits import Wait, waits_of
@@ -82,7 +82,7 @@ def plan_among(
     robot = Robot("the robot", Scratch(planner), Trip(start, goal, options), _among_others(gap), deadline)
     if (
         choice := robot.quickest(traffic, _DETOURS)
-        or robot.round_the_parked(None, traffic)
+        or robot.round_the_parked(None, traffic, EFFORT_AT_LAST)
         or robot.stepping_aside(traffic)
     ):
         return robot.routes.plan_for(choice.schedule)[0]

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from planner.fleet.courses import Timetable, standing
 from planner.fleet.robots import Choice, Robot
+from planner.fleet.routes import EFFORT_AT_LAST
 
 Choices = dict[Robot, Choice]
 
-_MOST_PROMOTIONS = 3  # of one robot
+Choices = dict[Robot, Choice]
+
+_MOST_FAILURES = 6  # of one robot
 _LEAVING_SECONDS = 3.0
-_FIRST_DETOURS, _LATER_DETOURS = 2, 1
-_MOST_WORK = 5.5  # in all, as a multiple of planning each robot alone
+_DETOURS, _DETOURS_WHEN_SPARING = 3, 1
 _MOST_RIVALS = 3
-_WORTH_A_SWAP_SECONDS, _LEAST_GAIN_SECONDS = 1.0, 0.1
+_WORTH_A_SWAP_SECONDS, _LONG_DELAY_SECONDS, _LEAST_GAIN_SECONDS = 1.0, 10.0, 0.1
+# The work in all, as a multiple of planning each robot alone, up to which it is spent on any delay, and on long ones.
+_USUAL_WORK, _MOST_WORK = 5.5, 14.0
 
 
 def traffic_of(choices: Choices) -> list[Timetable]:
@@ -24,17 +28,25 @@ def traffic_of(choices: Choices) -> list[Timetable]:
 
 
 def by_priority(robots: Sequence[Robot], on_step: Callable[[], None]) -> Choices | None:
-    """Short trips go first. A robot that finds no way goes ahead of those that shut it in, who then plan again."""
+    """Short trips go first. When a robot finds no way, those that shut it in plan again.
+
+    In turn, it goes ahead of them, and they go first but keep clear of its start, so that it can wait there.
+    """
     waiting, choices = sorted(robots, key=lambda robot: robot.alone.seconds), Choices()
-    promotions = Counter[Robot]()
+    failures = Counter[Robot]()
     while waiting:
         robot, traffic = waiting.pop(0), traffic_of(choices)
-        choice = robot.quickest([*traffic, *_foreseen(waiting)], _FIRST_DETOURS) or robot.quickest(traffic, 0)
-        if not choice and promotions[robot] < _MOST_PROMOTIONS and (rivals := _shutting_in(robot, choices)):
-            promotions[robot] += 1
+        kept_clear = [
+            standing(other.alone.course.start, 0.0, math.inf, other.name) for other in waiting if failures[other] > 1
+        ]
+        detours = _DETOURS if _work_of(robots) < _MOST_WORK else _DETOURS_WHEN_SPARING
+        choice = robot.quickest([*traffic, *kept_clear, *_foreseen(waiting)], detours)
+        choice = choice or robot.quickest([*traffic, *kept_clear], 0) or robot.quickest(traffic, 0)
+        if not choice and failures[robot] < _MOST_FAILURES and (rivals := _shutting_in(robot, choices)):
+            failures[robot] += 1
             choices = {other: choices[other] for other in choices if other not in rivals}
-            waiting[:0] = robot, *rivals
-        elif choice := choice or robot.stepping_aside(traffic):
+            waiting[:0] = [robot, *rivals] if failures[robot] % 2 else [*rivals, robot]
+        elif choice := choice or robot.round_the_parked(None, traffic, EFFORT_AT_LAST) or robot.stepping_aside(traffic):
             choices[robot] = choice
             on_step()
         else:
@@ -47,12 +59,11 @@ def improve(choices: Choices, on_step: Callable[[], None]) -> None:
 
     The work is counted, not timed, so that the same jobs get the same plans. `choices` are valid at every moment.
     """
-    most_work = _MOST_WORK * sum(robot.routes.slices_alone for robot in choices)
     for rank in range(_MOST_RIVALS):
         for robot in sorted(choices, key=lambda robot: robot.alone.seconds - choices[robot].cost):
-            if sum(each.work for each in choices) > most_work:
-                return
-            if (delay := choices[robot].cost - robot.alone.seconds) >= _WORTH_A_SWAP_SECONDS:
+            delay = choices[robot].cost - robot.alone.seconds
+            most_work = _MOST_WORK if delay > _LONG_DELAY_SECONDS else _USUAL_WORK
+            if delay >= _WORTH_A_SWAP_SECONDS and _work_of(choices) < most_work:
                 others = {other.name: other for other in choices if other is not robot}
                 traffic = traffic_of({other: choices[other] for other in others.values()})
                 found = robot.hindrances(robot.alone, traffic, delay)
@@ -60,13 +71,18 @@ def improve(choices: Choices, on_step: Callable[[], None]) -> None:
             on_step()
 
 
+def _work_of(robots: Collection[Robot]) -> float:
+    return sum(robot.work for robot in robots) / max(sum(robot.routes.slices_alone for robot in robots), 1)
+
+
 def _shutting_in(robot: Robot, choices: Choices) -> list[Robot]:
-    """Those that come to its start, where it could otherwise wait; or else those that stay on its way."""
+    """Those that come to its start, where it could otherwise wait; or else the fewest that stay on one of its routes."""
     start = robot.alone.course.start
     if passing := [other for other in choices if robot.meets(start, choices[other].schedule.route.course)]:
         return passing
-    staying = {each.other.name for each in robot.hindrances(robot.alone, traffic_of(choices)) if each.is_lasting}
-    return [other for other in choices if other.name in staying]
+    routes = [route.course for route in robot.routes.known.values() if route]
+    staying = ([other for other in choices if robot.meets(course, other.alone.course.end)] for course in routes)
+    return min(staying, key=len)
 
 
 def _try_again(choices: Choices, order: Sequence[Robot]) -> None:
@@ -75,7 +91,7 @@ def _try_again(choices: Choices, order: Sequence[Robot]) -> None:
     spare = sum(choices[robot].cost - robot.alone.seconds for robot in order) - _LEAST_GAIN_SECONDS
     for number, robot in enumerate(order, 1):
         traffic, latest = [*traffic_of(trial), *_foreseen(order[number:])], robot.alone.seconds + spare
-        if not (choice := robot.quickest(traffic, _LATER_DETOURS, latest)):
+        if not (choice := robot.quickest(traffic, _DETOURS_WHEN_SPARING, latest)):
             return
         trial[robot], spare = choice, latest - choice.cost
     choices.update(trial)

@@ -10,7 +10,7 @@ from planner.base.deadline import Deadline
 from planner.base.errors import Diagnosis, PlanningError
 from planner.fleet.courses import Course, Timetable
 from planner.fleet.detours import Scratch, Stretch
-from planner.fleet.routes import EFFORT, EFFORT_IN_NEED, Routes, Trip
+from planner.fleet.routes import EFFORT, EFFORT_AT_LAST, EFFORT_IN_NEED, Routes, Trip
 from planner.fleet.scheduling import Encounter, Room, Route, Schedule, encounters, schedule
 
 Traffic = Sequence[Timetable]
@@ -72,13 +72,15 @@ class Robot:
                 best, avoided, most_cost = choice, key, choice.cost
         route: Route | None = known[avoided]
         try:
-            while route and (worst := self._to_avoid(route, traffic, most_cost - route.seconds)):
+            while route:
                 is_stuck = most_cost == math.inf
+                worst = self._to_avoid(route, traffic, most_cost - route.seconds) if detours else []
                 # Going round those that stay for good is not counted.
-                if {each.stretch for each in worst} <= avoided or not (detours or (is_stuck and worst[0].is_lasting)):
+                detours -= bool(worst) and not worst[0].is_lasting
+                stretches = {each.stretch for each in worst} or set(self._staying(route, traffic) if is_stuck else ())
+                if stretches <= avoided:
                     break
-                detours -= not worst[0].is_lasting
-                avoided |= {*(each.stretch for each in worst), *_parked_near(route, traffic)}
+                avoided |= {*stretches, *_parked_near(route, traffic)}
                 route = self.routes.avoiding(avoided, EFFORT_IN_NEED if is_stuck else EFFORT)
                 if route and (choice := self.timed(route, traffic, most_cost)):
                     best, most_cost = choice, choice.cost
@@ -87,16 +89,16 @@ class Robot:
                 raise
         return best
 
-    def round_the_parked(self, lead: Route | None, traffic: Traffic) -> Choice | None:
+    def round_the_parked(self, lead: Route | None, traffic: Traffic, effort: float) -> Choice | None:
         """From the start, by way of a lead, and round every place in which another ends up."""
-        route = self.routes.to_goal(lead, parked(traffic))
+        route = self.routes.to_goal(lead, parked(traffic), effort)
         return self.timed(lead.then(route) if lead else route, traffic) if route else None
 
     def stepping_aside(self, traffic: Traffic) -> Choice | None:
         """By way of a refuge, in which it lets those pass that it cannot get by."""
         passing = [each.other.course for each in self.hindrances(self.alone, traffic)]
         leads = self.routes.to_refuges(None, parked(traffic), passing)
-        return next(filter(None, (self.round_the_parked(lead, traffic) for lead in leads)), None)
+        return next(filter(None, (self.round_the_parked(lead, traffic, EFFORT_AT_LAST) for lead in leads)), None)
 
     def timed(self, route: Route, traffic: Traffic, most_cost: float = math.inf) -> Choice | None:
         best = None
@@ -134,6 +136,10 @@ class Robot:
         why = "and found no way round" if first.is_lasting else "and found nowhere to let it by"
         message = f"{self.name} cannot get past {first.other.name} at ({x:.2f}, {y:.2f}), {why}"
         return PlanningError("unreachable", Diagnosis(message, "traffic", place))
+
+    def _staying(self, route: Route, traffic: Traffic) -> list[Stretch]:
+        """All that end up on a route, however late."""
+        return [stretch for stretch in parked(traffic) if self.meets(route.course, stretch.course)]
 
     def _to_avoid(self, route: Route, traffic: Traffic, delay: float) -> list[Hindrance]:
         """All that stay on a route for good, or else the one that holds it up most."""

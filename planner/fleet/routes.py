@@ -19,8 +19,8 @@ from planner.maps.site import Place
 from planner.plans.plan import Plan
 from planner.queries.verdict import least_clearance
 
-EFFORT, EFFORT_IN_NEED = 3.0, 8.0
-"""How many times the work of its first search a robot spends on another: to save time, and to have a way at all."""
+EFFORT, EFFORT_IN_NEED, EFFORT_AT_LAST = 3.0, 8.0, 40.0
+"""How many times its first search's work a robot spends on another: to save time, to have a way, and before it fails."""
 _SPARE_METRES = 0.05  # beyond the gap, for the length of a step
 _ROUNDING_METRES = 1e-6
 
@@ -51,7 +51,7 @@ class Routes:
             self.known[stretches] = self.to_goal(None, stretches, effort)
         return self.known[stretches]
 
-    def to_goal(self, lead: Route | None, avoided: Collection[Stretch], effort: float = math.inf) -> Route | None:
+    def to_goal(self, lead: Route | None, avoided: Collection[Stretch], effort: float) -> Route | None:
         """From the start, or from the end of a lead. The lead is no part of it."""
         route = self._extended(lead, self._trip, avoided, effort)
         # The goal's tolerance is for walls, not for the traffic.

@@ -13,6 +13,7 @@ from collections.abc import Callable, Sequence
 from planner.fleet.courses import Timetable, standing
 from planner.fleet.priorities import Choices
 from planner.fleet.robots import Choice, Robot, parked
+from planner.fleet.routes import EFFORT_AT_LAST
 from planner.fleet.scheduling import Route
 
 _MOST_REFUGES = 2  # for one robot
@@ -21,8 +22,9 @@ _MOST_REFUGES = 2  # for one robot
 def in_turns(robots: Sequence[Robot], on_step: Callable[[], None]) -> Choices:
     """Raises a PlanningError if some robots can neither go nor make way."""
     # The nearest refuge is the quickest, but may shut in another that has to make way later.
-    for in_the_open in False, True:
-        turns = _Turns(robots, on_step, in_the_open=in_the_open)
+    # And one search that finds nothing could take all the time, while another robot might have gone.
+    for effort, in_the_open in (EFFORT_AT_LAST, False), (math.inf, True):
+        turns = _Turns(robots, on_step, effort, in_the_open=in_the_open)
         turns.take()
         if not turns.waiting:
             return turns.choices
@@ -30,8 +32,10 @@ def in_turns(robots: Sequence[Robot], on_step: Callable[[], None]) -> Choices:
 
 
 class _Turns:
-    def __init__(self, robots: Sequence[Robot], on_step: Callable[[], None], *, in_the_open: bool) -> None:
-        self._robots, self._on_step, self._in_the_open = robots, on_step, in_the_open
+    def __init__(
+        self, robots: Sequence[Robot], on_step: Callable[[], None], effort: float, *, in_the_open: bool
+    ) -> None:
+        self._robots, self._on_step, self._effort, self._in_the_open = robots, on_step, effort, in_the_open
         self.choices: Choices = {}
         """What each has driven so far."""
         self.waiting = list(robots)
@@ -58,7 +62,7 @@ class _Turns:
     def _go(self, robot: Robot) -> bool:
         lead, others = self._lead(robot), parked(self.traffic(robot))
         has_gone = (not lead and self._drive(robot, robot.alone)) or self._drive(
-            robot, robot.routes.to_goal(lead, others)
+            robot, robot.routes.to_goal(lead, others, self._effort)
         )
         if has_gone:
             self.waiting.remove(robot)
@@ -77,7 +81,7 @@ class _Turns:
 
     def _clear_the_way(self, robot: Robot) -> bool:
         """Moves those that stand on its way to refuges, and then the robot. Returns whether any has moved."""
-        if not (wanted := robot.routes.to_goal(self._lead(robot), ())):
+        if not (wanted := robot.routes.to_goal(self._lead(robot), (), self._effort)):
             return False
         others = [other for other in self._robots if other is not robot]
         in_the_way = [other for other in others if robot.meets(wanted.course, self._timetable(other).course.end)]
