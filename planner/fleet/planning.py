@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -26,6 +27,7 @@ from planner.plans.plan import Plan
 Job = tuple[Planner, Place, Place]
 
 _DETOURS = 4
+_ROBOTS_A_TIMEOUT = 20
 
 
 class Fleet(NamedTuple):
@@ -100,7 +102,7 @@ def plan_fleet(
     """Finds timed plans, on one clock, with which no two robots come within a gap of each other.
 
     It succeeds if each robot has a way round every other's start and goal. The longest `search.timeout` among the
-    planners holds for the whole call.
+    planners holds for the whole call, once for every 20 robots.
 
     Args:
         jobs: Each a `(planner, start, goal)`. The robots may differ, and may share a planner.
@@ -131,7 +133,8 @@ def plan_fleet(
     if not len(set(labels)) == len(labels) == len(jobs):
         twice = next((f"; {label} comes twice" for label in labels if labels.count(label) > 1), "")
         raise InputError(f"each of the {len(jobs)} robots needs a name of its own{twice}")
-    deadline = Deadline(max((planner.config.search.timeout for planner, _, _ in jobs), default=0), cancel)
+    timeout = max((planner.config.search.timeout for planner, _, _ in jobs), default=0)
+    deadline = Deadline(timeout * math.ceil(len(jobs) / _ROBOTS_A_TIMEOUT), cancel)
     robots = _robots(jobs, labels, gap, deadline, _counting(progress, "alone", len(jobs)))
     _check_ends(robots, gap)
     choices = by_priority(robots, _counting(progress, "together", len(jobs)))

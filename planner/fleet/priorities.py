@@ -12,8 +12,6 @@ from planner.fleet.routes import EFFORT_AT_LAST
 
 Choices = dict[Robot, Choice]
 
-Choices = dict[Robot, Choice]
-
 _MOST_FAILURES = 6  # of one robot
 _LEAVING_SECONDS = 3.0
 _DETOURS, _DETOURS_WHEN_SPARING = 3, 1
@@ -76,7 +74,7 @@ def _work_of(robots: Collection[Robot]) -> float:
 
 
 def _shutting_in(robot: Robot, choices: Choices) -> list[Robot]:
-    """Those that come to its start, where it could otherwise wait; or else the fewest that stay on one of its routes."""
+    """Those that come to its start, where it could otherwise wait; or else the fewest that end on a route of its."""
     start = robot.alone.course.start
     if passing := [other for other in choices if robot.meets(start, choices[other].schedule.route.course)]:
         return passing

@@ -10,7 +10,7 @@ from planner.base.deadline import Deadline
 from planner.base.errors import Diagnosis, PlanningError
 from planner.fleet.courses import Course, Timetable
 from planner.fleet.detours import Scratch, Stretch
-from planner.fleet.routes import EFFORT, EFFORT_AT_LAST, EFFORT_IN_NEED, Routes, Trip
+from planner.fleet.routes import EFFORT, EFFORT_IN_NEED, Routes, Trip
 from planner.fleet.scheduling import Encounter, Room, Route, Schedule, encounters, schedule
 
 Traffic = Sequence[Timetable]
@@ -98,7 +98,7 @@ class Robot:
         """By way of a refuge, in which it lets those pass that it cannot get by."""
         passing = [each.other.course for each in self.hindrances(self.alone, traffic)]
         leads = self.routes.to_refuges(None, parked(traffic), passing)
-        return next(filter(None, (self.round_the_parked(lead, traffic, EFFORT_AT_LAST) for lead in leads)), None)
+        return next(filter(None, (self.round_the_parked(lead, traffic, EFFORT_IN_NEED) for lead in leads)), None)
 
     def timed(self, route: Route, traffic: Traffic, most_cost: float = math.inf) -> Choice | None:
         best = None

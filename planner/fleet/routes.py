@@ -19,8 +19,8 @@ from planner.maps.site import Place
 from planner.plans.plan import Plan
 from planner.queries.verdict import least_clearance
 
-EFFORT, EFFORT_IN_NEED, EFFORT_AT_LAST = 3.0, 8.0, 40.0
-"""How many times its first search's work a robot spends on another: to save time, to have a way, and before it fails."""
+EFFORT, EFFORT_IN_NEED, EFFORT_AT_LAST = 3.0, 8.0, 20.0
+"""How many times its first search's work a robot spends on another: to save time, to have a way, and at the last."""
 _SPARE_METRES = 0.05  # beyond the gap, for the length of a step
 _ROUNDING_METRES = 1e-6
 
