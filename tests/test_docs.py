@@ -56,3 +56,9 @@ def test_the_walkthrough_runs_from_its_first_command_to_its_last(checkout):
     script = programs + "".join(block for block in blocks if not block.startswith("planner view"))
     subprocess.run(["bash", "-ec", script], check=True)
     assert len(Plan.load("tour.yaml").stops) == 3
+
+
+def test_the_readmes_fleet_is_planned_and_filmed(checkout):
+    (arguments,) = re.findall(r"^planner (fleet .*)", PAGES[0].read_text(), re.M)
+    subprocess.run([sys.executable, "-m", "planner", *arguments.split()], check=True)
+    assert (checkout / "fleet.gif").exists() and len(list(checkout.glob("plans/*.yaml"))) == 8
