@@ -1,5 +1,7 @@
 """Seeded maps of any size, at 5 cm, and queries on them."""
 
+import math
+
 import numpy as np
 from scipy import ndimage
 
@@ -91,3 +93,19 @@ def random_queries(costmap, count, seed=0, metres_apart=None):
             points = costmap.map.to_map(ends[:, 1] + 0.5 + (ends[:, 0] + 0.5) * 1j)
             queries.append(tuple((point.real, point.imag) for point in points.tolist()))
     return queries
+
+
+def posed_queries(planner, count, seed=0):
+    """Drawn as the reference queries are: 3 m or more apart in the largest open region, each end with room to turn.
+
+    There are fewer than `count` if the map has hardly any such places.
+    """
+    grid, robot, rng = planner.map, planner.config.robot, np.random.default_rng(seed)
+    reach = max(math.hypot(*corner) for corner in robot.footprint or [(robot.radius, 0)])
+    clearance = (ndimage.distance_transform_edt(planner.costmap.costs != 254) - 0.5) * grid.resolution
+    rows, columns = np.nonzero((planner.regions() == 1) & (clearance > reach + 0.1))
+    points = grid.to_map(columns + 0.5 + (rows + 0.5) * 1j)
+    pairs = rng.choice(points, (20 * count, 2)) if len(points) else np.empty((0, 2))
+    pairs = pairs[abs(pairs[:, 0] - pairs[:, 1]) >= 3][:count]
+    poses = np.dstack([pairs.real, pairs.imag, rng.uniform(-math.pi, math.pi, pairs.shape)])
+    return [(tuple(start), tuple(goal)) for start, goal in poses.tolist()]

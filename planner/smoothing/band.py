@@ -97,6 +97,21 @@ def is_even(nodes: Nodes, shortest_run: float) -> bool:
     return True
 
 
+def give_up(nodes: Nodes, span: int, reach: int) -> None:
+    """Puts a span back on the searched path for good, and the nodes within `reach` of it part of the way.
+
+    Nodes slide along the path. Left where they are, they could lie behind its end, and every span would fail in turn.
+    """
+    first = max(span - reach, 0)
+    near = nodes[first : span + 2 + reach]
+    kept = (abs(np.arange(len(near)) + first - span - 0.5) - 0.5) / (reach + 1)
+    for field in "point", "yaw":
+        searched = near[f"searched_{field}"]
+        near[field] = searched + kept * (near[field] - searched)
+    ends = nodes[span : span + 2]
+    ends["holds_point"] = ends["holds_yaw"] = ends["is_searched"][0] = True
+
+
 @routine
 def pose_at(steps: Steps, position: float) -> tuple[complex, float]:
     index = min(int(position), len(steps) - 1)

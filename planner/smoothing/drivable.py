@@ -19,14 +19,14 @@ from planner.motion.velocity import AT_REST, Velocity
 from planner.plans.motion_models import STEP, Steps
 from planner.plans.path import concatenated
 from planner.smoothing.aims import Aims, aims_of
-from planner.smoothing.band import Band, is_even, lay
+from planner.smoothing.band import Band, give_up, is_even, lay
 from planner.smoothing.descent import WINDOW, new_scratch, relax_window
 from planner.smoothing.runs import Pruning, runs_of
 from planner.smoothing.spans import PASSED, TOO_NEAR, TOO_TIGHT, first_failing_span, inspector_of, write_spans
 
 _OVERLAP = 16  # nodes that one window shares with the next
-_REPAIR_REACH = 8  # nodes that move again on either side of a span that failed
-_MOST_REPAIRS = 3  # of one span for one reason
+_REPAIR_REACH = 5  # nodes that move again on either side of a span that failed
+_MOST_REPAIRS = 2  # of one span for one reason
 _COUNTERS = {TOO_NEAR: "times_too_near", TOO_TIGHT: "times_too_tight"}
 
 
@@ -136,9 +136,7 @@ class Relaxation:
             beside = times[max(span - 1, 0) : span + 2]
             np.maximum(beside, times[span] + 1, out=beside)
         else:
-            ends = nodes[span : span + 2]
-            ends["point"], ends["yaw"] = ends["searched_point"], ends["searched_yaw"]
-            ends["holds_point"] = ends["holds_yaw"] = ends["is_searched"][0] = True
+            give_up(nodes, span, _REPAIR_REACH)
         first = max(span - _REPAIR_REACH, 0)
         self._descend(first, span + 2 + _REPAIR_REACH)
         return max(first - 1, 0)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.base.arrays import Points
+from planner.base.arrays import Points, area_of, window_of
+from planner.costmap.clearance import SIXTEENTHS
 from planner.planners.hybrid.barriers import Barriers
 from planner.planners.hybrid.improvements import improved
 from planner.planners.hybrid.problem import Leg, Problem, Work
@@ -43,9 +44,10 @@ class Attempt(NamedTuple):
 
 
 _SHORT_SEARCH = Attempt("short search", Effort.QUICK)
+_SLIMMEST = Attempt("slimmed by 2.5 cells", Effort.QUICK, slimming=2.5)
 ATTEMPTS = (
     _SHORT_SEARCH,
-    Attempt("slimmed by 2.5 cells", Effort.QUICK, slimming=2.5),
+    _SLIMMEST,
     Attempt("slimmed by 1.5 cells", Effort.THOROUGH, slimming=1.5),
     Attempt("slimmed by 0.8 cells", Effort.THOROUGH, slimming=0.8),
     Attempt("slimmed by 2 cells", Effort.THOROUGH, slimming=2.0),
@@ -102,8 +104,19 @@ def _is_tight(problem: Problem) -> bool:
     return bool(narrow_cells > 2 * problem.size + TUNING.doorway_cells)
 
 
+def _is_stuck_in_gap(problem: Problem, place: complex, is_first_look: bool) -> bool:
+    """Whether a search that has idled for long does so where the grid's path is tight, which slimming suits better."""
+    if is_first_look:
+        return False
+    path = problem.grid_path()
+    return bool((problem.spare_along(path[abs(path - place) < 2 * problem.size]) < TUNING.tight_cells).any())
+
+
 def _in_turn(problem: Problem, attempts: list[Attempt], effort: Effort, barriers: Barriers) -> Leg | NoLeg:
-    """After each barrier, the attempts that can find one start again on the grid without it."""
+    """Where a slimmed search was stuck, a way round is sought, and failing that a barrier.
+
+    After each barrier, the attempts that can find one start again on the grid without it.
+    """
     waiting = attempts
     while True:
         attempt, *waiting = waiting
@@ -113,6 +126,12 @@ def _in_turn(problem: Problem, attempts: list[Attempt], effort: Effort, barriers
             return improved(problem, found)
         if attempt is _SHORT_SEARCH and found.exhausted_nodes is not None:  # an end is hemmed in, which finer bins suit
             attempts = waiting = [each for each in waiting if not each.slimming or each.least_effort is Effort.QUICK]
+        if found.is_off_ground:
+            waiting = [each for each in waiting if not each.slimming]
+        elif attempt.slimming and barriers.graph is problem.graph:
+            if attempt is _SLIMMEST and (detour := _detour(problem, found.closest)):
+                return improved(*detour)
+            barriers.examine(problem.grid_path(), found.closest)
         if attempt.slimming and barriers.graph is not problem.graph:
             if isinstance(rerouted := _round_barrier(problem, barriers), NoLeg):
                 return rerouted
@@ -123,33 +142,56 @@ def _in_turn(problem: Problem, attempts: list[Attempt], effort: Effort, barriers
             return NoLeg(is_proven=False, trapped_in=found.trapped_in, could_go_on=bool(waiting))
 
 
+def _most_nodes(problem: Problem) -> float:
+    return TUNING.least_nodes + TUNING.nodes_per_size * problem.grid_cost() / max(problem.size, 4.0)
+
+
 def _tried(problem: Problem, attempt: Attempt, barriers: Barriers) -> Leg | Unfinished:
-    """A slimmed search that fails looks for a barrier where it was stuck."""
-    world = problem.scene.world
+    """A slimmed search that idles takes a quick look for a barrier."""
+    world, path = problem.scene.world, problem.grid_path
     if attempt.halvings is not None:
         return Trees(problem, world).run(Budget(), attempt.halvings)
-    most_nodes = TUNING.least_nodes + TUNING.nodes_per_size * problem.grid_cost() / max(problem.size, 4.0)
     if not attempt.slimming:
-        return Trees(problem, world).run(Budget(most_nodes))
-    examine = partial(barriers.examine, problem.grid_path())
+        return Trees(problem, world).run(Budget(_most_nodes(problem), partial(_is_stuck_in_gap, problem)))
+    budget = Budget(_most_nodes(problem), lambda place, _: barriers.examine(path(), place, is_quick=True))
     if attempt.forwards_only:
         problem = problem.steered(problem.floor.steering._replace(may_reverse=False))
-    found = Trees(problem, slimmed(world, attempt.slimming)).run(Budget(most_nodes, examine))
-    if isinstance(found, Leg):
-        pushed = retracted(world, problem.floor.steering, found.steps, problem.deadline, found.start.setback)
-        if not isinstance(pushed, Stuck):
-            return found._replace(steps=pushed[0], retracted=pushed[1])
-        found = Unfinished(pushed.point)
-    if barriers.graph is problem.graph:
-        examine(found.closest)
-    return found
+    if not isinstance(found := Trees(problem, slimmed(world, attempt.slimming)).run(budget), Leg):
+        return found
+    pushed = retracted(world, problem.floor.steering, found.steps, problem.deadline, found.start.setback)
+    if isinstance(pushed, Stuck):
+        return Unfinished(pushed.point, is_off_ground=pushed.is_off_ground)
+    return found._replace(steps=pushed[0], retracted=pushed[1])
+
+
+def _detour(problem: Problem, stuck: complex) -> tuple[Problem, Leg] | None:
+    """The problem on a grid without the cramped cells round a place, and its leg. None if that way is far or fails."""
+    scene = problem.scene
+    window = scene.costmap.grown(window_of(np.array([stuck])), math.ceil(problem.size))
+    is_cramped = scene.world.clearance[area_of(window)] < problem.size * SIXTEENTHS
+    if not is_cramped.any():
+        return None
+    if rerouted := _rerouted(
+        problem, problem.graph.without({window: is_cramped}), TUNING.stuck_detour * problem.grid_cost()
+    ):
+        found = Trees(rerouted, scene.world).run(Budget(_most_nodes(rerouted)))
+        _log.debug("detour: %s", "found" if isinstance(found, Leg) else "failed")
+        if isinstance(found, Leg):
+            return rerouted, found
+    problem.aimed()  # the next attempt needs the grid search back
+    return None
+
+
+def _rerouted(problem: Problem, graph: GridGraph, most_cost: float = math.inf) -> Problem | None:
+    """Aimed on another grid. Filling the goal's region shows much sooner than a search that there is no path."""
+    graph.regions.label(graph.cell_at(problem.goal[0]), problem.deadline)
+    return problem.on(graph).aimed(most_cost)
 
 
 def _round_barrier(problem: Problem, barriers: Barriers) -> Problem | NoLeg:
     """The problem on the grid without the barriers. If that has no path either, there is no leg."""
     graph, root = barriers.graph, barriers.graph.cell_at(problem.goal[0])
-    graph.regions.label(root, problem.deadline)
-    if rerouted := problem.on(graph).aimed():
+    if rerouted := _rerouted(problem, graph):
         return rerouted
     if all(graph.separate(graph.cell_at(start.point), root) for start in problem.starts):
         return NoLeg(is_proven=True, cut_graph=None if barriers.depend_on_ends else graph, barrier=barriers.first_place)

@@ -25,6 +25,7 @@ from planner.search.grid.regions import Regions
 _WINDOW_SIZES, _STRETCH_SIZES = 0.7, 3.5
 """A window reaches this many times the body's size beyond a stretch of path, which reaches this many to either side."""
 _WIDEST_WINDOW = 600
+_SAME_PLACE_SIZES = 1.0  # searches that stick at one place stop at slightly different points
 
 
 class Barriers:
@@ -33,7 +34,7 @@ class Barriers:
     def __init__(self, scene: Scene, starts: Sequence[CellPose], goal: CellPose, deadline: Deadline) -> None:
         self._scene, self._starts, self._goal, self._deadline = scene, starts, goal, deadline
         self._dropped: dict[Window, Bools] = {}
-        self._examined: set[tuple[Window, bool]] = set()
+        self._examined: list[tuple[complex, bool]] = []
         self.graph = scene.graph
         self.first_place: complex | None = None
         self.depend_on_ends = False
@@ -44,18 +45,18 @@ class Barriers:
 
         A quick look is at whole cells only.
         """
-        window = self._window_round(_narrow_stretch(self._scene.world, path, suspect))
+        world = self._scene.world
+        near = _SAME_PLACE_SIZES * (world.reach + world.margin)
+        if any(abs(suspect - place) < near and was_quick <= is_quick for place, was_quick in self._examined):
+            return False
+        window = self._window_round(_narrow_stretch(world, path, suspect))
         rows, columns = path.imag - window[0], path.real - window[2]
         inside = np.flatnonzero(
             (rows > 0) & (rows < window[1] - window[0]) & (columns > 0) & (columns < window[3] - window[2])
         )
-        if (
-            (window, is_quick) in self._examined
-            or not len(inside)
-            or max(window[1] - window[0], window[3] - window[2]) > _WIDEST_WINDOW
-        ):
+        if not len(inside) or max(window[1] - window[0], window[3] - window[2]) > _WIDEST_WINDOW:
             return False
-        self._examined.add((window, is_quick))
+        self._examined.append((suspect, is_quick))
         for parts in usable_finenesses(self._scene.world)[: 1 if is_quick else None]:
             space = _Space(self._scene, window, parts, self._deadline)
             entry = space.at_poses(self._starts) if inside[0] == 0 else space.at_port_of(path.item(inside[0]))
@@ -83,7 +84,7 @@ class Barriers:
 
     def _drop(self, window: Window, cells: Bools) -> None:
         self._dropped = {other: old for other, old in self._dropped.items() if not _overlap(window, other)}
-        self._dropped[window] = cells
+        self._dropped[window], self._examined = cells, []
         self.graph = self._scene.graph.without(self._dropped)
 
 

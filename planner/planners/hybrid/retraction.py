@@ -22,6 +22,7 @@ from planner.collision.primitives import direction, inset
 from planner.collision.separation import list_corners
 from planner.collision.world import World
 from planner.config.footprint import inscribed_radius
+from planner.motion.room import room_along
 from planner.motion.steering import Steering
 from planner.motion.steps import divided, end_of, merged
 from planner.planners.hybrid.retraction_terms import (
@@ -58,6 +59,8 @@ class Stuck(NamedTuple):
     """Where the body overlaps most after it has been pushed as far as it goes."""
 
     point: complex
+    is_off_ground: bool = False
+    """The body is clear, but its reference point crosses ground that it may not, such as specks of unknown floor."""
 
 
 def slimmed(world: World, cells: float) -> World:
@@ -128,10 +131,9 @@ def _pushed_clear(world: World, steering: Steering, steps: Steps, deadline: Dead
             if pushed is not None and clear_steps(world, pushed, deadline).all():
                 return pushed
         steps = _steps_of(world, nodes)
-    is_clear = clear_steps(world, steps, deadline)
-    return Stuck(
-        nodes["point"].item(int(np.median(np.flatnonzero(~is_clear))) if not is_clear.all() else len(steps) // 2)
-    )
+    if not len(blocked := np.flatnonzero(~clear_steps(world, steps, deadline))):
+        return Stuck(nodes["point"].item(len(steps) // 2))
+    return Stuck(nodes["point"].item(int(np.median(blocked))), room_along(world, steps[blocked], 1.0) > _ENOUGH_ROOM)
 
 
 def _settle(

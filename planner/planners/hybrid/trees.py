@@ -48,6 +48,8 @@ class Unfinished(NamedTuple):
     """The size of the tree that ran out of moves; None if the run was given up first."""
     trapped_in: Points | None = None
     """If that was the forward tree, all of its points."""
+    is_off_ground: bool = False
+    """As in `Stuck`. No push heeds the ground, so no other slimming will help."""
 
 
 class Budget(NamedTuple):

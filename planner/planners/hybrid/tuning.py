@@ -37,6 +37,8 @@ class Tuning(NamedTuple):
     tight_cells: float = 2.0
     doorway_cells: int = 8
     """The grid's path is tight if it has less than the first to spare, for longer than the body and the second."""
+    stuck_detour: float = 2.0
+    """A way round the place where the slimmest search failed may cost this many times the grid's path."""
     least_nodes: int = 3000
     nodes_per_size: int = 25
     """A limited attempt gets the first, and the second for each size of the grid's path."""
@@ -59,7 +61,7 @@ class Tuning(NamedTuple):
     room_before_cusps: float = 0.5
     """A leg that can be pushed to this share of the room gains no change of gear for the rest of it."""
     roomy_work: int = 4
-    roomy_least_nodes: int = 4000
+    roomy_least_nodes: int = 2000
     roomy_most_nodes: int = 50_000
     """There may be no roomy leg, so its search gets this many times the expansions so far, within these bounds."""
     roomy_least_sliding_nodes: int = 200
