@@ -229,21 +229,31 @@ class Planner:
         """
         return list(solve_each(self, queries, executor=executor, cancel=cancel))
 
-    def prepare(self, *, save: bool = False) -> Path | None:
+    def prepare(self, *, save: bool = False, cancel: Signal | None = None) -> Path | None:
         """Builds what makes later queries faster, on all cores. It changes no plan.
 
         Args:
             save: Also keep it in the user's cache folder, for `load_preparation`.
+            cancel: As for `plan`.
 
         Returns:
             Where it was saved, if it was.
 
         Raises:
             InputError: It cannot be saved.
+            PlanningError: It was cancelled.
 
         >>> office.prepare()
+        >>> office.is_prepared
+        True
         """
-        return preparation.prepare(self._snapshots, saves=save)
+        return preparation.prepare(self._snapshots, Deadline(cancel=cancel), saves=save)
+
+    @property
+    def is_prepared(self) -> bool:
+        """Whether what `prepare` builds is there, and still serves the present map."""
+        with self._snapshots.lease() as scene:
+            return preparation.is_prepared(scene.graph)
 
     def load_preparation(self) -> bool:
         """Maps into memory what was saved for this very map, site and settings. The commands and the nodes do.

@@ -78,7 +78,7 @@ def _planned(scene: Scene, stops: list[Stop], previous: Plan | None = None, spee
 
 
 def _plan(trip: Sequence[tuple[float, float]], scene: Scene) -> None:
-    scene.graph.landmarks = build_landmarks(scene.graph)
+    scene.graph.landmarks = build_landmarks(scene.graph, Deadline())
     poses = [_pose(scene, cell) for cell in trip]
     try:
         plan = _planned(scene, list(map(Stop, poses)))

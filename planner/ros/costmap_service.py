@@ -66,6 +66,10 @@ class CostmapService:
         self.sensors.configure(settings)
         self.filters.configure(settings.layers.filters, self._own_site)
 
+    def planners(self) -> list[Planner]:
+        """Those that there are now: none before the first map."""
+        return self._live.planners()
+
     def listen_on(self, map_topic: str) -> None:
         """Takes the full name of the topic that maps come on."""
         if map_topic.rpartition("/")[2] == "costmap":
@@ -166,7 +170,7 @@ class CostmapService:
 
     def _take(self, settings: NodeSettings) -> None:
         self._live.configs = [choice.config for choice in settings.planners.values()]
-        self._live.spaces_by_cells, self.settings = settings.spaces_by_cells, settings
+        self._live.spacing, self.settings = settings.spacing, settings
 
     def _wait_until_current(self, seconds: float, cancel: Signal | None = None) -> None:
         give_up_at = time.monotonic() + seconds

@@ -13,10 +13,8 @@ from planner.maps.occupancy import OccupancyMap
 from planner.maps.site import Site
 from planner.ros.logs import log
 from planner.ros.replies import Refusal
+from planner.ros.settings import Spacing
 from planner.scene.site_layers import with_site
-
-# MPPI aligns to a path only if 20 poses lie within its horizon, which is 1.4 m as shipped.
-_WIDEST_SPACING_METRES = 0.05
 
 
 class LiveMap:
@@ -29,8 +27,8 @@ class LiveMap:
         self.lock = threading.RLock()
         """Held for every edit. Whoever holds it may read a planner's costmap safely."""
         self.configs: list[Config] = []
-        self.spaces_by_cells = False
-        """Waypoints are at most a cell apart, whatever the configurations say."""
+        self.spacing: Spacing | None = None
+        """Of waypoints, whatever the configurations say."""
         self.site: Site | None = None
         self.is_inflated = False
         """The map is a published costmap, whatever the configurations say."""
@@ -59,6 +57,9 @@ class LiveMap:
                 planner.set_site(site)
                 planner.load_preparation()
             return planner
+
+    def planners(self) -> list[Planner]:
+        return list(self._planners.values())
 
     def replace_map(self, new: OccupancyMap, frame: str) -> None:
         """With no marks. Plans in progress finish on the old map, which keeps its own."""
@@ -91,7 +92,8 @@ class LiveMap:
 
     def _as_needed(self, configs: list[Config], layout: OccupancyMap) -> list[Config]:
         changes: list[tuple[str, float]] = [("costmap.already_inflated", True)] * self.is_inflated
-        changes += [("export.spacing", min(layout.resolution, _WIDEST_SPACING_METRES))] * self.spaces_by_cells
+        if self.spacing:
+            changes.append(("export.spacing", min(self.spacing.cells * layout.resolution, self.spacing.most_m)))
         return [_updated(config, *changes) for config in configs]
 
 

@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -29,6 +30,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.signals import SignalHandlerOptions
 
+from planner.background import preparing
 from planner.base.errors import InputError
 from planner.ros.logs import forward_log, log
 from planner.ros.messages import Message
@@ -39,6 +41,7 @@ from planner.ros.ros2_costmap import CostmapNode
 from planner.ros.ros2_support import Connections, ParameterWatch, in_pool, set_if_present, spin, spinning, values_of
 from planner.ros.service import PlanningService
 from planner.ros.settings import NodeParameters, costmap_arguments
+from planner.ros.stock import Stock
 from planner.ros.stopping import until_signalled
 
 _SEARCH_THREADS = 4
@@ -79,8 +82,9 @@ class PlannerServer(LifecycleNode):  # type: ignore[misc]
             if server.srv_type is ChangeState:
                 server.callback = partial(_change_state_or_refuse, server.callback)
         self._plans = self.create_publisher(Path, "plan", 1)
+        self._poses = Stock(PoseStamped)
         self._action_servers: list[ActionServer] = []
-        self._requests = Connections(self)
+        self._requests, self._background = Connections(self), ExitStack()
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         files = [path for option, path in itertools.pairwise(sys.argv) if option == "--params-file"]
@@ -93,6 +97,7 @@ class PlannerServer(LifecycleNode):  # type: ignore[misc]
             self._watch.show(parameters.in_files("planner_server") | self._given | planner_plugins)
             self.costmap.connect(self._service)
             self._connect_requests()
+            self._background.enter_context(preparing(self._service.planners))
             gc.collect()
             gc.freeze()  # or each full collection would walk Numba's objects, longer than a behaviour tree waits
         except Exception as error:  # rclpy would swallow it silently
@@ -113,6 +118,7 @@ class PlannerServer(LifecycleNode):  # type: ignore[misc]
 
     def on_cleanup(self, _: LifecycleState) -> TransitionCallbackReturn:
         self._requests.close()
+        self._background.close()
         self.costmap.disconnect()
         gc.unfreeze()
         return TransitionCallbackReturn.SUCCESS
@@ -123,6 +129,7 @@ class PlannerServer(LifecycleNode):  # type: ignore[misc]
 
     def destroy_node(self) -> None:
         self.on_deactivate()
+        self._background.close()
         for pool in self._searches, self._checks:
             pool.shutdown(cancel_futures=True)
         self.costmap.destroy_node()
@@ -177,6 +184,7 @@ class PlannerServer(LifecycleNode):  # type: ignore[misc]
             goal_handle.succeed()
             if self._plans.get_subscription_count():
                 self._plans.publish(path)
+        self._poses.refill()
         return result
 
     async def _on_click(self, goal: Message) -> None:
@@ -184,6 +192,7 @@ class PlannerServer(LifecycleNode):  # type: ignore[misc]
             search = partial(self._service.plan_to_click, goal, self._inactive)
             _, path = await in_pool(self, self._searches, self._with_path, search)
             self._plans.publish(path)
+            self._poses.refill()
 
     async def _is_path_valid(self, request: Message, response: Message) -> Message:
         if not self._inactive.is_set():
@@ -197,7 +206,7 @@ class PlannerServer(LifecycleNode):  # type: ignore[misc]
         """As in Nav2, building the path counts as planning."""
         began, reply, path = time.monotonic(), search(), Path()
         path.header.stamp = self.get_clock().now().to_msg()
-        reply.fill_path(path, PoseStamped)
+        reply.fill_path(path, self._poses.take)
         return replace(reply, seconds=time.monotonic() - began), path
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import itertools
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -49,6 +50,14 @@ class PlannerChoice(NamedTuple):
     """False if the stack's controller cannot follow a plan that does."""
 
 
+class Spacing(NamedTuple):
+    """The most between two poses of a path."""
+
+    cells: float = 1.0
+    most_m: float = 0.05
+    """MPPI aligns to a path only if 20 poses lie within its horizon, which is 1.4 m as shipped."""
+
+
 @dataclass(frozen=True)
 class NodeSettings:
     """docs/ros.md says what each one does."""
@@ -71,8 +80,8 @@ class NodeSettings:
     is_from_stack: bool = False
     detects_costmaps: bool = True
     """False if the user has said whether the map is already inflated."""
-    spaces_by_cells: bool = False
-    """Whether waypoints are as dense as a Nav2 planner's, because the user has not given a spacing."""
+    spacing: Spacing | None = None
+    """That of the replaced Nav2 planners, if the user has not given one."""
     parameters: NodeParameters | None = field(default=None, compare=False, repr=False)
 
     @property
@@ -187,7 +196,7 @@ class NodeParameters:
             layers,
             bool(stack),
             "costmap.already_inflated" not in self._our_keys(),
-            bool(stack) and stack.is_nav2 and "export.spacing" not in self._our_keys(),
+            _spacing(stack) if stack and stack.is_nav2 and "export.spacing" not in self._our_keys() else None,
             self,
         )
 
@@ -275,6 +284,14 @@ class NodeParameters:
                 reading.controller_may_reverse or "robot.reverse" in self._our_keys(),
             )
         return planners
+
+
+def _spacing(stack: Stack) -> Spacing:
+    """Smac's planners with headings step at least a cell's diagonal. Every further pose takes time to send."""
+    readings = [stack.reading(each) for each in nav2.planner_ids(stack.parameters["planner_server"])]
+    if any(each.has_grid_planner or "smac" not in each.planner_kind for each in readings):
+        return Spacing()
+    return Spacing(math.sqrt(2)) if readings[0].controller_counts_poses else Spacing(math.sqrt(2), math.inf)
 
 
 def costmap_arguments(argv: Sequence[str]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from planner.base.arrays import area_of, grown, window_holding
+from planner.base.deadline import Deadline
 from planner.base.disk_cache import DiskCache, user_folders
 from planner.scene.scene import Scene
 from planner.scene.snapshots import Snapshots
@@ -21,10 +22,11 @@ from planner.search.grid.preparation import build_landmarks, landmarks_of
 from planner.search.hierarchy.building import build_all
 
 MOST_SAVED = 8
+_NEARLY_ALL = 0.9
 _LAYOUT = 2  # raise it whenever what the saved arrays mean changes
 
 
-def prepare(snapshots: Snapshots, *, saves: bool = False) -> Path | None:
+def prepare(snapshots: Snapshots, deadline: Deadline, *, saves: bool = False) -> Path | None:
     """Returns the file, if it was saved.
 
     Sensors' marks are left out: they only ever add cost, and soon change. So is the floor that they saw, if it is
@@ -34,13 +36,19 @@ def prepare(snapshots: Snapshots, *, saves: bool = False) -> Path | None:
         plain = scene.unmarked(keeps_floor=not saves)
         graph = plain.graph
         if graph.clusters:
-            build_all(graph, graph.clusters)
+            build_all(graph, graph.clusters, deadline)
             arrays: list[NDArray[Any]] = list(graph.clusters)
         else:
-            landmarks = build_landmarks(graph)
+            landmarks = build_landmarks(graph, deadline)
             arrays = [landmarks.table, np.array([landmarks.quantum])] if landmarks else []
         snapshots.add(partial(_adopt, prepared=plain, arrays=arrays))
         return _cache().save(*_entry(graph), arrays) if saves else None
+
+
+def is_prepared(graph: GridGraph) -> bool:
+    if graph.clusters:
+        return bool(graph.clusters.is_built.mean() > _NEARLY_ALL)  # a search builds the few that marks keep changing
+    return graph.landmarks is not None and not graph.landmarks.cheaper_areas
 
 
 def load_preparation(snapshots: Snapshots) -> bool:

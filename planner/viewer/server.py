@@ -19,6 +19,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from planner.background import preparing
 from planner.viewer.backdrop import Cutout, backdrop_png
 from planner.viewer.page import Page
 from planner.viewer.session import Session
@@ -74,7 +75,8 @@ def serve(session: Session, listener: socket.socket, on_ready: Callable[[], None
     settings = uvicorn.Config(
         _guarded(app), log_level="error", timeout_graceful_shutdown=2, ws_per_message_deflate=False
     )
-    _Server(settings).run([listener])
+    with preparing(lambda: [session.planning.result.setup.planner]):
+        _Server(settings).run([listener])
 
 
 class _Server(uvicorn.Server):

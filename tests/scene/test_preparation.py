@@ -104,7 +104,7 @@ def test_what_changes_during_preparing_neither_drops_it_nor_makes_it_wrong(monke
         else:
             planner.update(np.zeros((16, 2)), 62, 60)
 
-    monkeypatch.setattr(preparation, "build_landmarks", lambda graph: change() or build(graph))
+    monkeypatch.setattr(preparation, "build_landmarks", lambda *given: change() or build(*given))
     planner.prepare()
     plan, plain = planner.plan(*ROUND_THE_WALL), Planner(planner.map).plan(*ROUND_THE_WALL)
     assert plan.cost == plain.cost

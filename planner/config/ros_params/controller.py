@@ -41,6 +41,7 @@ def _take_controllers(reading: Reading, server: Parameters) -> None:
     for _, keys in controllers[:1]:
         _take_nav2_motion(reading, keys)
     reading.controller_may_reverse = not controllers or any(_may_reverse(*each) for each in controllers)
+    reading.controller_counts_poses = any("mppi" in kind for kind, _ in controllers)
     planners = reading.settings.get("robot.reverse", Setting(False))
     if planners.value is True and not reading.controller_may_reverse:
         reading.settings["robot.reverse"] = Setting(False, max(planners.source, server.source))

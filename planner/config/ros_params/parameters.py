@@ -110,6 +110,7 @@ class Reading:
         self.settings: dict[str, Setting] = {}
         self.has_grid_planner = False
         self.controller_may_reverse = True
+        self.controller_counts_poses = False
         self.planner_kind = ""
         """Nav2's class, in lower case."""
         self.layers: list[ListedPlugin] = []

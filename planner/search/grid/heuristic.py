@@ -29,6 +29,9 @@ _DOWNSAMPLED_GAIN = 1.03
 _BUCKETS_A_PATH, _WIDEST_BUCKET_STEPS = 4096, 16
 """With the downsampled estimate the frontier lies all along the path, and wide buckets keep the search longer in one
 part of memory. Wider still, they reopen cells many times."""
+_STEPS_A_DISCOUNT = 200
+"""The landmarks' estimate is lowered by one quantum in so many steps. Where it is nearly exact, its rounding would
+otherwise decide the order, and cells would be reopened many times."""
 _WORTHWHILE_DETOUR = 1.002
 _NO_LANDMARKS = np.zeros((1, LANDMARKS), np.uint16)
 _EXACT, _DIJKSTRA = SearchConfig(), SearchConfig(heuristic="zero")
@@ -49,7 +52,7 @@ class Order(NamedTuple):
     closes: bool
     """Expand each cell once. An estimate that overshoots would otherwise relabel whole dead ends over and over."""
     quantum: int
-    """The unit of the landmarks' costs; 0 without landmarks."""
+    """What a unit of the landmarks' costs is taken for; 0 without landmarks."""
     max_inconsistency: int
     """The most by which the weighted estimate can fall along a path, beyond the weighted cost of that path."""
     bucket_shift: int
@@ -216,7 +219,7 @@ def _order(settings: SearchConfig, straight: int, diagonal: int, costliest: int,
         weight=weight,
         is_greedy=is_greedy,
         closes=closes,
-        quantum=quantum,
+        quantum=int(quantum * (1 - quantum / straight / _STEPS_A_DISCOUNT)),
         max_inconsistency=2 * quantum,  # of the landmarks' rounding
         bucket_shift=int(width).bit_length() - 1,
     )

@@ -20,14 +20,14 @@ _COARSEST_STEPS = 1.0  # once a quantum of 16 bits is more than this, half the l
 _HEADROOM = 1.4  # other landmarks may see farther than the first; costs past the table's range are clipped, safely
 
 
-def build_landmarks(graph: GridGraph) -> Landmarks | None:
+def build_landmarks(graph: GridGraph, deadline: Deadline) -> Landmarks | None:
     """None if no cell is open."""
-    roots = _choose(graph.regions.label_all())
+    roots = _choose(graph.regions.label_all(deadline))
     if not len(roots):
         return None
     graph = graph.two_way()  # the bounds use each cost in both directions
     first = GridSearch(graph.moves.size)
-    first.flood(graph, roots[:, 0].tolist(), Deadline())
+    first.flood(graph, roots[:, 0].tolist(), deadline)
     reach, step = _HEADROOM * first.highest_cost * UNIT, graph.cheapest_steps[0]
     is_long = reach / np.iinfo(np.uint16).max > _COARSEST_STEPS * step
     roots = roots[:, :: 1 + is_long]
@@ -37,7 +37,7 @@ def build_landmarks(graph: GridGraph) -> Landmarks | None:
     del first
 
     def measure(search: GridSearch, landmark: int) -> None:
-        search.flood(graph, roots[:, landmark].tolist(), Deadline())
+        search.flood(graph, roots[:, landmark].tolist(), deadline)
         search.write_quanta(quantum, table, landmark)
 
     each_with_a_search(graph, measure, range(1, roots.shape[1]))

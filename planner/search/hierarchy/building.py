@@ -87,13 +87,14 @@ def build(graph: GridGraph, clusters: Clusters, chosen: list[int], search: GridS
     clusters.is_built.flat[chosen] = True
 
 
-def build_all(graph: GridGraph, clusters: Clusters) -> None:
+def build_all(graph: GridGraph, clusters: Clusters, deadline: Deadline) -> None:
     """Those that are not yet built, on all cores."""
     wanted, size = np.flatnonzero(~clusters.is_built).tolist(), STACKED * _STACKS_A_TASK
 
     def build_some(first: int) -> None:
         search, some = GridSearch(STACK_CELLS), wanted[first : first + size]
         for at in range(0, len(some), STACKED):
-            build(graph, clusters, some[at : at + STACKED], search, Deadline())
+            deadline.check()
+            build(graph, clusters, some[at : at + STACKED], search, deadline)
 
     on_all_cores(build_some, range(0, len(wanted), size))
