@@ -542,11 +542,11 @@ class Planner:
         """
         stops, settings = [Stop(self._pose("start", start)), Stop(self._pose("goal", goal))], self._config.search
         with self._snapshots.lease() as scene, suppress(Blocked, PlanningError):
-            search = GridSearch(scene.map.data.size)
+            search = GridSearch()
             Pipeline(
                 planner_for(scene, Deadline(settings.timeout), search), Itinerary(stops, settings.goal_tolerance)
             ).plan()
-        return search.reached().reshape(scene.map.data.shape)
+        return search.reached(scene.map.data.shape)
 
     def warmup(self) -> None:
         """Compiles, or loads from the cache, everything that a Planner with these settings can need.
@@ -617,10 +617,8 @@ class Planner:
         try:
             search = self._idle_searches.pop()
         except IndexError:
-            search = None
+            search = GridSearch()
         with self._snapshots.lease() as scene:
-            if search is None or search.cells != scene.map.data.size:
-                search = GridSearch(scene.map.data.size)
             if not reuse:
                 search.forget()
             outcome = answer(

@@ -1,6 +1,7 @@
 """The largest inputs accepted. docs/limits.md lists them for users."""
 
-MAP_CELLS = 500_000_000  # the search's queue keeps a cell's index in 29 bits
+MAP_CELLS = 500_000_000
+ADDRESSES = 1 << 29  # as many cells as the search's queue tells apart, with the rows rounded up to whole bands
 REACH_CELLS = 4_000  # clearance is kept as 16 bits of sixteenths of a cell
 SETTINGS_BYTES = 1 << 20
 PLAN_BYTES = 64 << 20

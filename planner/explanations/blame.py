@@ -53,7 +53,7 @@ def to_blame(scene: Scene, works: Callable[[Scene], bool]) -> list[Restriction]:
 def to_blame_for_trip(scene: Scene, start: CellPose, goal: CellPose) -> list[Restriction]:
     if not scene.site:
         return []
-    search, cells = GridSearch(scene.graph.moves.size), [scene.graph.cell_at(stop[0]) for stop in (goal, start)]
+    search, cells = GridSearch(), [scene.graph.cell_at(stop[0]) for stop in (goal, start)]
 
     def grid_joins(trial: Scene) -> bool:
         search.aim(trial.graph, *cells)
@@ -124,13 +124,13 @@ class MarksTrial:
 
     @cached_property
     def _to_goal(self) -> GridSearch:
-        search = GridSearch(self._scene.graph.moves.size)
+        search = GridSearch()
         search.flood(self._scene.graph, self._cells[1:], Deadline(), until=self._cells[:1])
         return search
 
     def _on_grid_path(self) -> complex | None:
         """The last place that is cut off from the goal. The path may cross other marks, which can be got round."""
-        graph, search = self.unmarked.graph, GridSearch(self._scene.graph.moves.size)
+        graph, search = self.unmarked.graph, GridSearch()
         search.aim(graph, self._cells[1], self._cells[0])
         if search.settle(self._cells[0], Deadline()) == math.inf:
             return None

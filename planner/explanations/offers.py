@@ -28,7 +28,7 @@ def working_pose(
 
     If the other end is blocked too, it is the nearest pose where the body fits.
     """
-    grid, world, search = scene.map, scene.world, GridSearch(scene.graph.moves.size)
+    grid, world, search = scene.map, scene.world, GridSearch()
     (point, yaw), other = (start, goal) if moves_start else (goal, start)
     is_checkable = grid.contains(other[0]) and other[0] != point and (not moves_start or has_room(world, *other))
     # A millimetre to spare, so that the pose still fits when it is rounded.
@@ -56,7 +56,7 @@ def reversing_helps(scene: Scene, start: CellPose, goal: CellPose) -> bool:
     reversing = copy.copy(scene)
     reversing.config = scene.config.updated({"robot.reverse": True})
     with suppress(PlanningError):
-        return has_route(reversing, GridSearch(scene.graph.moves.size), [start, goal], _deadline(scene))
+        return has_route(reversing, GridSearch(), [start, goal], _deadline(scene))
     return False
 
 

@@ -39,8 +39,6 @@ def holds_off_the_grid(
     slimmer = {"robot.radius": max(radius - _UNSEEN_GAP_CELLS, 0) * resolution, "robot.padding": 0}
     trial = Scene(scene.map, scene.config.updated(slimmer))
     try:
-        return not has_route(
-            trial, GridSearch(trial.graph.moves.size), [start, goal], Deadline(scene.config.search.timeout)
-        )
+        return not has_route(trial, GridSearch(), [start, goal], Deadline(scene.config.search.timeout))
     except PlanningError:
         return False

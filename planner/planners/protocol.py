@@ -197,7 +197,7 @@ def planner_class(scene: Scene) -> type[RoutePlanner]:
 
 
 def planner_for(scene: Scene, deadline: Deadline, grid_search: GridSearch | None = None) -> RoutePlanner:
-    return planner_class(scene)(scene, grid_search or GridSearch(scene.map.data.size), deadline)
+    return planner_class(scene)(scene, grid_search or GridSearch(), deadline)
 
 
 @cache

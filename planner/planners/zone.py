@@ -29,6 +29,6 @@ def zone_around(scene: Scene, point: complex, deadline: Deadline) -> ZoneExit | 
     exits = np.flatnonzero((scene.graph.moves[lifted.area] != 0) & (inside.graph.moves != 0))
     if not len(exits):
         return None
-    distances = GridSearch(inside.graph.moves.size)
+    distances = GridSearch()
     distances.flood(inside.graph, exits.tolist(), deadline)
     return ZoneExit(inside, lifted.corner, distances)

@@ -24,7 +24,7 @@ def cost_matrix(scene: Scene, stops: list[CellPose], cancel: Signal | None = Non
     Raises a PlanningError if a search is cancelled or runs out of time, which says nothing of the way.
     """
     is_own = np.eye(len(stops), dtype=np.bool_)
-    matrix, is_open = planner_for(scene, Deadline(cancel=cancel), GridSearch(0)).known_costs(stops)
+    matrix, is_open = planner_for(scene, Deadline(cancel=cancel), GridSearch()).known_costs(stops)
     is_on_map = np.array([scene.map.contains(point) for point, _ in stops], np.bool_)
     is_open &= is_on_map & is_on_map[:, None]
     is_joined = is_own if scene.graph.is_directed or not is_open.any() else np.isfinite(matrix + matrix.T)

@@ -143,7 +143,7 @@ def _search_far(scene: Scene) -> None:
     scene, lane = Scene(OccupancyMap(data, scene.map.resolution), scene.config), [[0, 0], [9, 0], [9, 9]]
     for site in None, Site.from_dict({"zones": [{"polygon": scene.map.resolution * np.array(lane), "direction": 0}]}):
         scene.set_site(site)
-        graph, search = scene.graph, GridSearch(scene.map.data.size)
+        graph, search = scene.graph, GridSearch()
         start, goal = graph.cell_at(230 + 20j), graph.cell_at(270 + 20j)
         hierarchical_path(graph, search, start, goal, Deadline())
         search.aim(graph, goal, start)

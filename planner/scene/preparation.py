@@ -23,7 +23,7 @@ from planner.search.hierarchy.building import build_all
 
 MOST_SAVED = 8
 _NEARLY_ALL = 0.9
-_LAYOUT = 2  # raise it whenever what the saved arrays mean changes
+_LAYOUT = 3  # raise it whenever what the saved arrays mean changes
 
 
 def prepare(snapshots: Snapshots, deadline: Deadline, *, saves: bool = False) -> Path | None:

@@ -14,6 +14,7 @@ import numpy as np
 from planner.base.arrays import Bytes, Longs, Window, area_of, shrunk
 from planner.base.jit import inlined, signed, unsigned
 from planner.costmap.costs import INSCRIBED, MOST_COSTLY
+from planner.search.grid.tiles import BAND_ROWS, address_at
 
 BLOCK, _BLOCK_BITS = 4, 2
 ERROR_STEPS = 6
@@ -61,11 +62,11 @@ def downsample(costs: Bytes, moves: Bytes, node_costs: Bytes, nodes: Window) -> 
 def downsampled_estimate(downsampled: DownsampledCosts, row: int, column: int, beyond: int) -> int:
     """Interpolates between the four nodes round a cell. `beyond` is the octile cost from it to the search's aim."""
     most = max(downsampled.settled_below - (beyond >> _BLOCK_BITS), 0)  # a node that is not settled costs at least this
-    node = (row >> _BLOCK_BITS) * downsampled.columns + (column >> _BLOCK_BITS)
+    node = address_at(downsampled.columns, row >> _BLOCK_BITS, column >> _BLOCK_BITS)
     up, right = 2 * (row & BLOCK - 1) + 1, 2 * (column & BLOCK - 1) + 1  # in eighths of a block
-    low = _share(downsampled, node, most) * (8 - right) + _share(downsampled, node + 1, most) * right
-    node += downsampled.columns
-    high = _share(downsampled, node, most) * (8 - right) + _share(downsampled, node + 1, most) * right
+    low = _share(downsampled, node, most) * (8 - right) + _share(downsampled, node + BAND_ROWS, most) * right
+    node = address_at(downsampled.columns, (row >> _BLOCK_BITS) + 1, column >> _BLOCK_BITS)
+    high = _share(downsampled, node, most) * (8 - right) + _share(downsampled, node + BAND_ROWS, most) * right
     return (low * (8 - up) + high * up) * BLOCK
 
 

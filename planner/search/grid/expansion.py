@@ -37,6 +37,7 @@ from planner.search.grid.frontier import (
 from planner.search.grid.heuristic import Heuristic, Order, octile_to_target, priority, settled_below
 from planner.search.grid.moves import GridArrays
 from planner.search.grid.steps import ALONE, GENTLE, UNIFORM, UNPRUNED
+from planner.search.grid.tiles import address_at, address_of, neighbour, row_and_column
 
 SETTLED, EXHAUSTED, PAUSED, QUEUE_FULL = range(4)
 
@@ -104,8 +105,9 @@ def restart(columns: int, heuristic: Heuristic, frontier: Frontier, roots: Longs
     """Forgets the last search, and queues the roots. The queue must have room for them."""
     forget(frontier)
     for root in roots:
-        frontier.labels[root] = frontier.state[BASE]
-        _queue(columns, heuristic, frontier, root, FROM_ROOT, 0)
+        address = address_of(columns, root)
+        frontier.labels[address] = frontier.state[BASE]
+        _queue(columns, heuristic, frontier, address, FROM_ROOT, 0)
 
 
 @kernel
@@ -119,14 +121,15 @@ def reorder(columns: int, heuristic: Heuristic, frontier: Frontier, spare: Recor
             entry, count = unpack(spare[count]["packed"])[2], count + 1
     empty_queue(frontier)
     for queued in spare[:count]:
-        cell, entered, _ = unpack(queued["packed"])
-        _queue(columns, heuristic, frontier, cell, entered, queued["cost"])
+        address, entered, _ = unpack(queued["packed"])
+        _queue(columns, heuristic, frontier, address, entered, queued["cost"])
 
 
 @inlined
-def _queue(columns: int, heuristic: Heuristic, frontier: Frontier, cell: int, entered: int, cost: int) -> None:
-    row, column = divmod(cell, columns)
-    push(frontier, priority(heuristic, columns, cost, row, column) >> heuristic.order.bucket_shift, cell, entered, cost)
+def _queue(columns: int, heuristic: Heuristic, frontier: Frontier, address: int, entered: int, cost: int) -> None:
+    row, column = row_and_column(columns, address)
+    bucket = priority(heuristic, columns, cost, row, column) >> heuristic.order.bucket_shift
+    push(frontier, bucket, address, entered, cost)
 
 
 @routine
@@ -140,6 +143,7 @@ def expand(
     labels, heads, state = frontier.labels, frontier.heads, frontier.state
     row, column = divmod(max(watched, 0), grid.columns)
     watched_estimate = priority(heuristic, grid.columns, 0, row, column)
+    watched_address = address_at(grid.columns, row, column)
     pause = state[EXPANSIONS] + budget
     while state[EXPANSIONS] < pause:
         cursor, last_bucket = state[CURSOR], state[LAST_BUCKET]
@@ -149,7 +153,7 @@ def expand(
         if cursor > last_bucket:
             return EXHAUSTED
         if watched >= 0:
-            known = cost_of(labels, state[BASE], watched)
+            known = cost_of(labels, state[BASE], watched_address)
             if known & CLOSED or min(known, limit) + watched_estimate + slack < settled_below(heuristic.order, cursor):
                 return SETTLED
         if state[USED_ENTRIES] + PENDING > len(frontier.entries) or last_bucket == len(heads) - 1:
@@ -175,18 +179,18 @@ def _relax_bucket(grid: GridArrays, frontier: Frontier, closed: int) -> int:
     entry, improved, expansions = signed(heads[cursor]), 0, 0
     while entry and improved <= PENDING - 9:
         popped = entries[unsigned(entry)]
-        cost, (cell, entered, next_entry) = popped["cost"], unpack(popped["packed"])
+        cost, (address, entered, next_entry) = popped["cost"], unpack(popped["packed"])
         popped["packed"], free, entry = free, entry, next_entry
-        if labels[unsigned(cell)] != base + cost:
+        if labels[unsigned(address)] != base + cost:
             continue  # a cheaper path to this cell was queued later
-        labels[unsigned(cell)] += closed
+        labels[unsigned(address)] += closed
         expansions += 1
         entered = FROM_ROOT if closed else entered
-        directions = signed(_LISTED[unsigned(successors(moves[unsigned(cell)], entered))])
-        own = signed(costs[unsigned(cell)])
+        directions = signed(_LISTED[unsigned(successors(moves[unsigned(address)], entered))])
+        own = signed(costs[unsigned(address)])
         while directions:
             direction, directions = directions & 7, directions >> 4
-            reached, kind = cell + offsets[unsigned(direction)], direction & 1
+            reached, kind = neighbour(offsets, address, direction), direction & 1
             other = signed(costs[unsigned(reached)])
             total = cost + half_steps[unsigned(2 * own + kind)] + half_steps[unsigned(2 * other + kind)]
             old = labels[unsigned(reached)] - base
@@ -208,16 +212,15 @@ def _queue_improved(grid: GridArrays, heuristic: Heuristic, frontier: Frontier, 
     free = state[FREE_ENTRY]
     for index in range(improved):
         listed = pending[unsigned(index)]
-        cost, (cell, direction, _) = listed["cost"], unpack(listed["packed"])
-        if labels[unsigned(cell)] != base + cost:
+        cost, (address, direction, _) = listed["cost"], unpack(listed["packed"])
+        if labels[unsigned(address)] != base + cost:
             continue
-        if (np.uint8(grid.moves[unsigned(cell)]) == UNIFORM) & (direction & 1 == 0) & (not heuristic.order.closes):
-            cell, cost = _cast_ray(grid, heuristic, frontier, cell, direction)
+        if (np.uint8(grid.moves[unsigned(address)]) == UNIFORM) & (direction & 1 == 0) & (not heuristic.order.closes):
+            address, cost = _cast_ray(grid, heuristic, frontier, address, direction)
         highest = max(highest, cost)
-        if cell < 0:
+        if address < 0:
             continue
-        row = signed(np.uint32(cell) // np.uint32(grid.columns))
-        column = cell - row * grid.columns
+        row, column = row_and_column(grid.columns, address)
         if is_plain:
             rank = cost + octile_to_target(heuristic, row, column)
         else:
@@ -229,29 +232,30 @@ def _queue_improved(grid: GridArrays, heuristic: Heuristic, frontier: Frontier, 
             entries[unsigned(free)]["packed"], state[USED_ENTRIES] = 0, free + 1
         queued, next_entry = entries[unsigned(free)], signed(heads[unsigned(bucket)])
         heads[unsigned(bucket)], free = free, queued["packed"]
-        queued["cost"], queued["packed"] = cost, pack(cell, direction, next_entry)
+        queued["cost"], queued["packed"] = cost, pack(address, direction, next_entry)
         cursor, last_bucket = min(cursor, bucket), max(last_bucket, bucket)
     state[HIGHEST_COST], state[CURSOR], state[LAST_BUCKET], state[FREE_ENTRY] = highest, cursor, last_bucket, free
 
 
 @inlined
-def _cast_ray(grid: GridArrays, heuristic: Heuristic, frontier: Frontier, cell: int, direction: int) -> tuple[int, int]:
+def _cast_ray(
+    grid: GridArrays, heuristic: Heuristic, frontier: Frontier, address: int, direction: int
+) -> tuple[int, int]:
     """Labels cells in a line across uniform floor. Returns the last (-1 if it met a label as good) and its cost."""
     labels, base = frontier.labels, frontier.state[BASE]
-    row = signed(np.uint32(cell) // np.uint32(grid.columns))
-    up, right = heuristic.row - row, heuristic.column - (cell - row * grid.columns)
+    row, column = row_and_column(grid.columns, address)
+    up, right = heuristic.row - row, heuristic.column - column
     # Straight at the target, the estimate falls as fast as the cost rises, so a long ray is not wasted.
     is_vertical, sense = direction & 2, 1 - (direction & 4) // 2
     ahead: int = (up if is_vertical else right) * sense - abs(right if is_vertical else up)
     longest = min(max(ahead, RAY_CELLS), LONG_RAY_CELLS) if heuristic.order.straight else RAY_CELLS
-    offset = grid.offsets[unsigned(direction)]
-    step = 2 * grid.half_steps[unsigned(2 * signed(grid.costs[unsigned(cell)]))]
-    cost, steps = labels[unsigned(cell)] - base, 0
-    while steps < longest and np.uint8(grid.moves[unsigned(cell)]) == UNIFORM:
-        cell, cost, steps = cell + offset, cost + step, steps + 1
-        if unsigned(labels[unsigned(cell)] - base) <= unsigned(cost):
-            cell = -1
+    step = 2 * grid.half_steps[unsigned(2 * signed(grid.costs[unsigned(address)]))]
+    cost, steps = labels[unsigned(address)] - base, 0
+    while steps < longest and np.uint8(grid.moves[unsigned(address)]) == UNIFORM:
+        address, cost, steps = neighbour(grid.offsets, address, direction), cost + step, steps + 1
+        if unsigned(labels[unsigned(address)] - base) <= unsigned(cost):
+            address = -1
             break
-        labels[unsigned(cell)] = base + cost
+        labels[unsigned(address)] = base + cost
     frontier.state[EXPANSIONS] += steps
-    return cell, cost
+    return address, cost

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from planner.base import limits
 from planner.base.arrays import Ints, Longs, Records
 from planner.base.jit import inlined, signed, unsigned
 
@@ -20,8 +21,8 @@ FROM_ROOT = 8
 PENDING = 512
 
 QUEUED = np.dtype([("cost", "i8"), ("packed", "i8")], align=True)
-"""A queued cell. `packed` holds, from its low bits up, the cell, the direction of entry, and the next entry."""
-_CELL_BITS, _DIRECTION_BITS = 29, 4
+"""A queued cell. `packed` holds, from its low bits up, its address, the direction of entry, and the next entry."""
+_ADDRESS_BITS, _DIRECTION_BITS = (limits.ADDRESSES - 1).bit_length(), 4
 
 # The slots of `Frontier.state`
 BASE = 0
@@ -54,28 +55,28 @@ def new_frontier(cells: int) -> Frontier:
 
 
 @inlined
-def cost_of(labels: Longs, base: int, cell: int) -> int:
-    return int(signed(min(unsigned(labels[unsigned(cell)] - base), unsigned(UNLABELLED))))
+def cost_of(labels: Longs, base: int, address: int) -> int:
+    return int(signed(min(unsigned(labels[unsigned(address)] - base), unsigned(UNLABELLED))))
 
 
 @inlined
-def pack(cell: int, entered: int, next_entry: int) -> int:
-    return cell | entered << _CELL_BITS | next_entry << (_CELL_BITS + _DIRECTION_BITS)
+def pack(address: int, entered: int, next_entry: int) -> int:
+    return address | entered << _ADDRESS_BITS | next_entry << (_ADDRESS_BITS + _DIRECTION_BITS)
 
 
 @inlined
 def unpack(packed: int) -> tuple[int, int, int]:
-    """The cell, the direction in which it was entered, and the next entry."""
-    cell, rest = packed & ((1 << _CELL_BITS) - 1), packed >> _CELL_BITS
-    return cell, rest & ((1 << _DIRECTION_BITS) - 1), rest >> _DIRECTION_BITS
+    """The address, the direction in which it was entered, and the next entry."""
+    address, rest = packed & ((1 << _ADDRESS_BITS) - 1), packed >> _ADDRESS_BITS
+    return address, rest & ((1 << _DIRECTION_BITS) - 1), rest >> _DIRECTION_BITS
 
 
 @inlined
-def push(frontier: Frontier, bucket: int, cell: int, entered: int, cost: int) -> None:
+def push(frontier: Frontier, bucket: int, address: int, entered: int, cost: int) -> None:
     """Queues a cell in a new entry, for which there must be room. The last bucket takes whatever does not fit."""
     heads, state, bucket = frontier.heads, frontier.state, min(bucket, len(frontier.heads) - 1)
     entry = frontier.entries[state[USED_ENTRIES]]
-    entry["cost"], entry["packed"] = cost, pack(cell, entered, signed(heads[bucket]))
+    entry["cost"], entry["packed"] = cost, pack(address, entered, signed(heads[bucket]))
     heads[bucket], state[USED_ENTRIES] = state[USED_ENTRIES], state[USED_ENTRIES] + 1
     state[CURSOR], state[LAST_BUCKET] = min(state[CURSOR], bucket), max(state[LAST_BUCKET], bucket)
     state[HIGHEST_COST] = max(state[HIGHEST_COST], cost)
@@ -94,6 +95,11 @@ def forget(frontier: Frontier) -> None:
     empty_queue(frontier)
     frontier.state[BASE] += frontier.state[HIGHEST_COST] + 2
     frontier.state[HIGHEST_COST] = 0
+
+
+def with_labels(frontier: Frontier, cells: int) -> Frontier:
+    """For a search on another grid."""
+    return frontier._replace(labels=np.zeros(cells, np.int64))
 
 
 def with_room(frontier: Frontier, entries: int = 0, buckets: int = 0) -> Frontier:

@@ -16,6 +16,7 @@ from planner.search.grid.downsampling import BLOCK, ERROR_STEPS, NOT_DOWNSAMPLED
 from planner.search.grid.landmarks import LANDMARKS, Landmarks
 from planner.search.grid.moves import UNIT, GridGraph
 from planner.search.grid.steps import octile_distance
+from planner.search.grid.tiles import address_at
 
 _BUCKETS_A_STEP = 2
 _BUCKETS_A_STEP_WITH_LANDMARKS = 8
@@ -86,7 +87,8 @@ def priority(heuristic: Heuristic, columns: int, cost: int, row: int, column: in
         beyond = octile_distance(order.straight, order.diagonal, row - downsampled.row, column - downsampled.column)
         estimate = max(estimate, downsampled_estimate(downsampled, row, column, beyond))
     if order.quantum:
-        here, there = unsigned(row * columns + column), unsigned(heuristic.row * columns + heuristic.column)
+        here = unsigned(address_at(columns, row, column))
+        there = unsigned(address_at(columns, heuristic.row, heuristic.column))
         narrow = heuristic.landmarks.dtype.type
         widest = narrow(0)
         for landmark in range(heuristic.landmarks.shape[1]):  # a constant length would be unrolled, not vectorised
@@ -182,8 +184,9 @@ def _landmarks_for(graph: GridGraph, root: int, target: int) -> Landmarks | None
     if graph.settings.heuristic == "zero" and not graph.is_relaxed:
         return None
     # Each look at the table misses the cache, which does not pay where its bound shows no detour.
-    known = max(map(abs, map(operator.sub, landmarks.table[root].tolist(), landmarks.table[target].tolist())))
-    (row, column), (target_row, target_column) = divmod(root, graph.columns), divmod(target, graph.columns)
+    (row, column), (target_row, target_column) = ends = divmod(root, graph.columns), divmod(target, graph.columns)
+    here, there = (landmarks.table[address_at(graph.columns, *end)].tolist() for end in ends)
+    known = max(map(abs, map(operator.sub, here, there)))
     octile = octile_distance(*graph.cheapest_steps, row - target_row, column - target_column)
     return landmarks if known * landmarks.quantum > octile * _WORTHWHILE_DETOUR else None
 

@@ -19,7 +19,7 @@ _MOST_CHEAPER_AREAS = 8  # with more, the landmarks stay suspended until the nex
 
 class Landmarks(NamedTuple):
     table: NDArray[Any]
-    """`[cell, landmark]`: the cost in quanta, rounded down. A cell's row is half a cache line: LANDMARKS of 16 bits,
+    """`[address, landmark]`: the cost in quanta, rounded down. A cell's row is half a cache line: LANDMARKS of 16 bits,
     or half as many of 32."""
     quantum: int
     costs: Bytes

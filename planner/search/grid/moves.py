@@ -23,7 +23,8 @@ from planner.search.grid.clusters import Clusters
 from planner.search.grid.downsampling import downsample, nodes_round
 from planner.search.grid.landmarks import Landmarks
 from planner.search.grid.regions import Regions
-from planner.search.grid.steps import ALONE, COLUMN_STEPS, GENTLE, ROW_STEPS, UNIFORM
+from planner.search.grid.steps import ALONE, GENTLE, UNIFORM
+from planner.search.grid.tiles import TiledMoves, offsets_for
 from planner.search.grid.zone_moves import ZoneMoves
 
 UNIT = 1 << 30
@@ -32,18 +33,13 @@ _DOWNSAMPLED_BAND_ROWS, _MOST_STALE_WINDOWS = 32, 16
 
 
 class GridArrays(NamedTuple):
-    """A GridGraph's arrays, flat. Costs and moves are bytes, or wider as in ZoneMoves."""
+    """A GridGraph's arrays, by address. Costs and moves are bytes, or wider as in ZoneMoves."""
 
     costs: NDArray[Any]
     moves: NDArray[Any]
     half_steps: Longs
     offsets: Longs
     columns: int
-
-
-def offsets_for(columns: int) -> Longs:
-    """From a cell's index to each neighbour's."""
-    return np.array(ROW_STEPS, np.int64) * columns + COLUMN_STEPS
 
 
 class GridGraph:
@@ -58,14 +54,15 @@ class GridGraph:
         zones = costmap.zones
         self.has_slow_zones = bool((zones.rules["slowness"] > 1).any())
         is_zoned = self.has_slow_zones or (zones.has_one_way and obeys_one_way)
-        self._zoned = ZoneMoves(zones, obeys_one_way=obeys_one_way) if is_zoned else None
+        zoned = ZoneMoves(zones, obeys_one_way=obeys_one_way) if is_zoned else None
+        self._tiled = zoned or TiledMoves(costmap.costs.shape)
         self.is_directed: bool = zones.has_one_way and obeys_one_way
         self.settings: SearchConfig = costmap.config.search
         self.columns: int = costmap.costs.shape[1]
         self.moves: Bytes = np.empty(costmap.costs.shape, np.uint8)
         factors = 1 + self.settings.cost_penalty * np.minimum(np.arange(256), MOST_COSTLY) / MOST_COSTLY
-        if self._zoned:
-            factors = np.outer(self._zoned.slownesses, factors).ravel()
+        if zoned:
+            factors = np.outer(zoned.slownesses, factors).ravel()
         self.half_steps: Longs = 2 * np.rint(np.outer(factors, [1, math.sqrt(2)]) * (UNIT / 4)).astype(np.int64)
         """A step costs the sum of `half_steps[cost, is_diagonal]` over its two cells."""
         self.is_relaxed: bool = costmap.config.planner.searches_headings
@@ -85,8 +82,8 @@ class GridGraph:
         """Replaced likewise, except where the edges of obstacles have only shifted a little."""
         self._flatten()
         in_bands(self._fill, costmap.whole)
-        if self._zoned:
-            self.cheapest |= int(self._zoned.levels.min()) & ~255
+        if zoned:
+            self.cheapest |= zoned.least_speed_rank() << 8
 
     @property
     def costs(self) -> Bytes:
@@ -94,14 +91,14 @@ class GridGraph:
 
     def copy(self, costmap: Costmap, world: World) -> GridGraph:
         """The same graph, on a copy of its costmap."""
-        twin = self._twin(world, self.moves.copy(), self._zoned and self._zoned.copy())
+        twin = self._twin(world, self.moves.copy(), self._tiled.copy())
         twin._costmap, twin.landmarks, twin.regions = costmap, self.landmarks, self.regions
         twin.clusters, twin.version = self.clusters and self.clusters.copy(), self.version
         twin.layout = self.layout
         with self._downsampling:
             if downsampled := self._downsampled:
                 nodes_world = world._replace(costs=read_only(downsampled.costs.copy()))
-                twin._downsampled = downsampled._twin(nodes_world, downsampled.moves.copy(), None)
+                twin._downsampled = downsampled._twin(nodes_world, downsampled.moves.copy(), downsampled._tiled.copy())
                 twin._stale_nodes = self._stale_nodes
         return twin
 
@@ -111,7 +108,7 @@ class GridGraph:
         for window, is_blocked in cells.items():
             costs[area_of(window)][is_blocked] = LETHAL
         world = self._world._replace(costs=read_only(costs))
-        twin = self._twin(world, self.moves.copy(), self._zoned and self._zoned.copy())
+        twin = self._twin(world, self.moves.copy(), self._tiled.copy())
         twin.landmarks = self.landmarks
         for window in cells:
             twin.refresh(window)
@@ -129,7 +126,7 @@ class GridGraph:
             if self._downsampled is None:
                 _, rows, _, columns = nodes = nodes_round(self._costmap.whole)
                 world = self._world._replace(costs=read_only(np.empty((rows, columns), np.uint8)))
-                downsampled = self._twin(world, np.empty((rows, columns), np.uint8), None)
+                downsampled = self._twin(world, np.empty((rows, columns), np.uint8), TiledMoves((rows, columns)))
                 downsampled.is_downsampled, downsampled.has_diagonals, downsampled.settings = True, True, SearchConfig()
                 downsampled.is_relaxed = downsampled.is_directed = False
                 downsampled.cheapest = self.cheapest & 255
@@ -143,10 +140,10 @@ class GridGraph:
     def _downsample_into(self, downsampled: GridGraph, nodes: Window) -> None:
         downsample(self.costs, self.moves, cast(Bytes, downsampled.costs.base), nodes)
 
-    def _twin(self, world: World, moves: Bytes, zoned: ZoneMoves | None) -> GridGraph:
+    def _twin(self, world: World, moves: Bytes, tiled: TiledMoves) -> GridGraph:
         """With none of what was worked out from the moves."""
         twin = copy.copy(self)
-        twin._world, twin.moves, twin._zoned, twin.columns = world, moves, zoned, moves.shape[1]
+        twin._world, twin.moves, twin._tiled, twin.columns = world, moves, tiled, moves.shape[1]
         twin.landmarks = twin.clusters = twin._downsampled = None
         twin._stale_nodes, twin._downsampling = (), threading.Lock()
         twin.regions, twin.version = Regions(moves), object()
@@ -211,12 +208,9 @@ class GridGraph:
 
     def _flatten(self) -> None:
         """`arrays` lead from a cell to those that a robot may come from, and `outward` to those it may drive to."""
-        offsets = offsets_for(self.columns)
-        arrays = GridArrays(self.costs.ravel(), self.moves.ravel(), self.half_steps.ravel(), offsets, self.columns)
-        self.arrays = self.outward = arrays
-        if zoned := self._zoned:
-            self.arrays = arrays._replace(costs=zoned.levels.ravel(), moves=zoned.inward.ravel())
-            self.outward = self.arrays._replace(moves=zoned.outward.ravel())
+        tiled, offsets = self._tiled, offsets_for(self.columns)
+        self.arrays = GridArrays(tiled.levels, tiled.inward, self.half_steps.ravel(), offsets, self.columns)
+        self.outward = self.arrays._replace(moves=tiled.outward)
 
     def _fill(self, window: Window) -> None:
         least_clearance = -1
@@ -229,8 +223,7 @@ class GridGraph:
         # A right angle loses to the short cut beside it while no cell costs (2 * sqrt(2) - 1) times another.
         gentle = int(min(0.8 * MOST_COSTLY / (self._costmap.config.search.cost_penalty or 1e-9), MOST_COSTLY))
         _fill_moves(self._world, least_clearance, allowed, gentle, window, levels, self.moves)
-        if self._zoned:
-            self._zoned.fill(self.costs, self.moves, window)
+        self._tiled.fill(self.costs, self.moves, window)
 
 
 @kernel

@@ -26,12 +26,12 @@ def build_landmarks(graph: GridGraph, deadline: Deadline) -> Landmarks | None:
     if not len(roots):
         return None
     graph = graph.two_way()  # the bounds use each cost in both directions
-    first = GridSearch(graph.moves.size)
+    first = GridSearch()
     first.flood(graph, roots[:, 0].tolist(), deadline)
     reach, step = _HEADROOM * first.highest_cost * UNIT, graph.cheapest_steps[0]
     is_long = reach / np.iinfo(np.uint16).max > _COARSEST_STEPS * step
     roots = roots[:, :: 1 + is_long]
-    table = np.zeros((graph.moves.size, roots.shape[1]), np.uint32 if is_long else np.uint16)
+    table = np.zeros((len(graph.arrays.moves), roots.shape[1]), np.uint32 if is_long else np.uint16)
     quantum = int(reach / np.iinfo(table.dtype).max) + 1
     first.write_quanta(quantum, table, 0)
     del first

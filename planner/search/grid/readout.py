@@ -14,6 +14,7 @@ from planner.search.grid.expansion import successors
 from planner.search.grid.frontier import CLOSED, CURSOR, FROM_ROOT, LAST_BUCKET, UNLABELLED, Frontier, cost_of, unpack
 from planner.search.grid.moves import UNIT, GridArrays
 from planner.search.grid.steps import COLUMN_STEPS, ROW_STEPS
+from planner.search.grid.tiles import address_at, neighbour
 
 _COLUMN_STEPS, _ROW_STEPS = np.array(COLUMN_STEPS), np.array(ROW_STEPS)
 
@@ -28,56 +29,60 @@ def descend(grid: GridArrays, labels: Longs, base: int, cell: int, root: int, ce
     costs, moves, half_steps, offsets, columns = grid
     row, column = divmod(cell, columns)
     line_rows, line_columns = root // columns - row, root % columns - column
-    aside, total = 0, 0
+    address, aside, total = address_at(columns, row, column), 0, 0
     for count in range(len(centres)):
         centres[count] = complex(column + 0.5, row + 0.5)
-        here = cost_of(labels, base, cell)
+        here = cost_of(labels, base, address)
         if here <= CLOSED:
             return count + 1, total
-        directions = successors(moves[unsigned(cell)], FROM_ROOT)
+        directions = successors(moves[unsigned(address)], FROM_ROOT)
         least, chosen, chosen_aside, chosen_step = UNLABELLED, 0, 0, 0
         for direction in range(8):
             if directions >> direction & 1:
-                neighbour = cell + offsets[direction]
-                there = cost_of(labels, base, neighbour)
+                beside = neighbour(offsets, address, direction)
+                there = cost_of(labels, base, beside)
                 step = (
-                    half_steps[2 * signed(costs[unsigned(cell)]) + direction % 2]
-                    + half_steps[2 * signed(costs[unsigned(neighbour)]) + direction % 2]
+                    half_steps[2 * signed(costs[unsigned(address)]) + direction % 2]
+                    + half_steps[2 * signed(costs[unsigned(beside)]) + direction % 2]
                 )
                 if there < here and there + step <= least:
                     then_aside = aside + ROW_STEPS[direction] * line_columns - COLUMN_STEPS[direction] * line_rows
                     if there + step < least or abs(then_aside) < abs(chosen_aside):
                         least, chosen, chosen_aside, chosen_step = there + step, direction, then_aside, step
-        cell, row, column = cell + offsets[chosen], row + _ROW_STEPS[chosen], column + _COLUMN_STEPS[chosen]
+        address = neighbour(offsets, address, chosen)
+        row, column = row + _ROW_STEPS[chosen], column + _COLUMN_STEPS[chosen]
         aside, total = chosen_aside, total + chosen_step
     return 0, 0
 
 
 @kernel
 def best_meeting(frontier: Frontier, other_labels: Longs, other_base: int) -> tuple[int, int]:
-    """The cheapest path through a queued cell that a search from the other end has labelled: its cost and that cell."""
+    """The cheapest path through a queued cell that a search from the other end has labelled: its cost and address."""
     least, meeting = UNLABELLED, -1
     for bucket in range(frontier.state[CURSOR], frontier.state[LAST_BUCKET] + 1):
         entry = signed(frontier.heads[bucket])
         while entry:
             queued = frontier.entries[entry]
-            cell, _, entry = unpack(queued["packed"])
-            through = queued["cost"] + cost_of(other_labels, other_base, cell)
+            address, _, entry = unpack(queued["packed"])
+            through = queued["cost"] + cost_of(other_labels, other_base, address)
             if through < least:
-                least, meeting = through, cell
+                least, meeting = through, address
     return least, meeting
 
 
 @kernel
 def read_costs(labels: Longs, base: int, scale: float, costs: Floats) -> None:
-    for cell in range(len(costs)):
-        cost = cost_of(labels, base, cell)
-        costs[cell] = cost * (scale / UNIT) if cost < UNLABELLED else math.inf
+    """Fills `costs[row, column]`."""
+    rows, columns = costs.shape
+    for row in range(rows):
+        for column in range(columns):
+            cost = cost_of(labels, base, address_at(columns, row, column))
+            costs[row, column] = cost * (scale / UNIT) if cost < UNLABELLED else math.inf
 
 
 @kernel
 def write_quanta(labels: Longs, base: int, quantum: int, table: NDArray[Any], landmark: int) -> None:
-    for cell in range(len(labels)):
-        cost = cost_of(labels, base, cell)
+    for address in range(len(labels)):
+        cost = cost_of(labels, base, address)
         if cost < UNLABELLED:
-            table[cell, landmark] = min(unsigned(cost) // unsigned(quantum), unsigned(np.iinfo(table.dtype).max))
+            table[address, landmark] = min(unsigned(cost) // unsigned(quantum), unsigned(np.iinfo(table.dtype).max))

@@ -26,6 +26,7 @@ from planner.search.grid.frontier import (
     cost_of,
     keep_base_low,
     new_frontier,
+    with_labels,
     with_more_room,
     with_room,
 )
@@ -42,6 +43,7 @@ from planner.search.grid.heuristic import (
     with_downsampled,
 )
 from planner.search.grid.moves import UNIT, GridGraph
+from planner.search.grid.tiles import address_at, address_of, row_and_column, untiled
 
 _SLICE_EXPANSIONS = 40_000  # a few milliseconds, and ten where the frontier has outgrown the cache
 _RESUME_CELLS = 48
@@ -63,7 +65,7 @@ class View(NamedTuple):
 @inlined
 def settled_cost(view: View, row: int, column: int) -> float:
     """The exact cost in cells from a cell to the root; -1 if that is not known yet, and inf if there is no path."""
-    cost = cost_of(view.labels, view.base, row * view.columns + column)
+    cost = cost_of(view.labels, view.base, address_at(view.columns, row, column))
     if cost == UNLABELLED:
         return math.inf if view.settled_below == UNLABELLED else -1.0
     return cost / UNIT if priority(view.heuristic, view.columns, cost, row, column) < view.settled_below else -1.0
@@ -72,8 +74,8 @@ def settled_cost(view: View, row: int, column: int) -> float:
 class GridSearch:
     """One search at a time, on one thread. It is rooted at the goal, so it can go on when only the start has moved."""
 
-    def __init__(self, cells: int) -> None:
-        self.cells, self._frontier = cells, new_frontier(cells)
+    def __init__(self) -> None:
+        self._frontier = new_frontier(0)
         self._partner: GridSearch | None = None
         self._node_search: GridSearch | None = None
         self._version: object = None
@@ -83,7 +85,7 @@ class GridSearch:
 
     def partner(self) -> GridSearch:
         """A second search, for the other end of the same query."""
-        self._partner = self._partner or GridSearch(self.cells)
+        self._partner = self._partner or GridSearch()
         return self._partner
 
     def forget(self) -> None:
@@ -107,7 +109,7 @@ class GridSearch:
     ) -> tuple[Points, float]:
         """As `path_from`, through cells that each have a path to the next. Each part is within `weight` of the best."""
         self.forget()
-        keep_base_low(self._frontier)
+        self._ready_labels(graph)
         centres, progress = np.empty(most_steps + 1, np.complex128), np.zeros(refinement.COST + 1, np.int64)
         steps, heuristic, outcome = (graph.arrays, graph.outward), weighted_heuristic(graph, weight), expansion.PAUSED
         while outcome != expansion.SETTLED:
@@ -156,24 +158,26 @@ class GridSearch:
 
     def cost(self, cell: int) -> float:
         """The cost in cells of the best path found so far."""
-        cost: int = self._frontier.labels.item(cell) - self._base
+        cost: int = self._frontier.labels.item(address_of(self._graph.columns, cell)) - self._base
         return cost / UNIT if cost >= 0 else math.inf
 
     def costs(self, scale: float) -> Floats:
         """`cost` for every cell, times `scale`."""
-        costs = np.empty(len(self._frontier.labels))
+        costs = np.empty(self._graph.moves.shape)
         readout.read_costs(self._frontier.labels, self._base, scale, costs)
-        return costs.reshape(-1, self._graph.columns)
+        return costs
 
-    def reached(self) -> Bools:
-        """Which cells this search, or its partner, has ever had a cost for."""
-        reached = self._frontier.labels > 0
-        return reached | self._partner.reached() if self._partner else reached
+    def reached(self, shape: tuple[int, ...]) -> Bools:
+        """Which cells of a map this search, or its partner, has ever had a cost for."""
+        is_labelled = self._frontier.labels > 0
+        reached = (
+            untiled(is_labelled, shape[1], (0, shape[0], 0, shape[1])) if len(is_labelled) else np.zeros(shape, bool)
+        )
+        return reached | self._partner.reached(shape) if self._partner else reached
 
     def costs_at(self, cells: Longs) -> Floats:
-        costs = np.empty(len(cells))
-        readout.read_costs(self._frontier.labels[cells], self._base, 1.0, costs)
-        return costs
+        costs = self._frontier.labels[address_of(self._graph.columns, cells)] - self._base
+        return np.where(costs >= 0, costs / UNIT, np.inf)
 
     def write_quanta(self, quantum: int, table: NDArray[Any], landmark: int) -> None:
         readout.write_quanta(self._frontier.labels, self._base, quantum, table, landmark)
@@ -189,8 +193,11 @@ class GridSearch:
         return centres[:count], cost / UNIT
 
     def meeting(self, other: GridSearch) -> tuple[float, int]:
-        cost, cell = readout.best_meeting(self._frontier, other._frontier.labels, other._base)
-        return cost / UNIT if cell >= 0 else math.inf, cell
+        cost, address = readout.best_meeting(self._frontier, other._frontier.labels, other._base)
+        if address < 0:
+            return math.inf, -1
+        row, column = row_and_column(self._graph.columns, address)
+        return cost / UNIT, int(row * self._graph.columns + column)
 
     @property
     def least_priority(self) -> float:
@@ -223,7 +230,7 @@ class GridSearch:
         self._exhausted_version, self._is_outward = None, outward
         self._steps, self._steps_back = (graph.outward, graph.arrays) if outward else (graph.arrays, graph.outward)
         self._version, self._graph, self._heuristic, self.root = None, graph, heuristic, roots[0]
-        keep_base_low(self._frontier)
+        self._ready_labels(graph)
         if len(roots) >= len(self._frontier.entries):
             self._frontier = with_room(self._frontier, entries=2 * len(roots))
         self._heuristic_tuple = expansion.as_tuple(heuristic)
@@ -232,6 +239,11 @@ class GridSearch:
         )
         self._base: int = self._frontier.state.item(BASE)
         self._slices, self._weighted_slices, self._has_downsampled = 0, _LEAST_WEIGHTED_SLICES, False
+
+    def _ready_labels(self, graph: GridGraph) -> None:
+        if len(self._frontier.labels) != len(graph.arrays.moves):
+            self._frontier = with_labels(self._frontier, len(graph.arrays.moves))
+        keep_base_low(self._frontier)
 
     def _adapt_heuristic(self, deadline: Deadline) -> None:
         """After each slice. A long search gets a better estimate, and a weight that has not helped is dropped."""
@@ -251,14 +263,12 @@ class GridSearch:
 
     def _try_downsampling(self, deadline: Deadline) -> None:
         graph, heuristic, downsampled = self._graph, self._heuristic, self._graph.downsampled()
-        nodes = self._node_search
-        if nodes is None or nodes.cells != downsampled.moves.size:
-            nodes = self._node_search = GridSearch(downsampled.moves.size)
+        nodes = self._node_search = self._node_search or GridSearch()
         cells = heuristic.row * graph.columns + heuristic.column, self.root
         source, aim = (nearest_node(cell, graph.columns, downsampled.columns) for cell in cells)
         nodes.aim(downsampled, source, aim)
         cost = nodes.settle(aim, deadline)
-        self._weighted_slices += int(min(_WEIGHTED_WIDTH * BLOCK * cost, self.cells) / _SLICE_EXPANSIONS)
+        self._weighted_slices += int(min(_WEIGHTED_WIDTH * BLOCK * cost, graph.moves.size) / _SLICE_EXPANSIONS)
         if cost == math.inf or not is_worth_downsampling(graph, heuristic, self.root, cost):
             return
         nodes.settle(aim, deadline, _DOWNSAMPLED_SLACK * cost)
@@ -275,7 +285,7 @@ class GridSearch:
 def each_with_a_search(graph: GridGraph, work: Callable[[GridSearch, int], None], items: Iterable[int]) -> None:
     """Works through the items on all cores, or on as many as a gigabyte of labels allows, with a search for each."""
     threads = min(cores(), max(2, (1 << 30) // (8 * graph.moves.size)))
-    idle = [GridSearch(graph.moves.size) for _ in range(threads)]
+    idle = [GridSearch() for _ in range(threads)]
 
     def run(item: int) -> None:
         search = idle.pop()

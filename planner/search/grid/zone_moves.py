@@ -7,7 +7,6 @@ followed across the zone at any angle to the grid.
 
 from __future__ import annotations
 
-import copy
 import math
 from typing import Any
 
@@ -18,13 +17,14 @@ from planner.base.arrays import Bools, Bytes, Floats, Longs, Shorts, Window
 from planner.base.jit import inlined, kernel, signed, unsigned
 from planner.costmap.zones import Zones
 from planner.search.grid.steps import ALONE, COLUMN_STEPS, GENTLE, ROW_STEPS, UNIFORM, UNPRUNED
+from planner.search.grid.tiles import TiledMoves, address_at, untiled
 
 _COLUMN_STEPS, _ROW_STEPS = np.array(COLUMN_STEPS), np.array(ROW_STEPS)
 _LEAST_STRIP_CELLS = 1e-3
 _STRIP_PHASE = math.sqrt(0.5)  # keeps the strips' borders off whole rows and columns, which rounding would split
 
 
-class ZoneMoves:
+class ZoneMoves(TiledMoves):
     """`levels` holds a cell's cost in its low byte, and above that its index into `slownesses`.
 
     `outward` and `inward` hold its moves in the low byte, and in the high byte the neighbours that a robot may not
@@ -36,17 +36,15 @@ class ZoneMoves:
         self.slownesses: Floats
         self.slownesses, speed_ranks = np.unique(zones.rules["slowness"], return_inverse=True)
         self._speed_ranks = speed_ranks.astype(np.int64)
-        self.is_directed = zones.has_one_way and obeys_one_way
         self._is_one_way = (zones.rules["directions"][:, 0] != 0) & obeys_one_way
-        self.levels: NDArray[Any] = np.empty(zones.indices.shape, np.uint16 if speed_ranks.max() < 256 else np.uint32)
-        self.outward: Shorts = np.empty(zones.indices.shape, np.uint16)
-        self.inward = np.empty_like(self.outward) if self.is_directed else self.outward
+        super().__init__(zones.indices.shape, np.uint16 if speed_ranks.max() < 256 else np.uint32, np.uint16)
+        if zones.has_one_way and obeys_one_way:
+            self.inward = np.zeros_like(self.outward)
 
-    def copy(self) -> ZoneMoves:
-        twin = copy.copy(self)
-        twin.levels, twin.outward = self.levels.copy(), self.outward.copy()
-        twin.inward = self.inward.copy() if self.is_directed else twin.outward
-        return twin
+    def least_speed_rank(self) -> int:
+        """Of the fastest floor that the map has."""
+        whole = 0, self._zones.indices.shape[0], 0, self._zones.indices.shape[1]
+        return int(untiled(self.levels, whole[3], whole).min()) >> 8
 
     def fill(self, costs: Bytes, moves: Bytes, window: Window) -> None:
         filled = self.levels, self.outward, self.inward
@@ -67,9 +65,9 @@ def _fill(
 ) -> None:
     for row in range(window[0], window[1]):
         for column in range(window[2], window[3]):
-            cell = unsigned(row), unsigned(column)
+            cell, address = (unsigned(row), unsigned(column)), unsigned(address_at(costs.shape[1], row, column))
             own, pattern = signed(zones.indices[cell]), signed(moves[cell])
-            levels[cell] = speed_ranks[own] << 8 | costs[cell]
+            levels[address] = speed_ranks[own] << 8 | costs[cell]
             allowed = 255 if pattern in (UNIFORM, GENTLE) else 0 if pattern == ALONE else pattern
             no_exit, no_entry, is_border = 0, 0, False
             is_plain = not (is_one_way[own] or _differs_nearby(zones.indices, row, column))
@@ -87,7 +85,7 @@ def _fill(
                 pattern, no_exit, no_entry = UNPRUNED, no_exit | 255 - allowed, no_entry | 255 - allowed
             elif is_one_way[own] and pattern == UNIFORM:
                 pattern = GENTLE
-            outward[cell], inward[cell] = no_exit << 8 | pattern, no_entry << 8 | pattern
+            outward[address], inward[address] = no_exit << 8 | pattern, no_entry << 8 | pattern
 
 
 @inlined

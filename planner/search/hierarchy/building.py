@@ -15,15 +15,15 @@ from planner.base.arrays import Floats, Indices, Ints
 from planner.base.cores import on_all_cores
 from planner.base.deadline import Deadline
 from planner.search.grid.clusters import SIDE, SLOTS, Clusters
-from planner.search.grid.moves import GridArrays, GridGraph, offsets_for
+from planner.search.grid.moves import GridArrays, GridGraph
 from planner.search.grid.search import GridSearch
 from planner.search.grid.steps import ALONE, COLUMN_STEPS, GENTLE, ROW_STEPS, UNIFORM, UNPRUNED
+from planner.search.grid.tiles import offsets_for, tiled, untiled
 from planner.search.hierarchy.entrances import choose_entrances
 
 STACKED = 9
 """The most in one stack, which then stays in cache."""
 _SPAN = SIDE + 1
-STACK_CELLS = STACKED * _SPAN * _SPAN
 _STACKS_A_TASK = 16
 
 
@@ -47,13 +47,11 @@ class StackedClusters:
         self._corners = SIDE * np.array(np.divmod(chosen, clusters.is_built.shape[1]))[:, :, None]
         for stacked, whole in (costs, steps.costs), (moves, steps.moves):
             for tile, bottom, left in zip(stacked, *self._corners[:, :, 0].tolist()):
-                part = whole.reshape(-1, graph.columns)[bottom : bottom + _SPAN, left : left + _SPAN]
+                part = untiled(whole, graph.columns, (bottom, bottom + _SPAN, left, left + _SPAN))
                 tile[: part.shape[0], : part.shape[1]] = part
         _close_rims(moves.reshape(len(chosen), -1))
-        costs.flags.writeable = steps.costs.flags.writeable  # or the search would be compiled a second time
-        self._graph = graph.of_arrays(
-            GridArrays(costs.ravel(), moves.ravel(), steps.half_steps, offsets_for(_SPAN), _SPAN)
-        )
+        costs, moves = (tiled(each.reshape(-1, _SPAN)) for each in (costs, moves))
+        self._graph = graph.of_arrays(GridArrays(costs, moves, steps.half_steps, offsets_for(_SPAN), _SPAN))
 
     def costs(self, search: GridSearch, roots: Ints, entrances: Ints, deadline: Deadline) -> Floats:
         """`[cluster, root, slot]`, from each cluster's row of `roots` and of `entrances`, in which -1 is none."""
@@ -81,7 +79,7 @@ def _close_rims(moves: NDArray[Any]) -> None:
 def build(graph: GridGraph, clusters: Clusters, chosen: list[int], search: GridSearch, deadline: Deadline) -> None:
     """Up to STACKED of them. Threads may build one cluster at once, since they write the same."""
     entrances = np.empty((len(chosen), SLOTS), np.int32)
-    choose_entrances(graph.arrays, clusters.is_built.shape[1], np.array(chosen, np.intp), entrances)
+    choose_entrances(graph.arrays, len(graph.moves), clusters.is_built.shape[1], np.array(chosen, np.intp), entrances)
     costs = StackedClusters(graph, clusters, chosen).costs(search, entrances, entrances, deadline)
     clusters.entrances[chosen], clusters.costs[chosen] = entrances, costs
     clusters.is_built.flat[chosen] = True
@@ -92,7 +90,7 @@ def build_all(graph: GridGraph, clusters: Clusters, deadline: Deadline) -> None:
     wanted, size = np.flatnonzero(~clusters.is_built).tolist(), STACKED * _STACKS_A_TASK
 
     def build_some(first: int) -> None:
-        search, some = GridSearch(STACK_CELLS), wanted[first : first + size]
+        search, some = GridSearch(), wanted[first : first + size]
         for at in range(0, len(some), STACKED):
             deadline.check()
             build(graph, clusters, some[at : at + STACKED], search, deadline)

@@ -6,14 +6,15 @@ from planner.base.arrays import Indices, Ints
 from planner.base.jit import inlined, kernel, routine, signed
 from planner.search.grid.clusters import SIDE, SLOTS_A_SIDE
 from planner.search.grid.moves import GridArrays
+from planner.search.grid.tiles import address_of
 
 _SPACING = 17  # four along an open side
 
 
 @kernel
-def choose_entrances(grid: GridArrays, across: int, chosen: Indices, entrances: Ints) -> None:
+def choose_entrances(grid: GridArrays, rows: int, across: int, chosen: Indices, entrances: Ints) -> None:
     """Writes a row of `entrances` for each chosen cluster. A row of the map has `across` clusters."""
-    last_row, last_column = len(grid.moves) // grid.columns - 1, grid.columns - 1
+    last_row, last_column = rows - 1, grid.columns - 1
     for index, cluster in enumerate(chosen):
         bottom, left = cluster // across * SIDE, cluster % across * SIDE
         height, width = min(SIDE, last_row - bottom), min(SIDE, last_column - left)
@@ -64,7 +65,7 @@ def _fill(grid: GridArrays, first: int, stride: int, count: int, shortest: int, 
 @inlined
 def _kind(grid: GridArrays, cell: int) -> int:
     """-1 if it is blocked, and otherwise the steps that are barred there: each one-way lane needs its own entrance."""
-    moves = signed(grid.moves[cell])
+    moves = signed(grid.moves[address_of(grid.columns, cell)])
     return moves >> 8 if moves & 255 else -1
 
 
@@ -73,7 +74,8 @@ def _cheapest(grid: GridArrays, first: int, stride: int, low: int, high: int) ->
     """Of equals, the one nearest the middle."""
     best = low
     for place in range(low + 1, high):
-        cost, least = grid.costs[first + place * stride], grid.costs[first + best * stride]
+        cost = grid.costs[address_of(grid.columns, first + place * stride)]
+        least = grid.costs[address_of(grid.columns, first + best * stride)]
         if cost < least or (cost == least and abs(2 * place + 1 - low - high) < abs(2 * best + 1 - low - high)):
             best = place
     return best

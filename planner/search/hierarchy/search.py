@@ -14,7 +14,7 @@ from planner.search.grid.frontier import keep_base_low, with_more_room
 from planner.search.grid.moves import GridGraph
 from planner.search.grid.search import GridSearch
 from planner.search.hierarchy import abstract
-from planner.search.hierarchy.building import STACK_CELLS, StackedClusters, build
+from planner.search.hierarchy.building import StackedClusters, build
 
 _SHORT_STEPS = 256  # on a path that costs less, one detour to an entrance could add several percent
 _PIECE_STEPS = 30
@@ -27,7 +27,7 @@ class _Memory:
     """What a grid search also needs for the hierarchy."""
 
     def __init__(self, clusters: Clusters) -> None:
-        self.tree, self.in_stack = abstract.new_tree(clusters), GridSearch(STACK_CELLS)
+        self.tree, self.in_stack = abstract.new_tree(clusters), GridSearch()
 
 
 _memories: weakref.WeakKeyDictionary[GridSearch, _Memory] = weakref.WeakKeyDictionary()
