@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>octile_planner</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>A fast, safe global path planner for mobile robots: octile A* and Hybrid-A* on ROS maps</description>
   <maintainer email="maintainers@example.org">The octile-planner authors</maintainer>
   <license>Apache-2.0</license>

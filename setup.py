@@ -11,7 +11,7 @@ NICEGUI = "nicegui>=3.4,<4"
 
 setup(
     name="octile-planner",
-    version="0.1.0",
+    version="0.2.0",
     description="A fast, safe global path planner for mobile robots: octile A* and Hybrid-A* on ROS maps",
     long_description=(Path(__file__).parent / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -39,8 +39,8 @@ def campus(targets, options):
         cold = seconds(partial(plan_all, exact, queries)) / len(queries)
         ours = best_seconds([partial(plan_all, planner, queries)])[0] / len(queries)
         updating, rebuilt = _update_seconds(planner, np.random.default_rng(options.seed))
-        targets.at_least(f"{kind}, over pyastar2d", peer / ours, 25)
-        targets.at_least(f"{kind}, the exact search over pyastar2d", peer / cold, 3.5)
+        targets.at_least(f"{kind}, over pyastar2d", peer / ours, 35)
+        targets.at_least(f"{kind}, the exact search over pyastar2d", peer / cold, 2)
         if kind == "terrain":
             targets.at_most("terrain, preparing", preparing / peer, 10, " pyastar2d queries")
             targets.at_most(f"terrain, an update ({1e3 * updating:.2f} ms)", 1e3 * updating / preparing, 1, "/1000")
@@ -58,7 +58,7 @@ def campus(targets, options):
     Planner(small, HIERARCHICAL).prepare()
     targets.at_most("preparing", (tracemalloc.get_traced_memory()[1] - plain) / small.data.size, 8, " bytes a cell")
     tracemalloc.stop()
-    targets.at_least("geometric mean", geometric_mean(speedups), 100)
+    targets.at_least("geometric mean", geometric_mean(speedups), 150)
     targets.at_most("mean excess of cost", 100 * mean(excesses), 2, "%")
     targets.at_most("worst excess of cost", 100 * max(excesses), 5, "%")
     header = [

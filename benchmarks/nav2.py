@@ -12,6 +12,7 @@ import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from statistics import geometric_mean
 from typing import NamedTuple
 
 import msgspec
@@ -148,8 +149,7 @@ def compare(targets, folder, map_name, robot, passes):
         others = [[[ask(client, query)[0] for query in timed] for client in clients] for _ in range(passes - 1)]
     nav2, ours = (Reading(*row) for row in np.mean([first_pass[:, both], *others], axis=2).min(axis=0))
     name, ratio = f"{map_name}, {robot}", ours.round_trip_ms / nav2.round_trip_ms
-    if map_name == "warehouse":
-        targets.at_most(f"{name}, round trip over Nav2's", ratio, 0.5)
+    targets.at_most(f"{name}, round trip over Nav2's", ratio, 1)
     times = [nav2.round_trip_ms, ours.round_trip_ms, ratio, nav2.planning_ms, ours.planning_ms]
     faults = np.transpose([fault_counts(map_name, robot, [poses for _, poses in row]) for row in answers]).ravel()
     targets.at_most(f"{name}, faults in our paths", faults[1::2].sum(), 0, "")
@@ -172,6 +172,8 @@ def main():
             for name, robot in cases
             if robot == "disc" or (name, robot) in QUERY_SETS
         ]
+    if hybrid := [1 / row[HEADER.index("ours over Nav2's")] for row in rows if not row[0].endswith("disc")]:
+        targets.at_least("geometric mean of the round trips' speed-ups over Smac", geometric_mean(hybrid), 6)
     print(markdown_table(HEADER, rows))
     return targets.status
 

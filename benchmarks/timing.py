@@ -14,8 +14,10 @@ import msgspec
 import numpy as np
 
 from benchmarks import datasets
+from benchmarks.generated import posed_queries
 from benchmarks.hybrid_data import parking_cases
 from benchmarks.measure import Targets, markdown_table
+from benchmarks.worst import ROBOTS
 from planner import Config, Planner, PlanningError, load_map
 from planner.motion.limits import limits_of
 from planner.plans.excess import first_excess
@@ -141,12 +143,13 @@ def beside_toppra(count, targets):
 
 def added_time(maps, count, targets):
     for name in maps:
-        for robot in "amr", "dubins", "cart":
+        for robot in ROBOTS:
             planners = [planner_for(datasets.map_path(name), robot, limits) for limits in (None, "default")]
-            queries = [query for query, _ in solved(planners[0], queries_of(name, robot, count))]
+            queries = [query for query, _ in solved(planners[0], posed_queries(planners[0], count or 50))]
             calls = [lambda planner=planner, queries=queries: list(solved(planner, queries)) for planner in planners]
             untimed, timed = np.min([[cpu_seconds(call, 1) for call in calls] for _ in range(5)], axis=0)
-            targets.at_most(f"timing adds, {name}, {robot}", 100 * (timed / untimed - 1), 20, "%")
+            times = f"{1e3 * untimed / len(queries):.2f} to {1e3 * timed / len(queries):.2f} ms"
+            targets.at_most(f"timing adds, {name}, {robot} ({times})", 100 * (timed / untimed - 1), 20, "%")
 
 
 def disc_drive_times(targets):

@@ -43,6 +43,13 @@ def test_poses_are_at_most_a_cell_apart_unless_a_spacing_is_given(tmp_path, reso
     assert widest_gap(robot.plan(5, 3).plan) > 0.2
 
 
+@pytest.mark.parametrize(("controller", "spacing"), [(PURSUIT, 0.05 * math.sqrt(2)), (MPPI, 0.05)])
+def test_smacs_poses_are_a_cells_diagonal_apart_unless_the_controller_counts_them(tmp_path, controller, spacing):
+    robot = Robot(nav2_file(tmp_path, CARRIER, REEDS_SHEPP, controller={"FollowPath.plugin": controller}))
+    robot.service.set_map(plain.grid(floor(15, 10)))
+    assert widest_gap(robot.plan().plan) == pytest.approx(spacing, rel=0.05)
+
+
 @pytest.mark.parametrize(
     ("keys", "may_reverse"),
     [

@@ -9,6 +9,7 @@ from planner import PlanningError
 from planner.base.deadline import Deadline
 from planner.motion.steps import divided, driven, merged
 from planner.scene.scene import Scene
+from planner.smoothing.band import BAND_NODE, give_up
 from planner.smoothing.drivable import smooth_legs
 from tests.scenes import CART, DUBINS, ROBOTS, SPINNER, box, faultless, floor, planner_for
 from tests.support import Judges, cluttered_map, configured, follower, judge
@@ -188,3 +189,13 @@ def test_smoothing_can_be_cancelled():
     with pytest.raises(PlanningError) as caught:
         smoothed(CART, [CORNER], [True, True], deadline=Deadline(cancel=cancel))
     assert caught.value.reason == "cancelled"
+
+
+def test_a_span_that_is_given_up_leaves_its_neighbours_in_order():
+    nodes = np.zeros(20, BAND_NODE)
+    nodes["searched_point"] = np.arange(20)
+    nodes["point"] = nodes["searched_point"] + 3  # they have slid along the path by three spans
+    give_up(nodes, 9, reach=5)
+    assert (np.diff(nodes["point"].real) > 0).all()
+    assert nodes["point"][[0, 9, 10, 19]].tolist() == [3, 9, 10, 22]
+    assert np.flatnonzero(nodes["is_searched"]).tolist() == [9]

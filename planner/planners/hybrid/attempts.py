@@ -171,9 +171,8 @@ def _detour(problem: Problem, stuck: complex) -> tuple[Problem, Leg] | None:
     is_cramped = scene.world.clearance[area_of(window)] < problem.size * SIXTEENTHS
     if not is_cramped.any():
         return None
-    if rerouted := _rerouted(
-        problem, problem.graph.without({window: is_cramped}), TUNING.stuck_detour * problem.grid_cost()
-    ):
+    graph = problem.graph.without({window: is_cramped})
+    if rerouted := _rerouted(problem, graph, TUNING.stuck_detour * problem.grid_cost()):
         found = Trees(rerouted, scene.world).run(Budget(_most_nodes(rerouted)))
         _log.debug("detour: %s", "found" if isinstance(found, Leg) else "failed")
         if isinstance(found, Leg):

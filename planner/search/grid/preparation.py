@@ -37,6 +37,7 @@ def build_landmarks(graph: GridGraph, deadline: Deadline) -> Landmarks | None:
     del first
 
     def measure(search: GridSearch, landmark: int) -> None:
+        deadline.check()
         search.flood(graph, roots[:, landmark].tolist(), deadline)
         search.write_quanta(quantum, table, landmark)
 

@@ -29,3 +29,10 @@ def test_a_parking_case_is_solved_both_ways_without_fault(case):
         plan = planner.plan(start, goal)
         assert plan.escape_length == 0
         assert judge(planner.map, planner.config, plan, start, goal).faults == []
+
+
+def test_a_body_that_sticks_where_the_grids_path_is_cramped_soon_goes_round(caplog):
+    planner = planner_for(datasets.map_path("depot"), "amr")
+    with caplog.at_level("DEBUG", "planner"):
+        plan = planner.plan((22.525, 1.725, -0.7433), (22.575, 6.725, 0.1906))
+    assert "detour: found" in caplog.messages and plan.expansions < 4000 and planner.is_valid(plan)
