@@ -20,7 +20,7 @@ _SHORT_STEPS = 256  # on a path that costs less, one detour to an entrance could
 _PIECE_STEPS = 30
 """The least cost between two entrances that the path must pass."""
 _PIECE_WEIGHT = 1.1
-_BUCKET_STEPS = 8
+_BUCKET_STEPS = 2
 
 
 class _Memory:
