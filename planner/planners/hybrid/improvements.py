@@ -27,6 +27,7 @@ _log = logging.getLogger(__name__)
 
 
 def improved(problem: Problem, leg: Leg) -> Leg:
+    problem.work.until_found = problem.work.expansions
     with UntilTimeout():
         for improvement in _with_fewer_cusps, _with_room, _with_gentler_bends:
             if better := improvement(problem, leg):
@@ -43,9 +44,8 @@ def _with_fewer_cusps(problem: Problem, leg: Leg) -> Leg | None:
     dear = usual._replace(cusp_cost=TUNING.dear_cusp_scales * usual.scale)
     if not (aimed := problem.steered(dear).aimed()):
         return None
-    found = Trees(aimed, problem.scene.world).run(
-        Budget(min(TUNING.nodes_per_cusp * cusps, TUNING.most_nodes_for_cusps))
-    )
+    most_nodes = min(TUNING.nodes_per_cusp * (cusps - TUNING.few_cusps), TUNING.most_nodes_for_cusps)
+    found = Trees(aimed, problem.scene.world).run(Budget(most_nodes))
     if not isinstance(found, Leg) or (fewer := count_cusps(found.steps)) >= cusps:
         return None
     return found._replace(cost=found.cost - fewer * (dear.cusp_cost - usual.cusp_cost))
@@ -72,7 +72,7 @@ def _padded_leg(problem: Problem, leg: Leg) -> Leg | None:
     if not (aimed := _round_narrow_places(problem._replace(starts=starts), room, longest)):
         return None
     least_nodes = TUNING.roomy_least_sliding_nodes if world.slides else TUNING.roomy_least_nodes
-    most_nodes = min(max(TUNING.roomy_work * problem.work.expansions, least_nodes), TUNING.roomy_most_nodes)
+    most_nodes = min(max(TUNING.roomy_work * problem.work.until_found, least_nodes), TUNING.roomy_most_nodes)
     trees = Trees(aimed, roomy)
     if not isinstance(found := trees.direct() or trees.run(Budget(most_nodes)), Leg):
         return None

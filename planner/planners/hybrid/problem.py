@@ -44,9 +44,10 @@ class Leg(NamedTuple):
 
 @dataclass
 class Work:
-    """A running total."""
+    """A running total, and what it was when a first leg was found."""
 
     expansions: int = 0
+    until_found: int = 0
 
 
 class Problem(NamedTuple):

@@ -53,6 +53,7 @@ class Tuning(NamedTuple):
     """A leg with more than the first is sought again, with each at the cost of the second."""
     nodes_per_cusp: int = 5000
     most_nodes_for_cusps: int = 200_000
+    """That search gets the first for each cusp beyond the few, up to the second."""
     roomy_detour: float = 1.15
     """A leg with room to spare may be this many times as long as one without."""
     grazing_share: float = 0.2
@@ -63,7 +64,7 @@ class Tuning(NamedTuple):
     roomy_work: int = 4
     roomy_least_nodes: int = 2000
     roomy_most_nodes: int = 50_000
-    """There may be no roomy leg, so its search gets this many times the expansions so far, within these bounds."""
+    """There may be no roomy leg, so its search gets this many times the first leg's expansions, within these bounds."""
     roomy_least_sliding_nodes: int = 200
     """A holonomic robot's is shorter, since its leg can then be pushed off the walls."""
     most_reroutes: int = 6
