@@ -27,9 +27,9 @@ _DOWNSAMPLED_WEIGHT = 1.4
 _LEAST_USEFUL_BOUND = 1.45
 """Under a lower bound the exact search is quicker. It covers that weight and the estimate's error at the target."""
 _DOWNSAMPLED_GAIN = 1.03
-_BUCKETS_A_PATH, _WIDEST_BUCKET_STEPS = 4096, 16
-"""With the downsampled estimate the frontier lies all along the path, and wide buckets keep the search longer in one
-part of memory. Wider still, they reopen cells many times."""
+_BUCKETS_A_PATH, _WIDEST_DOWNSAMPLED_STEPS, _WIDEST_LANDMARK_STEPS = 4096, 16, 4
+"""With the downsampled estimate, or landmarks on a long detour, the frontier lies all along the path. Wide buckets then
+keep the search longer in one part of memory. Wider still, they reopen cells many times."""
 _STEPS_A_DISCOUNT = 200
 """The landmarks' estimate is lowered by one quantum in so many steps. Where it is nearly exact, its rounding would
 otherwise decide the order, and cells would be reopened many times."""
@@ -108,10 +108,13 @@ def settled_below(order: Order, cursor: int) -> int:
 
 def heuristic_between(graph: GridGraph, root: int, target: int) -> Heuristic:
     """The configured order, for a search from `root` towards `target`."""
-    landmarks = _landmarks_for(graph, root, target)
-    order = _order_on(graph, _settings_of(graph), landmarks.quantum if landmarks else 0)
-    row, column = divmod(target, graph.columns)
-    return Heuristic(row, column, landmarks.table if landmarks else _NO_LANDMARKS, NOT_DOWNSAMPLED, order)
+    settings, ends = _settings_of(graph), (divmod(root, graph.columns), divmod(target, graph.columns))
+    # Each look at the table misses the cache, which does not pay where its bound shows no detour.
+    if (landmarks := _usable_landmarks(graph)) and (detour := _known_detour(graph, landmarks, *ends)):
+        order = _order_on(graph, settings, landmarks.quantum)
+        shift = max(order.bucket_shift, _wide_bucket_shift(detour, _WIDEST_LANDMARK_STEPS * order.straight))
+        return Heuristic(*ends[1], landmarks.table, NOT_DOWNSAMPLED, order._replace(bucket_shift=shift))
+    return Heuristic(*ends[1], _NO_LANDMARKS, NOT_DOWNSAMPLED, _order_on(graph, settings, quantum=0))
 
 
 def weighted_heuristic(graph: GridGraph, weight: float) -> Heuristic:
@@ -141,10 +144,14 @@ def _octile_from(graph: GridGraph, heuristic: Heuristic, cell: int) -> int:
 def with_downsampled(graph: GridGraph, heuristic: Heuristic, downsampled: DownsampledCosts) -> Heuristic:
     weight = 1.0 if is_exact(graph) else _DOWNSAMPLED_WEIGHT
     order, error = heuristic.order, int(_interpolation_error(graph, heuristic.order) * weight)
-    width = min(BLOCK * downsampled.settled_below // _BUCKETS_A_PATH, _WIDEST_BUCKET_STEPS * order.straight)
-    shift = max(order.bucket_shift + 1, width.bit_length() - 1)
+    wide = _wide_bucket_shift(BLOCK * downsampled.settled_below, _WIDEST_DOWNSAMPLED_STEPS * order.straight)
+    shift = max(order.bucket_shift + 1, wide)
     order = order._replace(is_plain=False, weight=weight, max_inconsistency=error, bucket_shift=shift)
     return heuristic._replace(downsampled=downsampled, order=order)
+
+
+def _wide_bucket_shift(cost: int, widest: int) -> int:
+    return min(cost // _BUCKETS_A_PATH, widest).bit_length() - 1
 
 
 def _interpolation_error(graph: GridGraph, order: Order) -> int:
@@ -177,18 +184,19 @@ def is_exact(graph: GridGraph) -> bool:
     return bound is not None and bound < _LEAST_USEFUL_BOUND
 
 
-def _landmarks_for(graph: GridGraph, root: int, target: int) -> Landmarks | None:
+def _usable_landmarks(graph: GridGraph) -> Landmarks | None:
     landmarks = graph.landmarks
     if landmarks is None or landmarks.cheaper_areas or not is_exact(graph):
         return None  # an inexact search would find another path with them, and `prepare` changes no plan
-    if graph.settings.heuristic == "zero" and not graph.is_relaxed:
-        return None
-    # Each look at the table misses the cache, which does not pay where its bound shows no detour.
-    (row, column), (target_row, target_column) = ends = divmod(root, graph.columns), divmod(target, graph.columns)
-    here, there = (landmarks.table[address_at(graph.columns, *end)].tolist() for end in ends)
-    known = max(map(abs, map(operator.sub, here, there)))
-    octile = octile_distance(*graph.cheapest_steps, row - target_row, column - target_column)
-    return landmarks if known * landmarks.quantum > octile * _WORTHWHILE_DETOUR else None
+    return None if graph.settings.heuristic == "zero" and not graph.is_relaxed else landmarks
+
+
+def _known_detour(graph: GridGraph, landmarks: Landmarks, first: tuple[int, int], second: tuple[int, int]) -> int:
+    """By how much the landmarks' bound between two cells exceeds the octile distance; 0 if hardly at all."""
+    here, there = (landmarks.table[address_at(graph.columns, *end)].tolist() for end in (first, second))
+    known: int = max(map(abs, map(operator.sub, here, there))) * landmarks.quantum
+    octile = octile_distance(*graph.cheapest_steps, first[0] - second[0], first[1] - second[1])
+    return known - octile if known > octile * _WORTHWHILE_DETOUR else 0
 
 
 def _order_on(graph: GridGraph, settings: SearchConfig, quantum: int, weight: float = 0.0) -> Order:
