@@ -69,12 +69,13 @@ def stopping(targets):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts by ignoring it
     occupancy = generated.generate("terrain", 5000)
     occupancy.data[:100, :100] = occupancy.data[-100:, -100:] = 0
-    query, delays = ((2, 2, 0), (248, 248, 0)), np.linspace(0.01, 0.25, 7)
+    query = (2, 2, 0), (248, 248, 0)
     for algorithm in "astar", "hybrid":
         config = Config().updated({"robot.min_turning_radius": 0.4 * (algorithm == "hybrid")})
         planner, late = Planner(occupancy, config), {"cancel": [], "timeout": [], "Ctrl-C": []}
         planner.warmup()
-        for delay in delays:
+        whole = min(seconds(partial(planner.plan, *query, reuse=False)) for _ in range(2))
+        for delay in np.linspace(0.03, 0.6, 7) * whole:
             cancel = threading.Event()
             late["cancel"].append(_lateness(planner, query, delay, cancel.set, cancel))
             late["Ctrl-C"].append(_lateness(planner, query, delay, partial(os.kill, os.getpid(), signal.SIGINT)))
