@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from planner.base.errors import InputError as InputError
+    from planner.base.errors import PlannerFault as PlannerFault
     from planner.base.errors import PlanningError as PlanningError
     from planner.config.settings import Config as Config
     from planner.core import Planner as Planner
@@ -20,11 +21,22 @@ _HOMES = {
     "OccupancyMap": "maps.occupancy",
     "Plan": "plans.plan",
     "Planner": "core",
+    "PlannerFault": "base.errors",
     "PlanningError": "base.errors",
     "Site": "maps.site",
     "load_map": "maps.map_file",
 }
-__all__ = ["Config", "InputError", "OccupancyMap", "Plan", "Planner", "PlanningError", "Site", "load_map"]
+__all__ = [
+    "Config",
+    "InputError",
+    "OccupancyMap",
+    "Plan",
+    "Planner",
+    "PlannerFault",
+    "PlanningError",
+    "Site",
+    "load_map",
+]
 
 
 def __getattr__(name: str) -> Any:

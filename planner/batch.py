@@ -21,14 +21,17 @@ from typing import NamedTuple, Protocol
 from planner.base import values
 from planner.base.cores import cores
 from planner.base.deadline import Signal, check_signal
-from planner.base.errors import Diagnosis, InputError, PlanningError, Reason, shown
+from planner.base.errors import Diagnosis, InputError, PlannerFault, PlanningError, Reason, shown
 from planner.maps.site import Place, Site, located
 from planner.maps.site_parts import Station
 from planner.plans.plan import Plan
 
 Ends = tuple[Place, Place]
 
-_Answer = Plan | PlanningError | Reason
+Result = Plan | PlanningError | PlannerFault
+"""Of one query. A fault is handed back like a failure, so that it costs the other queries nothing."""
+
+_Answer = Result | Reason
 """From another process a failure is only its reason, since pickling the error would explain it, which is slow."""
 
 _LOCAL_CHUNK_SECONDS = 0.03
@@ -55,7 +58,7 @@ def solve_each(
     *,
     executor: Executor | None = None,
     cancel: Signal | None = None,
-) -> Generator[Plan | PlanningError, None, None]:
+) -> Generator[Result, None, None]:
     """Plans a stream of queries, reading only a little ahead. Closing the generator stops the work.
 
     Args:
@@ -63,7 +66,7 @@ def solve_each(
         queries, executor, cancel: As for `Planner.plan_many`.
 
     Yields:
-        A Plan or a PlanningError for each query, in order.
+        A Plan, a PlanningError or a PlannerFault for each query, in order.
 
     Raises:
         InputError: A query is malformed.
@@ -140,7 +143,7 @@ class _Batch:
         for future in self._running:
             future.cancel()
 
-    def results(self, queries: Iterator[Ends]) -> Iterator[Plan | PlanningError]:
+    def results(self, queries: Iterator[Ends]) -> Iterator[Result]:
         chunks: deque[_Chunk] = deque()
         held = 0
         while not self.is_set():
@@ -190,7 +193,7 @@ class _Batch:
             self._map_arrived_at[reply.process] = math.inf
         self._send(chunk)
 
-    def _unpack(self, chunk: _Chunk) -> Iterator[Plan | PlanningError]:
+    def _unpack(self, chunk: _Chunk) -> Iterator[Result]:
         for index, query in enumerate(chunk.queries):
             answer = chunk.answers[index] if chunk.answers else PlanningError("cancelled")
             if isinstance(answer, str):
@@ -217,7 +220,7 @@ def _solve(planner: Solver, queries: list[Ends], cancel: Signal | None = None) -
     for start, goal in queries:
         try:
             answers.append(planner.plan(start, goal, cancel=cancel))
-        except PlanningError as error:
+        except (PlanningError, PlannerFault) as error:
             answers.append(error.with_traceback(None))
     return _reply(answers, time.perf_counter() - began)
 

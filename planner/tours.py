@@ -12,7 +12,7 @@ import numpy as np
 
 from planner.base import values
 from planner.base.arrays import Floats
-from planner.base.errors import Diagnosis, InputError, PlanningError, shown
+from planner.base.errors import Diagnosis, InputError, PlannerFault, PlanningError, shown
 from planner.core import Planner
 from planner.maps.site import Place, located
 from planner.maps.site_parts import Station
@@ -126,6 +126,8 @@ def _as_reached(planner: Planner, places: list[Place]) -> list[Place]:
     """The robot leaves a stop from where the tolerance has moved it."""
     reached = places[:1]
     for place, plan in zip(places[1:], planner.plan_many((places[0], place) for place in places[1:])):
+        if isinstance(plan, PlannerFault):
+            raise plan
         if isinstance(plan, Plan) and plan.goal_offset:
             x, y, yaw = plan.poses[-1].tolist()
             place = dataclasses.replace(place, x=x, y=y) if isinstance(place, Station) else (x, y, yaw)[: len(place)]

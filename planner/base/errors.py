@@ -1,4 +1,4 @@
-"""The two kinds of failure: the input is bad, or a valid query has no plan."""
+"""The three kinds of failure: the input is bad, a valid query has no plan, or the planner is at fault."""
 
 from __future__ import annotations
 
@@ -23,6 +23,13 @@ def shown(value: object) -> str:
 
 class InputError(ValueError):
     """A file, setting or argument is wrong. The message is one line that names it."""
+
+
+class PlannerFault(RuntimeError):
+    """A bug in the planner, such as a finished plan that fails its final check. The query may well have a plan.
+
+    It is not a PlanningError, so that no code which tries alternatives takes it for a dead end.
+    """
 
 
 @dataclass(frozen=True)

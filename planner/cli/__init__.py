@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 
-from planner.base.errors import InputError, PlanningError
+from planner.base.errors import InputError, PlannerFault, PlanningError
 from planner.cli.arguments import parse
-from planner.cli.console import BAD_INPUT, BROKEN_PIPE, INTERRUPTED, NO_PLAN, say
+from planner.cli.console import BAD_INPUT, BROKEN_PIPE, FAULT, INTERRUPTED, NO_PLAN, say
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -53,6 +53,9 @@ def _run(argv: Sequence[str]) -> int:
     except PlanningError as error:
         say(f"no plan: {error} [{error.reason}]")
         return NO_PLAN
+    except PlannerFault as fault:
+        say(f"a fault in the planner: {fault}")
+        return FAULT
     except KeyboardInterrupt:
         say("interrupted")
         return INTERRUPTED

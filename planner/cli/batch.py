@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
 from contextlib import closing, contextmanager
 
-from planner.base.errors import InputError, PlanningError, shown
-from planner.batch import solve_each
-from planner.cli.batch_folder import SOLVED, BatchFolder
-from planner.cli.console import DONE, NO_PLAN, counted, say
+from planner.base.errors import InputError, PlannerFault, shown
+from planner.batch import Result, solve_each
+from planner.cli.batch_folder import FAULTY, SOLVED, BatchFolder
+from planner.cli.console import DONE, FAULT, NO_PLAN, counted, say
 from planner.cli.inputs import check_outputs, make_planner, read_site
 from planner.cli.sheets import read_queries
 from planner.core import Planner
@@ -39,6 +39,8 @@ def run(args: Namespace) -> int:
         with closing(results), bar:
             for row, result in zip(waiting, results if executor else _preparing(planner, results, len(waiting))):
                 record(row, result)
+                if isinstance(result, PlannerFault):
+                    bar.write(f"a fault in the planner, for {shown(queries[row].name)}: {result}", sys.stderr)
                 bar.update()
     statuses = folder.finish()
     solved = statuses.pop(SOLVED, 0)
@@ -46,10 +48,10 @@ def run(args: Namespace) -> int:
     facts += [f"{count:,} {reason}" for reason, count in statuses.most_common()]
     facts += [f"{skipped:,} finished before"] if skipped else []
     say(f"{', '.join(facts)}; see {folder.summary}")
-    return NO_PLAN if statuses else DONE
+    return FAULT if FAULTY in statuses else NO_PLAN if statuses else DONE
 
 
-def _preparing(planner: Planner, results: Iterator[Plan | PlanningError], count: int) -> Iterator[Plan | PlanningError]:
+def _preparing(planner: Planner, results: Iterator[Result], count: int) -> Iterator[Result]:
     """Passes results on, and prepares the planner once they show that the queries to come will repay it."""
     cells, expansions = planner.map.data.size, 0
     for done, result in enumerate(results, 1):

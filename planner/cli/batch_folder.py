@@ -17,17 +17,18 @@ import msgspec
 
 from planner.base.errors import InputError, PlanningError
 from planner.base.files import StrPath, naming, write_text
+from planner.batch import Result
 from planner.cli.sheets import Query, text_cell
 from planner.core import Planner
 from planner.plans.plan import Plan
 
-SOLVED = "ok"
+SOLVED, FAULTY = "ok", "planner_fault"
 
 _NO_SITE = "none"
 _NAME_BYTES = 120
 _SAFE_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))\w[\w .-]*", re.IGNORECASE)
 _DRAFT = re.compile(r"\.[0-9a-f]{32}\.partial")
-_WORTH_RETRYING = ("timeout", "cancelled")
+_WORTH_RETRYING = ("timeout", "cancelled", FAULTY)
 
 
 class _Outcome(NamedTuple):
@@ -134,7 +135,7 @@ class BatchFolder:
         return [row for row, outcome in enumerate(self._outcomes) if outcome is None]
 
     @contextmanager
-    def recording(self) -> Iterator[Callable[[int, Plan | PlanningError], None]]:
+    def recording(self) -> Iterator[Callable[[int, Result], None]]:
         """Gives a function that saves one row's result."""
         with naming(self._path):
             self._path.mkdir(parents=True, exist_ok=True)
@@ -144,7 +145,7 @@ class BatchFolder:
             self._rewrite_journal()
             journal = self._journal.open("ab", buffering=0)
 
-        def record(row: int, result: Plan | PlanningError) -> None:
+        def record(row: int, result: Result) -> None:
             outcome = self._outcomes[row] = self._save(row, result)
             with naming(self._journal):
                 journal.write(f"{','.join(outcome)}\n".encode())
@@ -164,12 +165,12 @@ class BatchFolder:
         write_text(self.summary, "".join(lines))
         return statuses
 
-    def _save(self, row: int, result: Plan | PlanningError) -> _Outcome:
+    def _save(self, row: int, result: Result) -> _Outcome:
         path = self._path / self._files[row]
-        if isinstance(result, PlanningError):
+        if not isinstance(result, Plan):
             with naming(path):
                 path.unlink(missing_ok=True)  # an earlier batch's plan must not pass for this one's
-            return _Outcome(self._query_digest(row), result.reason)
+            return _Outcome(self._query_digest(row), result.reason if isinstance(result, PlanningError) else FAULTY)
         text = result.dumps(self._format)
         write_text(path, text)
         figures = f"{result.length:.6f}", f"{result.cost:.6f}"

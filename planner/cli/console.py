@@ -7,7 +7,7 @@ import sys
 
 from planner.base.errors import InputError
 
-DONE, NO_PLAN, BAD_INPUT = 0, 1, 2
+DONE, NO_PLAN, BAD_INPUT, FAULT = 0, 1, 2, 3
 INTERRUPTED, BROKEN_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from planner.base.arrays import Bools, Floats, angle_between
 from planner.base.deadline import Deadline
-from planner.base.errors import Diagnosis, PlanningError
+from planner.base.errors import PlannerFault
 from planner.base.jit import inlined, kernel
 from planner.collision.one_way import first_breach
 from planner.collision.tightest import clearance_of
@@ -34,7 +34,7 @@ _to_map = inlined(frame.to_map)
 
 
 def finished(scene: Scene, route: Route, itinerary: Itinerary, velocity: Velocity, deadline: Deadline) -> Plan:
-    """Raises a PlanningError if the route breaks the guarantee, whichever planner made it."""
+    """Raises a PlannerFault if the route breaks the guarantee, whichever planner made it."""
     deadline.lift()  # a safe route is not lost to the time limit
     grid, config, start, goal = scene.map, scene.config, itinerary.stops[0].pose, itinerary.stops[-1].pose
     path = route.spaced_path(config.export.spacing / grid.resolution)
@@ -89,11 +89,10 @@ def _checked(scene: Scene, plan: Plan) -> Plan:
     if verdict := check_plan(scene.costmap, plan):
         return plan
     assert verdict.place
-    message = (
-        f"the planner {plan.algorithm} made a path on which {verdict.problem} at ({verdict.place[0]:.2f}, "
-        f"{verdict.place[1]:.2f}), so it was withheld; that is a fault in the planner"
+    raise PlannerFault(
+        f"{plan.algorithm} made a path on which {verdict.problem} at ({verdict.place[0]:.2f}, "
+        f"{verdict.place[1]:.2f}), so it was withheld; please report this, with the map, the settings and the query"
     )
-    raise PlanningError("unreachable", Diagnosis(message, bottleneck=verdict.place))
 
 
 def _timed(

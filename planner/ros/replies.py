@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from planner.base.errors import InputError, PlanningError, Reason
+from planner.base.errors import InputError, PlannerFault, PlanningError, Reason
 from planner.plans.plan import Plan
 from planner.ros.frames import FrameError
 from planner.ros.logs import log
@@ -102,6 +102,6 @@ def classified(error: Exception, outcome: str) -> tuple[Failure, str]:
         failure = "bad_request"
     else:
         log.error("%s, because of a fault in the planner", outcome, exc_info=error)
-        return "internal_error", f"a fault in the planner: {error!r}"
+        return "internal_error", f"a fault in the planner: {error if isinstance(error, PlannerFault) else repr(error)}"
     log.warning("%s: %s", outcome, error)
     return failure, str(error)

@@ -1,9 +1,11 @@
 """No plan leaves unchecked, whatever a planner makes."""
 
+import re
+
 import numpy as np
 import pytest
 
-from planner import PlanningError
+from planner import PlannerFault
 from planner.motion.steps import spaced
 from planner.planners.grid.router import GridPlanner
 from planner.planners.hybrid.router import HybridPlanner
@@ -23,18 +25,18 @@ def straight_on(planner, request):
 
 @pytest.mark.parametrize("timing", [{}, {"motion.max_speed": 1}], ids=["untimed", "timed"])
 @pytest.mark.parametrize("robot", [{}, {"robot.radius": 0}, DUBINS, SPINNER, MECANUM])
-@pytest.mark.parametrize("hazard", ["obstacle", "unknown", "keepout", "one-way"])
+@pytest.mark.parametrize("hazard", ["obstacle", "unmapped", "keepout", "one-way"])
 def test_a_planners_line_through_a_hazard_is_withheld(monkeypatch, hazard, robot, timing):
     monkeypatch.setattr(GridPlanner, "route", straight_on)
     monkeypatch.setattr(HybridPlanner, "route", straight_on)
     planner = planner_for(
-        floor(8, 5, IN_THE_WAY, value={"obstacle": 100, "unknown": -1}.get(hazard, 0)), robot | timing
+        floor(8, 5, IN_THE_WAY, value={"obstacle": 100, "unmapped": -1}.get(hazard, 0)), robot | timing
     )
     if rule := {"keepout": {"keepout": True}, "one-way": {"direction": 3.14}}.get(hazard):
         planner.set_site(site_of(zone("pit", *IN_THE_WAY, **rule)))
-    with pytest.raises(PlanningError, match=f"{hazard}.*withheld") as caught:
+    with pytest.raises(PlannerFault, match=f"{hazard}.*withheld") as caught:
         planner.plan(START, GOAL)
-    assert not caught.value.is_proven and 2.9 < caught.value.bottleneck[0] < 3.75
+    assert 2.9 < float(re.search(r"at \((.*?),", str(caught.value))[1]) < 3.75
 
 
 @pytest.mark.parametrize("kind", [GridPlanner, HybridPlanner])
@@ -51,5 +53,5 @@ def test_waypoints_that_their_motions_or_their_ends_belie_are_withheld(monkeypat
         return route
 
     monkeypatch.setattr(kind, "route", with_a_gap)
-    with pytest.raises(PlanningError, match="withheld"):
+    with pytest.raises(PlannerFault, match="withheld"):
         planner_for(floor(8, 5, IN_THE_WAY), DUBINS if kind is HybridPlanner else {}).plan(START, GOAL)
