@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from planner.base import limits, values
 from planner.base.arrays import Area, Floats, Int8s, Points, read_only
@@ -23,6 +23,7 @@ SAVERS_THRESHOLD = 65
 """The occupancy from which ROS's map savers draw a wall."""
 PointOrPoints = TypeVar("PointOrPoints", complex, Points)
 
+_MASK_HINT = "mark walls with 100, or make the map with OccupancyMap.from_mask"
 _ASCII = {".": FREE, "#": OCCUPIED, "?": UNKNOWN} | {str(tenths): 10 * tenths for tenths in range(10)}
 
 
@@ -35,10 +36,11 @@ class OccupancyMap:
         resolution: Metres a cell.
         origin: The pose of the lower-left corner of cell `[0, 0]`.
         name: For plans and pictures.
-        occupied_from: What `costmap.lethal_threshold: auto` means for this map.
+        occupied_from: What `costmap.lethal_threshold: auto` means for this map; by default 65.
 
     Raises:
-        InputError: A value is out of range, or the map is empty or too large.
+        InputError: A value is out of range, or the map is empty or too large. So is an array whose highest value is
+            1, unless `occupied_from` is given: its walls would count as 1% terrain. Use `from_mask` for that.
 
     The attribute `data` shows the map's `layers`, such as keepout zones, painted over its own occupancy, `base`.
 
@@ -53,18 +55,40 @@ class OccupancyMap:
         origin: PoseLike = (0, 0, 0),
         *,
         name: str = "",
-        occupied_from: int = SAVERS_THRESHOLD,
+        occupied_from: int | None = None,
     ) -> None:
         self.resolution = values.number("resolution", resolution, 0, 1e6, above=True)
         x, y, yaw = values.pose("origin", origin)
         self.origin: Pose = x, y, 0.0 if math.isnan(yaw) else yaw
         self.data: Int8s = occupancy_array(data)
         self.name = name
+        if occupied_from is None:
+            _refuse_mask(self.data)
+            occupied_from = SAVERS_THRESHOLD
         self.occupied_from = int(values.number("occupied_from", occupied_from, 1, OCCUPIED))
         self.layers: tuple[Layer, ...] = ()
         self._under_layers: Int8s | None = None
         self.corner = complex(x, y)
         self.cell_side = cmath.rect(self.resolution, self.origin[2])
+
+    @classmethod
+    def from_mask(cls, blocked: ArrayLike, resolution: float = 1.0, origin: PoseLike = (0, 0, 0)) -> OccupancyMap:
+        """Makes a map from an array of walls, as most grid libraries take it.
+
+        Args:
+            blocked: True, or any number but 0, where a cell is occupied. `blocked[row, column]` keeps its indices.
+            resolution, origin: As for the constructor.
+
+        Returns:
+            The map.
+
+        Raises:
+            InputError: It is not a 2-D array of booleans or numbers, or it is empty or too large.
+
+        >>> OccupancyMap.from_mask([[0, 1], [255, 0]]).data.tolist()
+        [[0, 100], [100, 0]]
+        """
+        return cls((_grid_array("a mask", blocked, "biuf") != 0) * np.int8(OCCUPIED), resolution, origin)
 
     @classmethod
     def from_ascii(cls, drawing: str, resolution: float = 1.0, origin: PoseLike = (0, 0, 0)) -> OccupancyMap:
@@ -192,16 +216,26 @@ def check_size(rows: int, columns: int) -> None:
         raise InputError(f"a map must have 1 to {limits.MAP_CELLS:,} cells, not {columns:,} by {rows:,}")
 
 
-def occupancy_array(data: Any) -> Int8s:
-    """A private, checked copy of occupancy values."""
+def _refuse_mask(data: Int8s) -> None:
+    if data.max() == 1:
+        raise InputError(f"this array's highest value is 1, which as occupancy is 1% and no wall; {_MASK_HINT}")
+
+
+def _grid_array(what: str, data: Any, kinds: str) -> NDArray[Any]:
     try:
         array = np.asarray(data)
     except ValueError:
-        raise InputError("occupancy must have rows of one length") from None
-    if array.ndim != 2 or array.dtype.kind not in "iuf":
-        hint = "; multiply a mask of walls by 100" if array.dtype.kind == "b" else ""
-        raise InputError(f"occupancy must be a 2-D array of numbers, not {array.ndim}-D of {array.dtype}{hint}")
+        raise InputError(f"{what} must have rows of one length") from None
+    if array.ndim != 2 or array.dtype.kind not in kinds:
+        hint = f"; {_MASK_HINT}" if array.ndim == 2 and array.dtype.kind == "b" else ""
+        raise InputError(f"{what} must be a 2-D array of numbers, not {array.ndim}-D of {array.dtype}{hint}")
     check_size(*array.shape)
+    return array
+
+
+def occupancy_array(data: Any) -> Int8s:
+    """A private, checked copy of occupancy values."""
+    array = _grid_array("occupancy", data, "iuf")
     for extreme in array.min(), array.max():
         if not UNKNOWN <= float(extreme) <= OCCUPIED:
             raise InputError(f"occupancy must be -1 or 0 to 100, not {extreme}")

@@ -14,7 +14,7 @@ from planner.base import limits
 from planner.base.arrays import Floats, Int8s
 from planner.base.errors import InputError
 from planner.base.values import Pose
-from planner.maps.occupancy import OccupancyMap, check_size, occupancy_array
+from planner.maps.occupancy import SAVERS_THRESHOLD, OccupancyMap, check_size, occupancy_array
 from planner.plans.plan import Plan
 
 Message = Any
@@ -31,7 +31,8 @@ def map_from_grid(grid: Message) -> OccupancyMap:
     info = grid.info
     x, y, yaw = planar_poses("the map's origin", [info.origin])[0].tolist()
     origin = x, y, 0.0 if math.isnan(yaw) else yaw
-    return OccupancyMap(_rows(grid.data, info.height, info.width), shortest_decimal(info.resolution), origin)
+    data = _rows(grid.data, info.height, info.width)
+    return OccupancyMap(data, shortest_decimal(info.resolution), origin, occupied_from=SAVERS_THRESHOLD)
 
 
 def shortest_decimal(number: float) -> float:
