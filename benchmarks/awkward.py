@@ -59,7 +59,10 @@ def scene(seed):
     config = Config.from_dict(
         {
             "robot": list(ROBOTS.values())[seed % len(ROBOTS)],
-            "costmap": {"allow_unknown": bool(rng.integers(2)), "inflate_unknown": rng.random() < 0.2},
+            "costmap": {
+                "allow_unknown": bool(rng.integers(2)),
+                "inflate_unknown": [True, False, "auto"][rng.integers(3)],
+            },
             "search": {"goal_tolerance": rng.choice([0, 0.25, 0.5]), "timeout": 0.5},
             "smoothing": {"enabled": rng.random() < 0.8},
             "export": {"spacing": rng.choice([0, 0.1])},
@@ -126,7 +129,7 @@ def main():
         occupancy, config, queries = scene(seed)
         planner = Planner(occupancy, config)
         grid = referee.Grid(occupancy.data, occupancy.resolution, occupancy.origin)
-        judge = referee.Referee(grid, msgspec.to_builtins(config)).judge
+        judge = referee.Referee(grid, msgspec.to_builtins(config), solid_edge=True).judge
 
         def faults_of(plan, start, goal, judge=judge):
             return judge(plan.poses.round(6), plan.reverse, start, goal, plan.escape_length).faults

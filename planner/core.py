@@ -22,7 +22,7 @@ from planner.base.arrays import Bools, Floats, Ints
 from planner.base.deadline import Deadline, Signal, check_signal
 from planner.base.errors import InputError, PlanningError, shown
 from planner.base.values import Pose
-from planner.batch import solve_each
+from planner.batch import Result, solve_each
 from planner.collision.validity import Validity
 from planner.config.settings import Config
 from planner.costmap.costs import Costmap
@@ -153,6 +153,7 @@ class Planner:
             InputError: A pose or the velocity is malformed, a name is unknown, a moving start has no yaw, or the
                 approach lacks a goal yaw or a robot that may reverse.
             PlanningError: There is no plan. It says why and where.
+            PlannerFault: The planner's own path failed its final check, and was withheld.
 
         >>> office.plan((2, 2), (18, 10, 1.57), via=[(10, 6)]).poses[-1].tolist()
         [18.0, 10.0, 1.57]
@@ -210,7 +211,7 @@ class Planner:
         *,
         executor: Executor | None = None,
         cancel: Signal | None = None,
-    ) -> list[Plan | PlanningError]:
+    ) -> list[Result]:
         """Plans many queries at once.
 
         Args:
@@ -219,7 +220,7 @@ class Planner:
             cancel: Setting it gives the queries that are left the reason `cancelled`.
 
         Returns:
-            A Plan or a PlanningError for each query, in order.
+            A Plan or a PlanningError for each query, in order. One that meets a bug of ours has its PlannerFault.
 
         Raises:
             InputError: A query is malformed.

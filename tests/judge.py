@@ -69,9 +69,10 @@ def swept_shapes(outline, points, yaws):
 
 
 class Cells:
-    """Some cells as squares. Their outer sides are moved in by `slack`."""
+    """Some cells as squares. Their outer sides are moved in by `slack`. A `fence` is a ring of them round the map."""
 
-    def __init__(self, chosen, size, slack=SLACK):
+    def __init__(self, chosen, size, slack=SLACK, fence=False):
+        chosen = np.pad(chosen, 1, constant_values=fence)
         self._chosen, self._size = chosen, size
         around = np.pad(chosen, 1)
         beside = around[1:-1, :-2], around[:-2, 1:-1], around[1:-1, 2:], around[2:, 1:-1]
@@ -79,14 +80,14 @@ class Cells:
         self._inner = chosen & ~is_rim
         self._rim = rows, columns = np.nonzero(is_rim)
         left, below, right, above = (slack * ~side[self._rim] for side in beside)
-        x, y = columns * size, rows * size
+        x, y = (columns - 1) * size, (rows - 1) * size
         self._tree = shapely.STRtree(shapely.box(x + left, y + below, x + size - right, y + size - above))
 
     def distance(self, shapes):
         """The least from any of the shapes."""
         shapes = shapes.ravel()
         # Only the rim is in the tree, so a shape that lies wholly inside is found by its vertices.
-        columns, rows = np.floor(shapely.get_coordinates(shapes) / self._size).astype(int).T
+        columns, rows = np.floor(shapely.get_coordinates(shapes) / self._size).astype(int).T + 1
         on_map = (rows >= 0) & (columns >= 0) & (rows < self._inner.shape[0]) & (columns < self._inner.shape[1])
         if self._inner[rows[on_map], columns[on_map]].any():
             return 0.0
@@ -104,6 +105,12 @@ class Cells:
         return set(groups[self._rim][self._tree.query(shapes.ravel(), "dwithin", reach)[1]])
 
 
+def in_squares(cells, side):
+    """The cells that lie in a full square of them. All round the map counts as such cells."""
+    around = np.pad(cells, side, constant_values=True)
+    return ndimage.grey_opening(around, (side, side), mode="nearest")[side:-side, side:-side]
+
+
 class Judge:
     def __init__(self, occupancy_map, config):
         self._map, self._config, robot = occupancy_map, config, config.robot
@@ -111,10 +118,12 @@ class Judge:
         if self.lethal_threshold == "auto":
             self.lethal_threshold = 100 if config.costmap.already_inflated else 65
         self._is_occupied, self._is_unknown = occupancy_map.data >= self.lethal_threshold, occupancy_map.data < 0
-        self._is_solid = self._is_occupied | (self._is_unknown & config.costmap.inflate_unknown)
-        self._occupied, self._unknown, self._solid = (
-            Cells(chosen, occupancy_map.resolution) for chosen in (self._is_occupied, self._is_unknown, self._is_solid)
-        )
+        inflates, size = config.costmap.inflate_unknown, occupancy_map.resolution
+        self._is_fenced = not config.costmap.allow_unknown if inflates == "auto" else inflates
+        side = math.ceil(round(0.2 / size, 6)) if inflates == "auto" else 1
+        self._is_solid = self._is_occupied | (self._is_fenced and in_squares(self._is_unknown, side))
+        self._occupied, self._unknown = Cells(self._is_occupied, size), Cells(self._is_unknown, size)
+        self._solid = Cells(self._is_solid, size, fence=self._is_fenced)
         needs_arcs = bool(robot.footprint or robot.min_turning_radius)
         self._drives_arcs = {"auto": needs_arcs, "hybrid": True, "astar": False}[config.search.algorithm]
         # The body is the outline, grown by the margin.
@@ -158,11 +167,31 @@ class Judge:
             cusps=int(np.diff(backwards[moves]).sum()),
         )
 
+    def scraping_depth(self, poses, escape_length):
+        """How deep an escape reaches into solid cells, in cells, once moved by the least shift that frees its start."""
+        points, yaws = self._on_grid(poses[:, 0] + 1j * poses[:, 1]), poses[:, 2] - self._map.origin[2]
+        sweep, size = self._sweep(points, yaws, escape_length), self._map.resolution
+        escaping = sweep.travelled <= escape_length
+        for length in np.arange(0, 20, 0.04) * size:
+            shifts = length * np.exp(1j * np.radians(np.arange(0, 360, 2)))
+            gaps = self._solid.rim_distances(self._bodies(points[0] + shifts, yaws[0]))
+            if gaps.max() > self._margin:
+                break
+        bodies = self._bodies(sweep.points[escaping] + shifts[gaps.argmax()], sweep.yaws[escaping])
+        for depth in np.arange(0, 20, 0.05):
+            margin = self._margin - depth * size
+            if self._solid.distance(bodies if margin >= 0 else shapely.buffer(bodies, margin)) > max(margin, 0):
+                return depth
+        return math.inf
+
+    def _bodies(self, points, yaws):
+        corners = pairs(points[:, None] + np.exp(1j * np.atleast_1d(yaws))[:, None] * self._outline)
+        return shapely.points(corners[:, 0]) if len(self._outline) == 1 else shapely.polygons(corners)
+
     def clearance_along(self, poses):
         """From the padded body to the nearest obstacle, at each pose."""
         points, yaws = self._on_grid(poses[:, 0] + 1j * poses[:, 1]), poses[:, 2] - self._map.origin[2]
-        corners = pairs(points[:, None] + np.exp(1j * yaws)[:, None] * self._outline)
-        bodies = shapely.points(corners) if len(self._outline) == 1 else shapely.polygons(corners)[:, None]
+        bodies = self._bodies(points, yaws)[:, None]
         return np.array([self._solid.distance(body) for body in bodies]) - SLACK - self._margin
 
     def cell(self, place):
@@ -174,7 +203,8 @@ class Judge:
         """Each cell's cost on Nav2's scale. It asks Shapely about every cell, so it suits small maps."""
         data, size, settings = self._map.data, self._map.resolution, self._config.costmap
         centres = shapely.points(*(size * (np.indices(data.shape).reshape(2, -1)[::-1] + 0.5)))
-        clearance = Cells(self._is_solid, size, slack=0).rim_distances(centres).reshape(data.shape) * ~self._is_solid
+        solid = Cells(self._is_solid, size, slack=0, fence=self._is_fenced)
+        clearance = solid.rim_distances(centres).reshape(data.shape) * ~self._is_solid
         radius = self._margin
         if len(self._outline) > 1:
             radius += shapely.distance(shapely.linearrings(pairs(self._outline)), shapely.Point(0, 0))

@@ -74,7 +74,7 @@ def tracking_error(trace, samples):
 
 def referee_of(occupancy_map, config):
     grid = referee().Grid(occupancy_map.data, occupancy_map.resolution, occupancy_map.origin)
-    return referee().Referee(grid, msgspec.to_builtins(config))
+    return referee().Referee(grid, msgspec.to_builtins(config), solid_edge=True)
 
 
 class Judges(Judge):

@@ -73,6 +73,14 @@ def grown(window: Window, cells: int, shape: tuple[int, ...]) -> Window:
     return max(bottom - cells, 0), min(top + cells, shape[0]), max(left - cells, 0), min(right + cells, shape[1])
 
 
+def cut_out(grid: NDArray[Any], window: Window, beyond: Any) -> NDArray[Any]:
+    """A copy of a window that overlaps the grid. Where it reaches off the grid, it holds the value `beyond`."""
+    bottom, top, left, right = window
+    inside, part = grown(window, 0, grid.shape), np.full_like(grid, beyond, shape=(top - bottom, right - left))
+    part[inside[0] - bottom : inside[1] - bottom, inside[2] - left : inside[3] - left] = grid[area_of(inside)]
+    return part
+
+
 def union(window: Window, other: Window) -> Window:
     return min(window[0], other[0]), max(window[1], other[1]), min(window[2], other[2]), max(window[3], other[3])
 

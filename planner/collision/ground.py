@@ -4,21 +4,14 @@ from __future__ import annotations
 
 import math
 
-from planner.base.jit import inlined, kernel, routine, unsigned
+from planner.base.jit import kernel, routine, unsigned
 from planner.collision.primitives import columns_near, moved, rows_near
-from planner.collision.world import World
+from planner.collision.world import World, distance_to_edge
 from planner.costmap.costs import INSCRIBED, LETHAL
 
 ARC_TOLERANCE = 0.02
 """Planning treats a curved sweep as up to about this many cells larger than it is. Straight ones are exact."""
 _QUARTER_TURN = math.pi / 2
-
-
-@inlined
-def _inland(world: World, point: complex) -> float:
-    """How far a point is inside the map's edge."""
-    rows, columns = world.occupancy.shape
-    return float(min(point.real, point.imag, columns - point.real, rows - point.imag))
 
 
 @kernel
@@ -27,7 +20,7 @@ def track_ground(world: World, a: complex, b: complex, halo: float) -> int:
 
     A negative halo forgives a line that dips that far into the bad ground as a whole.
     """
-    if min(_inland(world, a), _inland(world, b)) < min(halo, 0.0):
+    if min(distance_to_edge(world, a), distance_to_edge(world, b)) < min(halo, 0.0):
         return LETHAL
     if halo >= 0:
         return _worst_ground(world, a, b, halo)
@@ -58,7 +51,7 @@ def track_is_clear(world: World, point: complex, yaw: float, length: float, turn
         math.ceil(min(yaw, yaw + turn) / _QUARTER_TURN), math.ceil(max(yaw, yaw + turn) / _QUARTER_TURN)
     ):
         share = (quarter * _QUARTER_TURN - yaw) / turn
-        if _inland(world, moved(point, yaw, length * share, turn * share)) < min(halo, 0.0):
+        if distance_to_edge(world, moved(point, yaw, length * share, turn * share)) < min(halo, 0.0):
             return False
     bulge = abs(length * turn) / 8
     chords = int(math.sqrt(bulge / (-halo / 2 if halo < 0 else ARC_TOLERANCE / 16))) + 1

@@ -12,7 +12,7 @@ from functools import lru_cache, reduce
 
 import numpy as np
 
-from planner.base.arrays import Bools, Ints, Longs, Masks, Points
+from planner.base.arrays import Bools, Ints, Longs, Masks, Points, cut_out
 from planner.base.deadline import Deadline
 from planner.base.jit import kernel, routine, unsigned
 from planner.collision.primitives import direction, norm
@@ -34,11 +34,11 @@ def heading_masks(world: World, is_open: Bools, corner: tuple[int, int], parts: 
     """`[row, column, word]` for each part of the cells of `is_open`, whose first is the map's cell `corner`."""
     table = _collision_table(tuple(world.outline.tolist()), world.margin, parts)
     reach = math.ceil(world.reach + world.margin) + 2
-    bottom, left = max(corner[0] - reach, 0), max(corner[1] - reach, 0)
-    solid = world.clearance[bottom : corner[0] + len(is_open) + reach, left : corner[1] + len(is_open.T) + reach] == 0
+    window = corner[0] - reach, corner[0] + len(is_open) + reach, corner[1] - reach, corner[1] + len(is_open.T) + reach
+    solid = cut_out(world.clearance, window, not world.has_solid_edge) == 0
     # The reference point is on free floor, so a body that overlaps an obstacle overlaps its rim.
     solid[1:-1, 1:-1] &= ~(solid[:-2, 1:-1] & solid[2:, 1:-1] & solid[1:-1, :-2] & solid[1:-1, 2:])
-    rim = (np.argwhere(solid) + (bottom - corner[0], left - corner[1])) * parts
+    rim = (np.argwhere(solid) - reach) * parts
     masks = np.zeros((len(is_open) * parts, len(is_open.T) * parts, parts), np.uint64)
     for row in range(0, len(masks), _SLICE_ROWS):
         deadline.check()

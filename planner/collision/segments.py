@@ -9,7 +9,7 @@ import numpy as np
 from planner.base.arrays import Floats, Points, Shorts
 from planner.base.jit import kernel, routine, unsigned
 from planner.collision.primitives import between, columns_near, norm, rows_near, segment_to_square
-from planner.collision.world import World, least_distance
+from planner.collision.world import World, distance_to_edge, least_distance
 from planner.costmap.clearance import SIXTEENTHS
 
 _TILE = 32  # half its diagonal is within the costmap's least horizon
@@ -35,6 +35,8 @@ def _scan(clearance: Shorts, a: complex, b: complex, least: float, bottom: int, 
 def segment_distance(world: World, a: complex, b: complex, limit: float) -> float:
     """The exact distance from a segment to the nearest solid square, or `limit` if that is less."""
     rows, columns = world.clearance.shape
+    if world.has_solid_edge:
+        limit = min(limit, max(min(distance_to_edge(world, a), distance_to_edge(world, b)), 0.0))
     if limit <= _TILE:
         return _scan(world.clearance, a, b, limit, 0, 0, rows + columns)
     half_diagonal = int(_TILE * math.sqrt(0.5) * SIXTEENTHS) + SIXTEENTHS

@@ -11,7 +11,7 @@ import math
 from planner.base.arrays import Points
 from planner.base.jit import routine, unsigned
 from planner.collision.primitives import between, from_segment, is_inside
-from planner.collision.world import World, is_on_map
+from planner.collision.world import World, is_on_map, is_solid
 
 _DEEPEST = 4  # cells; a point farther inside an obstacle is given this depth
 
@@ -36,17 +36,16 @@ def face_separation(world: World, point: complex, axis: complex, within: float) 
 
     From inside one it is negative: the way back out, in the opposite direction.
     """
-    (rows, columns), up, right = world.clearance.shape, int(axis.imag), int(axis.real)
+    up, right = int(axis.imag), int(axis.real)
     row, column = math.floor(point.imag), math.floor(point.real)
-    if not is_on_map(world.clearance.shape, point):
+    if not (world.has_solid_edge or is_on_map(world.clearance.shape, point)):
         return within
     to_border = 0.5 + right * (column + 0.5 - point.real) + up * (row + 0.5 - point.imag)
-    is_in_solid = world.clearance[row, column] == 0
+    is_in_solid = is_solid(world, row, column)
     sense = -1 if is_in_solid else 1
     for cells in range(_DEEPEST if is_in_solid else int(within) + 1):
         row, column = row + sense * up, column + sense * right
-        is_solid = 0 <= row < rows and 0 <= column < columns and world.clearance[row, column] == 0
-        if is_solid != is_in_solid:
+        if is_solid(world, row, column) != is_in_solid:
             return to_border - 1 - cells if is_in_solid else min(to_border + cells, within)
     return -float(_DEEPEST) if is_in_solid else within
 

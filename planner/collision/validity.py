@@ -14,7 +14,7 @@ from planner.base.arrays import Floats
 from planner.base.errors import InputError, shown
 from planner.base.jit import inlined, kernel
 from planner.collision.body import encloses_solid
-from planner.collision.contact import cells_touched, without_contact, without_zone
+from planner.collision.contact import Contact, cells_touched, what_is_near, without_zone
 from planner.collision.ground import track_is_clear
 from planner.collision.one_way import first_breach
 from planner.collision.primitives import moved, norm
@@ -30,6 +30,8 @@ from planner.plans.path import Path
 from planner.plans.plan import Plan
 
 _PLACE_CELLS = 0.01
+_SCRAPE_CELLS, _PLANNED_SCRAPE_CELLS = 0.5, 0.45
+"""How deep a shifted escape may reach into a solid cell. A planner leaves some of that for rounding."""
 _GROUND, _BODY, _ONE_WAY = range(3)
 
 
@@ -94,14 +96,11 @@ def _fault_of(costmap: Costmap, config: Config, world: World, path: Path, escape
 
 
 def _fault_after_escape(costmap: Costmap, config: Config, world: World, path: Path, escape_length: float) -> _Fault:
-    point, yaw = path.pose(0)
-    escaped = path.waypoint_at(escape_length - world.forgiven) if costmap.map.contains(point) else 0
+    escaped = path.waypoint_at(escape_length - world.forgiven) if costmap.map.contains(path.pose(0)[0]) else 0
     if escaped:
-        leaving = path.between(0, escaped)
-        others, corner = _escape_world(costmap, config, point, yaw, leaving.length)
-        fault = _first_fault(others, leaving.shifted(-corner).waypoints)
+        fault = _escape_fault(costmap, config, world, path.between(0, escaped))
         if fault.waypoint >= 0:
-            return fault._replace(point=fault.point + corner)
+            return fault
     fault = _first_fault(world, path.waypoints[escaped:])
     return fault if fault.waypoint < 0 else fault._replace(waypoint=escaped + fault.waypoint)
 
@@ -116,13 +115,40 @@ def is_safe(world: World, path: Path) -> bool:
     return first_unsafe_point(world, path) is None
 
 
-def _escape_world(costmap: Costmap, config: Config, point: complex, yaw: float, length: float) -> tuple[World, complex]:
-    """What an escape from this pose must stay clear of, and where that world's cell frame starts."""
-    offset = 0j
-    if zone := without_zone(costmap, point, config):
-        costmap, offset = Costmap(zone.map, config), zone.corner
-    world, corner = without_contact(costmap.map, world_of(costmap, config), point - offset, yaw, length)
-    return world, offset + corner
+def may_escape_along(contact: Contact, path: Path) -> bool:
+    """Whether a path from a start that touches obstacles, or a disc's later step, keeps the rules for an escape."""
+    return (
+        _fault_with_others(contact, path).waypoint < 0
+        and _fault_when_shifted(contact, path, _PLANNED_SCRAPE_CELLS).waypoint < 0
+    )
+
+
+def _escape_fault(costmap: Costmap, config: Config, world: World, escape: Path) -> _Fault:
+    point, yaw = escape.pose(0)
+    if zone := without_zone(costmap, point, config):  # most of the way out of one is driven clear of every wall
+        costmap = Costmap(zone.map, config)
+        contact = Contact(costmap, world_of(costmap, config), point - zone.corner, yaw, escape.length)
+        fault = _fault_with_others(contact, escape.shifted(-zone.corner))
+        return fault._replace(point=fault.point + zone.corner)
+    contact = Contact(costmap, world, point, yaw, escape.length)
+    faults = _fault_with_others(contact, escape), _fault_when_shifted(contact, escape, _SCRAPE_CELLS)
+    return min(faults, key=lambda fault: (fault.waypoint < 0, fault.waypoint))
+
+
+def _fault_with_others(contact: Contact, path: Path) -> _Fault:
+    fault = _first_fault(contact.others, path.shifted(-contact.corner).waypoints)
+    return fault._replace(point=fault.point + contact.corner)
+
+
+def _fault_when_shifted(contact: Contact, path: Path, scrape_cells: float) -> _Fault:
+    """A robot that overhangs only unmapped space may first turn on the spot, or it could never leave a frontier."""
+    first = max(path.waypoint_at(contact.world.forgiven) - 1, 0) if contact.is_only_unmapped else 0
+    onward = path.between(first, len(path.steps))
+    point, yaw = onward.pose(0)
+    if (shift := contact.freeing_shift(yaw if path.model.turns_body else 0.0)) is None:
+        return _Fault(first, point, yaw, _BODY)
+    fault = _first_fault(contact.eroded(scrape_cells), onward.shifted(shift).waypoints)
+    return fault if fault.waypoint < 0 else _Fault(first + fault.waypoint, fault.point - shift, fault.yaw, _BODY)
 
 
 def _unsafe(costmap: Costmap, world: World, fault: _Fault) -> Validity:
@@ -134,7 +160,7 @@ def _unsafe(costmap: Costmap, world: World, fault: _Fault) -> Validity:
     elif zone := _keepout_zone(costmap, world, fault):
         problem = f"the body overlaps keepout zone {shown(zone)}"
     elif fault.kind == _BODY or (grid.contains(point) and costmap.costs[cell_of(grid.data.shape, point)] == LETHAL):
-        problem = "the body overlaps an obstacle"
+        problem = f"the body overlaps {what_is_near(world, point, fault.yaw)}"
     elif not (grid.contains(point - hair) and grid.contains(point + hair)):
         problem = "the robot leaves the map"
     else:

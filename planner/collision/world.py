@@ -12,7 +12,7 @@ from planner.base.jit import inlined, signed, unsigned
 from planner.collision.primitives import norm
 from planner.config.settings import Config
 from planner.costmap.clearance import SIXTEENTHS
-from planner.costmap.costs import INSCRIBED, MOST_COSTLY, NO_INFORMATION, Costmap
+from planner.costmap.costs import MOST_COSTLY, NO_INFORMATION, Costmap
 from planner.costmap.zones import NO_ZONES, Zones
 from planner.maps import frame
 
@@ -40,6 +40,8 @@ class World(NamedTuple):
     zones: Zones = NO_ZONES
     slides: bool = False
     """Whether the body may travel in a direction that it does not face."""
+    has_solid_edge: bool = False
+    """Whether all beyond the map's edge is solid."""
 
 
 def world_of(costmap: Costmap, config: Config | None = None) -> World:
@@ -51,7 +53,7 @@ def world_of(costmap: Costmap, config: Config | None = None) -> World:
     else:
         outline, margin_m = np.zeros(1, np.complex128), config.costmap_radius
     ground = costmap.ground_costs.copy()
-    if config.costmap.allow_unknown and not config.costmap.inflate_unknown:
+    if config.costmap.allow_unknown and not config.costmap.is_unmapped_solid:
         ground[NO_INFORMATION] = MOST_COSTLY
     # A body may touch an obstacle, but a bare point or outline may not: that is how it would slip through a corner.
     margin = max(margin_m / resolution - _TIE_CELLS, _TIE_CELLS)
@@ -71,12 +73,9 @@ def world_of(costmap: Costmap, config: Config | None = None) -> World:
         forgiven,
         costmap.zones,
         robot.holonomic,
+        # A bare point cannot overhang, and may start or end on the edge itself.
+        costmap.config.costmap.is_unmapped_solid and bool(reach or margin_m),
     )
-
-
-def while_escaping(world: World) -> World:
-    """The rules for backing out of a wall, when a published costmap's inscribed zone is what is being left."""
-    return world._replace(ground=np.where(world.ground == INSCRIBED, np.uint8(MOST_COSTLY), world.ground))
 
 
 is_on_map, _cell_of = inlined(frame.is_on_map), inlined(frame.cell_of)
@@ -87,6 +86,22 @@ def cell_under(grid: NDArray[Any], point: complex) -> tuple[int, int]:
     """`frame.cell_of`, as an index into one of the map's arrays."""
     row, column = _cell_of(grid.shape, point)
     return unsigned(row), unsigned(column)
+
+
+@inlined
+def is_solid(world: World, row: int, column: int) -> bool:
+    """For any cell, on the map or off it."""
+    rows, columns = world.clearance.shape
+    if 0 <= row < rows and 0 <= column < columns:
+        return bool(world.clearance[unsigned(row), unsigned(column)] == 0)
+    return world.has_solid_edge
+
+
+@inlined
+def distance_to_edge(world: World, point: complex) -> float:
+    """How far a point is inside the map's edge; negative outside it."""
+    rows, columns = world.occupancy.shape
+    return float(min(point.real, point.imag, columns - point.real, rows - point.imag))
 
 
 @inlined

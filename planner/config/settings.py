@@ -41,6 +41,14 @@ def _lethal_threshold(key: str, value: Any) -> int | str:
     raise InputError(f"'{key}' must be auto or a whole number from 1 to 100, not {shown(value)}")
 
 
+def flag_or_auto(key: str, value: Any) -> bool | str:
+    if isinstance(value, str) and value.strip().lower() == "auto":
+        return "auto"
+    with suppress(InputError):
+        return values.flag(key, value)
+    raise InputError(f"'{key}' must be auto, true or false, not {shown(value)}")
+
+
 def _algorithm(key: str, value: Any) -> str:
     return values.choice(key, value, ["auto", *PLANNERS])
 
@@ -109,10 +117,15 @@ class CostmapConfig(Record, frozen=True):
     inflation_radius: Metres = 0.7
     cost_scaling_factor: Factor = 3.0
     allow_unknown: bool = False
-    inflate_unknown: bool = False
+    inflate_unknown: Annotated[bool | str, flag_or_auto] = "auto"
     already_inflated: bool = False
     lethal_threshold: Annotated[int | str, _lethal_threshold] = "auto"
     mark_lifetime: Annotated[float | None, _lifetime] = None
+
+    @property
+    def is_unmapped_solid(self) -> bool:
+        """Whether the whole body must clear unmapped space, and all beyond the map's edge."""
+        return not self.allow_unknown if self.inflate_unknown == "auto" else bool(self.inflate_unknown)
 
 
 class SearchConfig(Record, frozen=True):

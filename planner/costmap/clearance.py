@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from planner.base.arrays import Bytes, Ints, Longs, Shorts
+from planner.base.arrays import Bools, Ints, Longs, Shorts
 from planner.base.jit import inlined, routine, signed, unsigned
 
 SIXTEENTHS = 16
@@ -20,12 +20,12 @@ SIXTEENTHS = 16
 
 
 @inlined
-def step_columns(occupancy_row: Bytes, solid_range: tuple[int, int], cells_since_solid: Shorts, horizon: int) -> None:
-    """Moves a count down (or up) every column by one row. `solid_range` is the least and most solid occupancy."""
-    least, most, cap = np.uint8(solid_range[0]), np.uint8(solid_range[1]), np.uint16(horizon)
-    for column in range(len(occupancy_row)):
-        solid = (occupancy_row[column] >= least) & (occupancy_row[column] <= most)
-        cells_since_solid[column] = np.uint16(0) if solid else min(cells_since_solid[column], cap) + np.uint16(1)
+def step_columns(is_solid: Bools, cells_since_solid: Shorts, horizon: int) -> None:
+    """Moves a count down (or up) every column by one row."""
+    cap = np.uint16(horizon)
+    for column in range(len(is_solid)):
+        onward = min(cells_since_solid[column], cap) + np.uint16(1)
+        cells_since_solid[column] = np.uint16(0) if is_solid[column] else onward
 
 
 @routine

@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.base import limits
-from planner.base.arrays import Bytes, Floats, Int8s, Ints, Longs, Shorts, Window, area_of, grown, read_only
+from planner.base.arrays import Bools, Bytes, Floats, Int8s, Ints, Longs, Shorts, Window, area_of, grown, read_only
 from planner.base.cores import on_all_cores
 from planner.base.errors import InputError
 from planner.base.jit import inlined, kernel, unsigned
 from planner.config.settings import Config
 from planner.costmap.clearance import finish_row, sixteenths, step_columns
+from planner.costmap.unmapped import unmapped_cells, unmapped_side
 from planner.costmap.zones import speed_limits, zones_of
 from planner.maps.layers import Layer
 from planner.maps.occupancy import OCCUPIED, UNKNOWN, OccupancyMap
@@ -37,8 +38,6 @@ class _Inflation(NamedTuple):
     inflation_radius_m: float
     cost_scaling_factor: float
     horizon: int
-    solid_range: tuple[int, int]
-    """As unsigned bytes, in which unknown is 255."""
 
 
 class _Scratch(NamedTuple):
@@ -66,8 +65,10 @@ class Costmap:
             -1.0 if settings.already_inflated else settings.inflation_radius,
             settings.cost_scaling_factor,
             self.horizon,
-            (self.lethal_threshold, 255 if settings.inflate_unknown else OCCUPIED),
         )
+        self._unmapped_side = unmapped_side(settings, occupancy.resolution)
+        self.influence = self.horizon + max(self._unmapped_side - 1, 0)
+        """How many cells away a change of occupancy can change a cost."""
         self.ground_costs = _ground_costs(settings.already_inflated, self.lethal_threshold)
         self.zones = zones_of(occupancy, config, MOST_COSTLY)
         self._table = np.empty(min(4 * self.horizon**2 + 1, _TABLE_SIZE), np.int32)
@@ -96,7 +97,7 @@ class Costmap:
         """Replaces a rectangle of occupancy in place, and returns the window in which costs may have changed."""
         changed = row, row + data.shape[0], column, column + data.shape[1]
         self._map.write(area_of(changed), data)
-        window = self.grown(changed, self.horizon)
+        window = self.grown(changed, self.influence)
         self._fill_all(window)
         return window
 
@@ -117,8 +118,19 @@ class Costmap:
     def _fill_all(self, window: Window) -> None:
         in_bands(self._fill, window, max(_BAND_ROWS, 4 * self.horizon))
 
+    def _solid_cells(self, window: Window) -> tuple[Window, Bools]:
+        """Those of a window with a border of one cell, which is solid where it lies beyond a solid edge."""
+        (bottom, top, left, right), data = window, self._map.data
+        is_solid = np.zeros((top - bottom + 2, right - left + 2), np.bool_)
+        np.greater_equal(data[area_of(window)], self.lethal_threshold, out=is_solid[1:-1, 1:-1])
+        if self._unmapped_side:
+            is_solid[1:-1, 1:-1] |= unmapped_cells(data, window, self._unmapped_side)
+            is_solid[0], is_solid[-1] = bottom == 0, top == data.shape[0]
+            is_solid[1:-1, 0], is_solid[1:-1, -1] = left == 0, right == data.shape[1]
+        return (bottom - 1, top + 1, left - 1, right + 1), is_solid
+
     def _fill(self, window: Window) -> None:
-        seen = self.grown(window, self.horizon)
+        seen, is_solid = self._solid_cells(self.grown(window, self.horizon))
         columns = seen[3] - seen[2]
         scratch = _Scratch(
             np.empty((window[1] - window[0], columns), np.uint16),
@@ -128,6 +140,7 @@ class Costmap:
         )
         occupancy = self._map.data.view(np.uint8)
         _fill_window(
+            is_solid,
             occupancy,
             self.ground_costs,
             self._inflation,
@@ -204,6 +217,7 @@ def _tabulate(inflation: _Inflation, table: Ints) -> None:
 
 @kernel
 def _fill_window(
+    is_solid: Bools,
     occupancy: Bytes,
     ground_costs: Bytes,
     inflation: _Inflation,
@@ -214,13 +228,13 @@ def _fill_window(
     costs: Bytes,
     clearance: Shorts,
 ) -> None:
-    """Fills `window` from the occupancy in `seen`."""
+    """Fills `window` from the solid cells of `seen`."""
     bottom, top, left, right = window
     horizon, running = inflation.horizon, scratch.running
     for column in range(len(running)):
         running[column] = horizon + 1
     for row in range(seen[0], top):
-        step_columns(occupancy[row, seen[2] : seen[3]], inflation.solid_range, running, horizon)
+        step_columns(is_solid[row - seen[0]], running, horizon)
         if row >= bottom:
             below = scratch.below[row - bottom]
             for column in range(len(running)):
@@ -228,7 +242,7 @@ def _fill_window(
     for column in range(len(running)):
         running[column] = horizon + 1
     for row in range(seen[1] - 1, bottom - 1, -1):
-        step_columns(occupancy[row, seen[2] : seen[3]], inflation.solid_range, running, horizon)
+        step_columns(is_solid[row - seen[0]], running, horizon)
         if row >= top:
             continue
         finish_row(scratch.below[row - bottom], running, horizon, scratch.squared, scratch.envelope)

@@ -1,4 +1,4 @@
-"""Finds which zones, masks or sensors' marks make a query fail, by trying it with fewer of them."""
+"""Finds which zones, masks, sensors' marks or unmapped areas make a query fail, by trying it with fewer of them."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from planner.base.arrays import CellPose
 from planner.base.deadline import Deadline
 from planner.base.errors import PlanningError, shown
 from planner.collision.validity import first_unsafe_point
+from planner.costmap.clearance import SIXTEENTHS
 from planner.explanations.offers import has_route
 from planner.maps.frame import cells_under
 from planner.maps.marks_layer import Marks, marks_on
@@ -59,15 +60,28 @@ def to_blame_for_trip(scene: Scene, start: CellPose, goal: CellPose) -> list[Res
         search.aim(trial.graph, *cells)
         return search.settle(cells[1], Deadline()) < math.inf
 
-    def robot_joins(trial: Scene) -> bool:
-        try:
-            return has_route(trial, search, [start, goal], trial_deadline(scene))
-        except PlanningError:
-            return False
-
     # The grid answers much sooner than a search over headings.
     is_cut_off = all(map(scene.graph.is_open, cells)) and not grid_joins(scene)
-    return to_blame(scene, grid_joins if is_cut_off else robot_joins)
+    return to_blame(scene, grid_joins if is_cut_off else lambda trial: _robot_joins(trial, search, start, goal))
+
+
+def works_with_overhang(scene: Scene, start: CellPose, goal: CellPose) -> bool:
+    """Whether a trip that has failed has a route if unmapped space and the map's edge are not solid."""
+    if not scene.config.costmap.is_unmapped_solid:
+        return False
+    trial, size = (
+        Scene(scene.map, scene.config.updated({"costmap.inflate_unknown": False})),
+        scene.world.reach + scene.world.margin,
+    )
+    is_cramped = scene.world.clearance < np.minimum(trial.world.clearance, (size + 1) * SIXTEENTHS)
+    return bool(trial.graph.moves[is_cramped].any()) and _robot_joins(trial, GridSearch(), start, goal)
+
+
+def _robot_joins(trial: Scene, search: GridSearch, start: CellPose, goal: CellPose) -> bool:
+    try:
+        return has_route(trial, search, [start, goal], trial_deadline(trial))
+    except PlanningError:
+        return False
 
 
 def trial_deadline(scene: Scene) -> Deadline:

@@ -10,10 +10,20 @@ from functools import cache, partial
 from planner.base.arrays import CellPose
 from planner.base.deadline import timed_out
 from planner.base.errors import Diagnosis, Reason
+from planner.collision.contact import MAP_EDGE, OBSTACLE, UNMAPPED_SPACE, unmapped_within, what_is_near
 from planner.collision.segments import segment_distance
 from planner.collision.world import World
 from planner.costmap.costs import LETHAL
-from planner.explanations.blame import Mark, MarksTrial, is_one_way, listed, nearest_mark, to_blame, to_blame_for_trip
+from planner.explanations.blame import (
+    Mark,
+    MarksTrial,
+    is_one_way,
+    listed,
+    nearest_mark,
+    to_blame,
+    to_blame_for_trip,
+    works_with_overhang,
+)
 from planner.explanations.bottleneck import widest_path
 from planner.explanations.offers import DECIMALS, reversing_helps, working_pose
 from planner.explanations.proofs import holds_off_the_grid
@@ -24,6 +34,7 @@ from planner.scene.fitting import has_room, is_too_large
 from planner.scene.scene import Scene
 
 _REVERSING_HINT = "with 'robot.reverse: true' there is a plan"
+_GAP_SIDE_CELLS = 0.75  # the middle of a gap is known only to half a cell
 
 
 def diagnose(
@@ -52,7 +63,7 @@ def diagnose(
         physical = partial(_unreachable, scene, start, goal, name, widest)
         if evidence.barrier is not None:
             physical = partial(_barrier, scene, evidence.barrier, name)
-        diagnosis = _by_rule(scene, start, goal, name, physical) or physical()
+        diagnosis = _by_rule(scene, start, goal, name, physical) or _by_unmapped_space(scene, start, goal, physical())
     is_proven = evidence.is_proven and holds_off_the_grid(scene, start, goal, widest)
     return dataclasses.replace(diagnosis, is_proven=is_proven)
 
@@ -88,7 +99,8 @@ def _timed_out(scene: Scene, start: CellPose, goal: CellPose, name: str, trial: 
     message = f"{timed_out(scene.config.search.timeout)}. It had found no manoeuvre to the {name} so far"
     if trial and (mark := trial.shutting_mark()):
         return _marks(scene, f"{message}, though there is one without", mark)
-    return Diagnosis(f"{message}; {_REVERSING_HINT}" if reversing_helps(scene, start, goal) else message)
+    diagnosis = Diagnosis(f"{message}; {_REVERSING_HINT}" if reversing_helps(scene, start, goal) else message)
+    return _by_unmapped_space(scene, start, goal, diagnosis)
 
 
 def _blocked(
@@ -97,7 +109,7 @@ def _blocked(
     point, yaw = stop = start if name == "start" else goal
     if name == "start" and is_too_large(scene):
         return _fits_nowhere(scene)
-    message = f"the {name} {_written(*_place(scene.map, point))} {_what_blocks(scene, point)}"
+    message = f"the {name} {_written(*_place(scene.map, point))} {_what_blocks(scene, point, yaw)}"
     if trial and has_room(trial.unmarked.world, point, yaw) and (mark := nearest_mark(scene, point)):
         diagnosis = _marks(scene, f"{message}, because of", mark)
     elif trial and (mark := trial.shutting_mark()):
@@ -141,7 +153,7 @@ def _advice(
     return f"{message}no pose near it was found to work{heading}", None
 
 
-def _what_blocks(scene: Scene, point: complex) -> str:
+def _what_blocks(scene: Scene, point: complex, yaw: float) -> str:
     grid, world, cell = scene.map, scene.world, scene.graph.cell_at(point)
     if scene.costmap.costs.item(cell) == LETHAL:
         if grid.base.item(cell) >= scene.costmap.lethal_threshold:
@@ -150,12 +162,32 @@ def _what_blocks(scene: Scene, point: complex) -> str:
         return "is in an obstacle that a sensor saw" if is_marked else "is in a keepout zone"
     if grid.data.item(cell) == UNKNOWN and not scene.config.costmap.allow_unknown:
         return "is in unknown space ('costmap.allow_unknown' permits that)"
+    nearby = what_is_near(world, point, 0.0 if math.isnan(yaw) else yaw)
+    hint = "" if nearby == OBSTACLE else f" ({_overhang_hint(scene)})"
     if scene.config.costmap_radius == 0:
-        return "touches an obstacle"
+        return f"touches {nearby}{hint}"
     if len(world.outline) == 1 and (room := segment_distance(world, point, point, world.margin)) < world.margin:
         needed_m = scene.config.costmap_radius
-        return f"is {room * grid.resolution:.3f} m from an obstacle, and the robot needs {needed_m:.3f} m"
-    return "is too near an obstacle for the robot's body"
+        return f"is {room * grid.resolution:.3f} m from {nearby}, and the robot needs {needed_m:.3f} m{hint}"
+    return f"is too near {nearby} for the robot's body{hint}"
+
+
+def _overhang_hint(scene: Scene) -> str:
+    keys = "'costmap.allow_unknown' or " * (scene.config.costmap.inflate_unknown == "auto")
+    return f"with {keys}'costmap.inflate_unknown: false' the body may overhang it"
+
+
+def _by_unmapped_space(scene: Scene, start: CellPose, goal: CellPose, physical: Diagnosis) -> Diagnosis:
+    """Adds that the trip would work if the body could overhang unmapped space and the map's edge."""
+    if physical.cause in ("walled_off", "unknown") or not works_with_overhang(scene, start, goal):
+        return physical
+    what = f"{UNMAPPED_SPACE} or {MAP_EDGE}"
+    if physical.bottleneck and physical.width:
+        middle, room = scene.map.to_cells(complex(*physical.bottleneck)), physical.width / 2 / scene.map.resolution
+        what = unmapped_within(scene.world, middle, room + _GAP_SIDE_CELLS) or what
+    return dataclasses.replace(
+        physical, message=f"{physical.message}; {what} narrows the way, and {_overhang_hint(scene)}"
+    )
 
 
 def _by_rule(

@@ -13,7 +13,6 @@ import numpy as np
 
 from planner.base.arrays import CellPose, angle_between
 from planner.base.errors import Diagnosis, PlanningError
-from planner.collision.contact import overlap_depth
 from planner.collision.one_way import first_breach
 from planner.collision.validity import first_unsafe_point, first_unsafe_waypoint
 from planner.itinerary.stops import Itinerary
@@ -33,7 +32,6 @@ _JUMP_SECONDS = 0.08
 """A plan's first velocity may differ from the robot's by what the limits on acceleration give in this time."""
 _FORGIVEN = 1.07  # of the yaw acceleration, for the jump and the profile together
 _BEYOND_METRES = 1.0  # how far past its braking distance a route is looked at
-_DEEPER_CELLS = 0.25  # what the swinging tail of a robot that steers off a wall needs
 
 Find = Callable[[CellPose, Velocity], Route]
 
@@ -160,11 +158,9 @@ class Departure:
         clear = next((index for index, pose in enumerate(poses) if has_room(scene.world, *pose)), None)
         if clear is None or not self._planner.is_clear(scene, stop.between(clear, len(stop.steps))):
             return None
-        if (escape := stop.between(0, clear)).length:
-            depths = [max(overlap_depth(scene.world, *stop.pose(index)), 0.0) for index in range(clear)]
-            deepens = max(depths) > depths[0] + _DEEPER_CELLS
-            if deepens or first_unsafe_waypoint(scene.costmap, scene.world, escape, escape.length) is not None:
-                return None
+        escape = stop.between(0, clear)
+        if escape.length and first_unsafe_waypoint(scene.costmap, scene.world, escape, escape.length) is not None:
+            return None
         return _Lead(stop, escape.length) if escape.length or not clear else None
 
     def _after(self, lead: _Lead, find: Find) -> Route:

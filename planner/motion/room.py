@@ -24,8 +24,10 @@ class Keep(NamedTuple):
 
 def padded(world: World, cells: float) -> World:
     """Kernels compile this too, so it cannot use `_replace`."""
-    clearance, occupancy, costs, ground, outline, margin, reach, safety, forgiven, zones, slides = world
-    return World(clearance, occupancy, costs, ground, outline, margin + cells, reach, safety, forgiven, zones, slides)
+    clearance, occupancy, costs, ground, outline, margin, reach, safety, forgiven, zones, slides, solid_edge = world
+    return World(
+        clearance, occupancy, costs, ground, outline, margin + cells, reach, safety, forgiven, zones, slides, solid_edge
+    )
 
 
 @kernel

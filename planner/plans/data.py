@@ -36,7 +36,7 @@ class PlanData:
     """`cost` is at most this many times the optimum; None promises nothing."""
     map_name: str = ""
     allow_unknown: bool = False
-    inflate_unknown: bool = False
+    inflate_unknown: bool | str = "auto"
     frame_id: str = "map"
     stops: list[int] = field(default_factory=list)
     """The waypoint at each via point."""

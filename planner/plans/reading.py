@@ -16,7 +16,7 @@ from planner.base.errors import InputError, shown
 from planner.base.files import StrPath, naming, parse_yaml, read_bytes
 from planner.base.records import NotNegative, Record
 from planner.config.planners import PLANNERS, planner_entry
-from planner.config.settings import Config, MotionConfig, RobotConfig
+from planner.config.settings import Config, MotionConfig, RobotConfig, flag_or_auto
 from planner.plans.export import FORMAT_1, FORMAT_2
 from planner.plans.motion_models import MOTION_MODELS, TWISTS
 
@@ -154,7 +154,7 @@ class _Header(Record, frozen=True):
     map: Annotated[str, values.text] = ""
     frame_id: Annotated[str, values.text] = "map"
     allow_unknown: bool = False
-    inflate_unknown: bool = False
+    inflate_unknown: Annotated[bool | str, flag_or_auto] = "auto"
     motion_model: Annotated[str | None, _motion_model] = None
     motion: Annotated[MotionConfig | None, _motion] = None
     stops: Annotated[list[int], _stops] = msgspec.field(default_factory=list)

@@ -72,6 +72,7 @@ class Pipeline:
         """The rest of the previous plan, mended if need be."""
         scene, route, slack = self._scene, rest.route, self._slack
         is_followed = rest.is_tracked and self._departure.can_drive(route, slack)
+        is_safe &= not route.escape_length  # the rules for an escape depend on where it starts
         is_safe = is_safe or first_unsafe_waypoint(scene.costmap, scene.world, route.path, route.escape_length) is None
         if is_followed and is_safe:
             return route

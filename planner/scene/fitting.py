@@ -14,7 +14,7 @@ from planner.base.jit import kernel, routine, unsigned
 from planner.collision.body import disc_fits, fits, twist_is_clear
 from planner.collision.ground import track_ground
 from planner.collision.primitives import columns_near, depth_in, direction, norm, rows_near
-from planner.collision.world import World, is_on_map
+from planner.collision.world import World, distance_to_edge, is_on_map
 from planner.config.footprint import inscribed_radius
 from planner.costmap.clearance import SIXTEENTHS
 from planner.costmap.costs import INSCRIBED
@@ -82,9 +82,15 @@ def _last_fitting(world: World, point: complex, yaw: float, step: float) -> floa
 
 @routine
 def _turn_to_clear(world: World, point: complex, yaw: float) -> float:
-    """The least that the body must turn to get clear of the discs inside the solid cells that it overlaps."""
+    """The least that the body must turn to get clear of the discs inside the solid cells that it overlaps.
+
+    The same goes for its corners and a solid edge.
+    """
     rows, columns = world.clearance.shape
     halo, inverse, turn = world.reach + world.margin, direction(-yaw), 0.0
+    for side in range(len(world.outline) if world.has_solid_edge else 0):
+        corner = world.outline[side] * inverse.conjugate()
+        turn = max(turn, (world.margin - distance_to_edge(world, point + corner)) / norm(corner))
     first_row, end_row = rows_near(point, point, halo, 0, rows)
     for row in range(first_row, end_row):
         column, end = columns_near(point, point, halo, row, 0, columns)

@@ -105,7 +105,7 @@ class Scene:
         return bool(self.costmap.clearance[cells].max(initial=0) <= SIXTEENTHS * _JITTER_METRES / self.map.resolution)
 
     def _redo(self, changed: Window, cells: tuple[Indices, Indices], were_at_edges: bool) -> None:
-        if windows := windows_near(*cells, self.costmap.horizon, self.map.data.shape):
+        if windows := windows_near(*cells, self.costmap.influence, self.map.data.shape):
             self.costmap.repaint(changed, windows)
         is_slight = were_at_edges and self._are_at_edges(cells)
         for window in windows:

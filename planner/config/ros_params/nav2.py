@@ -27,7 +27,7 @@ def read(nodes: Parameters, planner_id: str = "") -> Reading:
     _, inflation = costmaps.applied_layers(reading, layers)
     if inflation is not None:
         costmaps.take_inflation(reading, inflation["inflation_radius"], inflation["cost_scaling_factor"])
-        reading.take("costmap.inflate_unknown", inflation["inflate_around_unknown"], values.flag)
+        reading.take("costmap.inflate_unknown", inflation["inflate_around_unknown"], _inflates_unknown)
         reading.least_inscribed_m = inflation["custom_inscribed_radius"].setting(_inscribed_radius, 0.0)
     costmaps.take_lethal_threshold(reading, costmap["lethal_cost_threshold"])
     costmaps.free_unknown_space(reading, costmap["track_unknown_space"], default=False)
@@ -127,6 +127,11 @@ def _take_smac_search(reading: Reading, plugin: Parameters) -> None:
     reading.take("search.reverse_penalty", plugin["reverse_penalty"], _share_more, 1.0)
     reading.take("search.timeout", plugin["max_planning_time"], _seconds, 5.0)
     reading.take("search.goal_heading_mode", plugin["goal_heading_mode"], _heading_mode)
+
+
+def _inflates_unknown(key: str, value: Any) -> bool | str:
+    """False is Nav2's default, and no wish to overhang unmapped space. `allow_unknown` says whether the robot may."""
+    return values.flag(key, value) or "auto"
 
 
 def _heading_mode(key: str, mode: Any) -> str:

@@ -10,12 +10,11 @@ import numpy as np
 from planner.base.arrays import CellPose
 from planner.base.deadline import Deadline
 from planner.collision.body import disc_fits
-from planner.collision.contact import without_contact
+from planner.collision.contact import Contact
 from planner.collision.ground import track_ground
 from planner.collision.one_way import line_keeps_direction
 from planner.collision.segments import segment_distance
-from planner.collision.validity import is_safe
-from planner.collision.world import while_escaping
+from planner.collision.validity import may_escape_along
 from planner.costmap.costs import INSCRIBED
 from planner.motion.steps import polyline
 from planner.planners.grid.ends import is_open_centre, links_from
@@ -54,9 +53,10 @@ def _off_obstacles(scene: Scene, start: complex, deadline: Deadline) -> list[com
 
     It touches no obstacle that the start is clear of.
     """
-    world = while_escaping(scene.world)
-    others, corner = without_contact(scene.map, world, start, 0.0)
-    farthest = 2 * world.margin + 3
+    contact = Contact(scene.costmap, scene.world, start, 0.0)
+    if (shift := contact.freeing_shift(0.0)) is None:
+        return []
+    world, farthest = contact.world, max(2 * scene.world.margin, abs(shift)) + 3
 
     def neighbours(place: complex) -> Iterator[tuple[complex, float]]:
         deadline.check()
@@ -71,7 +71,7 @@ def _off_obstacles(scene: Scene, start: complex, deadline: Deadline) -> list[com
                 and segment_distance(world, to, to, room) >= room - 1e-9
                 and segment_distance(world, place, to, room) >= room - _DIP_CELLS
                 and line_keeps_direction(world.zones, place, to)
-                and is_safe(others, polyline(np.array([place, to]) - corner))
+                and may_escape_along(contact, polyline(np.array([place, to])))
             ):
                 yield to, abs(to - place)
 

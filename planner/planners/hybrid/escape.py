@@ -10,10 +10,10 @@ from planner.base.arrays import CellPose
 from planner.base.deadline import Deadline
 from planner.base.jit import kernel
 from planner.collision.body import fits
-from planner.collision.contact import longest_escape, overlap_depth, without_contact
+from planner.collision.contact import Contact, longest_escape, overlap_depth
 from planner.collision.one_way import keeps_setback, setback_at_end
 from planner.collision.primitives import moved
-from planner.collision.validity import is_safe
+from planner.collision.validity import may_escape_along
 from planner.collision.world import World
 from planner.motion.cost import Floor
 from planner.motion.steering import Steering
@@ -30,8 +30,7 @@ from planner.scene.scene import Scene
 _HEADINGS = 16
 _RADII = (1, 2, 4, 16, 64)
 """Of the arcs tried, in turning radii. A long body that lies along a wall can leave it only gently."""
-_NO_SLACK, _TAIL_SLACK = 1e-6, 0.25
-"""By how many cells the overlap may deepen: not at all or, failing that, by what a swinging tail needs."""
+_ROUNDING_CELLS = 1e-6
 _SHUNT_SIZES = (1, 2, 3)
 _SCRAPING_RATE = 2.0  # times the costliest floor, so that the search prefers a short escape
 _KEEPOUT_RATE = 50.0  # so that it takes the shortest way out from which it can drive on
@@ -66,16 +65,21 @@ def ways_out(scene: Scene, floor: Floor, start: CellPose, goal: CellPose, deadli
 def _off_obstacles(scene: Scene, steering: Steering, point: complex, yaw: float, deadline: Deadline) -> list[Steps]:
     """Short drivable paths to poses that fit, the shortest first.
 
-    Along each the overlap never deepens, and the body touches no obstacle that it was clear of.
+    They are those along which the overlap never deepens, if there are any. Others may scrape as far as the rules for
+    an escape allow, which is enough for a swinging tail.
     """
     headings = [math.tau * turn / _HEADINGS for turn in range(_HEADINGS)] if math.isnan(yaw) else [yaw]
+    contacts = {heading: Contact(scene.costmap, scene.world, point, heading) for heading in headings}
     arcs, size = _arcs(steering), scene.world.reach + scene.world.margin
-    simple = arcs + _spins(steering) if steering.radius == 0 and not math.isnan(yaw) else arcs
-    simple = _slides(steering) + simple
+    direct, spins = _slides(steering) + arcs, _spins(steering) if steering.radius == 0 and not math.isnan(yaw) else []
     # With a post ahead, a car must first back along the wall.
-    shunts = [arc._replace(shunt=-arc.gear * size * sizes) for sizes in _SHUNT_SIZES for arc in arcs]
-    for openings, slack in (simple, _NO_SLACK), (simple, _TAIL_SLACK), (shunts * steering.may_reverse, _TAIL_SLACK):
-        paths = [path for heading in headings for path in _safe_paths(scene, point, heading, openings, slack, deadline)]
+    shunts = [arc._replace(shunt=-arc.gear * size * n) for n in _SHUNT_SIZES for arc in arcs] * steering.may_reverse
+    for openings, may_deepen in (direct + spins, False), (direct, True), (shunts, True), (spins, True):
+        paths = [
+            path
+            for heading, contact in contacts.items()
+            for path in _safe_paths(scene, contact, (point, heading), openings, may_deepen, deadline)
+        ]
         if paths:
             return sorted(paths, key=lambda steps: (length_of(steps), abs(steps["turn"]).sum()))
     return []
@@ -101,35 +105,37 @@ def _slides(steering: Steering) -> list[_Opening]:
 
 
 def _safe_paths(
-    scene: Scene, point: complex, yaw: float, openings: list[_Opening], slack: float, deadline: Deadline
+    scene: Scene, contact: Contact, start: CellPose, openings: list[_Opening], may_deepen: bool, deadline: Deadline
 ) -> Iterator[Steps]:
-    others, corner = without_contact(scene.map, scene.world, point, yaw)
+    point, yaw = start
     roomy, longest = with_escape_margin(scene.world), longest_escape(scene.world)
     for opening in openings:
         deadline.check()
-        if length := _length_to_fit(roomy, point, yaw, opening, slack, longest):
+        if length := _length_to_fit(roomy, point, yaw, opening, may_deepen, longest):
             steps = driven(
                 point, yaw, [(opening.shunt, opening.spin), (length, length * opening.curvature, opening.drift)]
             )
             path = spaced(Path.of_steps(steps, end_of(steps), scene.model), 0.0)
-            if is_safe(others, path.shifted(-corner)) and keeps_setback(scene.world.zones, 0.0, steps):
+            if may_escape_along(contact, path) and keeps_setback(scene.world.zones, 0.0, steps):
                 yield steps
 
 
 @kernel
-def _length_to_fit(world: World, point: complex, yaw: float, opening: _Opening, slack: float, longest: float) -> float:
-    """The signed length of the opening's arc up to the first pose that fits, or 0 if the overlap deepens first."""
+def _length_to_fit(
+    world: World, point: complex, yaw: float, opening: _Opening, may_deepen: bool, longest: float
+) -> float:
+    """The signed length of the opening's arc up to the first pose that fits, or 0 if there is none."""
     size, curvature = world.reach + world.margin, opening.curvature
     stride = max(0.25, size / 100)
-    least = overlap_depth(world, point, yaw)
+    least = math.inf if may_deepen else overlap_depth(world, point, yaw)
     before_arc = math.ceil((abs(opening.spin) * world.reach + abs(opening.shunt)) / stride)
     farthest = min(2 * size + math.pi / 2 / abs(curvature), longest) if curvature else 2 * size
     for sample in range(1, before_arc + int(farthest / stride) + 2):
         share, length = min(sample / max(before_arc, 1), 1.0), opening.gear * stride * max(sample - before_arc, 0)
         heading, turn = yaw + opening.spin * share, length * curvature
         place = moved(moved(point, yaw, opening.shunt * share, 0.0), heading + opening.drift, length, turn)
-        overlap = overlap_depth(world, place, heading + turn)
-        if overlap > least + slack:
+        overlap = 0.0 if may_deepen else overlap_depth(world, place, heading + turn)
+        if overlap > least + _ROUNDING_CELLS:
             break
         least = min(least, overlap)
         if length and fits(world, place, heading + turn):
