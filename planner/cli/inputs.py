@@ -16,6 +16,7 @@ from planner.core import Planner
 from planner.maps.map_file import load_map, map_files
 from planner.maps.site import Site, station_named
 from planner.maps.site_parts import Station
+from planner.plans.export import check_frame
 
 _SEARCHING = ("plan", "tour", "batch", "matrix", "fleet")
 
@@ -65,6 +66,7 @@ def make_planner(args: Namespace, config: Config | None = None) -> Planner:
         occupancy = with_keepout(occupancy, load_map(path), config)
     site = read_site(args)
     with naming(args.map):
+        check_frame(getattr(args, "format", ""), occupancy.origin[2])  # before anything is planned or written
         planner = Planner(occupancy, config, site)
     if args.command in _SEARCHING:
         planner.load_preparation()

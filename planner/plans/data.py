@@ -35,6 +35,8 @@ class PlanData:
     bound: float | None = None
     """`cost` is at most this many times the optimum; None promises nothing."""
     map_name: str = ""
+    map_yaw: float = 0.0
+    """Of the map's origin."""
     allow_unknown: bool = False
     inflate_unknown: bool = False
     frame_id: str = "map"

@@ -12,6 +12,7 @@ import numpy as np
 import yaml
 
 from planner.base.arrays import Floats
+from planner.base.errors import InputError
 from planner.config.planners import PLANNERS
 from planner.plans.data import PlanData
 from planner.plans.sampling import curvatures, distances
@@ -19,6 +20,24 @@ from planner.plans.sampling import curvatures, distances
 FORMAT_1, FORMAT_2 = "octile-plan/1", "octile-plan/2"
 
 _PLAIN_TEXT = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z][\w./-]*", re.ASCII | re.IGNORECASE)
+
+
+def check_frame(format: str, map_yaw: float) -> None:
+    """Refuses a format of Nav2's for a rotated map.
+
+    Turning the poses back would not do: the plan would no longer join the start and goal that were asked for.
+    """
+    if format in ("nav2", "path") and _is_rotated(map_yaw):
+        raise InputError(
+            f"the map's origin has a yaw of {map_yaw:g}, which Nav2's costmaps and AMCL ignore, so the poses of a "
+            f"'{format}' file would be misplaced; set that yaw to 0 and plan with poses in Nav2's frame, "
+            "or use the format 'yaml' or 'csv'"
+        )
+
+
+def _is_rotated(map_yaw: float) -> bool:
+    """To the six decimals of a file."""
+    return round(math.remainder(map_yaw, math.tau), 6) != 0
 
 
 def _scalar(value: Any) -> str:
@@ -73,6 +92,8 @@ def _native(plan: PlanData) -> str:
         "escape_length": plan.escape_length,
         "goal_offset": plan.goal_offset,
     }
+    if _is_rotated(plan.map_yaw):
+        header["map_yaw"] = plan.map_yaw
     if plan.start_offset:
         header["start_offset"] = plan.start_offset
     lines = [f"{key}: {_scalar(value)}\n" for key, value in header.items()]

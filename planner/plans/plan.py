@@ -77,14 +77,16 @@ class Plan(PlanData):
             The text, which is always the same for the same plan.
 
         Raises:
-            InputError: The format is unknown.
+            InputError: The format is unknown, or it is `nav2` or `path` and the map's origin has a yaw.
 
         >>> from planner import Planner, load_map
         >>> plan = Planner(load_map("maps/office.yaml")).plan((2, 2, 0), (3, 2))
         >>> plan.dumps("csv").splitlines()[:2]
         ['x,y,yaw,reverse', '2.000000,2.000000,0.000000,0']
         """
-        return export.WRITERS[values.choice("format", format, export.WRITERS)](self)
+        format = values.choice("format", format, export.WRITERS)
+        export.check_frame(format, self.map_yaw)
+        return export.WRITERS[format](self)
 
     def save(self, path: StrPath, format: str = "yaml") -> None:
         """Replaces a file whole, or leaves it as it was.
@@ -94,7 +96,7 @@ class Plan(PlanData):
             format: As for `dumps`. Only `yaml` can be loaded again.
 
         Raises:
-            InputError: The format is unknown, or the file cannot be written.
+            InputError: As for `dumps`, or the file cannot be written.
 
         >>> from planner import Planner, load_map
         >>> Planner(load_map("maps/office.yaml")).plan((2, 2), (3, 2)).save("plan.csv", "csv")

@@ -152,6 +152,7 @@ class _Header(Record, frozen=True):
     start_offset: NotNegative = 0.0
     bound: Annotated[float | None, _bound] = None
     map: Annotated[str, values.text] = ""
+    map_yaw: Annotated[float, values.number] = 0.0
     frame_id: Annotated[str, values.text] = "map"
     allow_unknown: bool = False
     inflate_unknown: bool = False

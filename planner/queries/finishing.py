@@ -77,6 +77,7 @@ def finished(scene: Scene, route: Route, itinerary: Itinerary, velocity: Velocit
         start_offset=start_offset,
         bound=route.bound,
         map_name=grid.name,
+        map_yaw=grid.origin[2],
         allow_unknown=config.costmap.allow_unknown,
         inflate_unknown=config.costmap.inflate_unknown,
         stops=list(path.stops),

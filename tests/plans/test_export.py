@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from planner import InputError
+from planner import InputError, OccupancyMap, Plan, Planner
 from tests.plans.test_plan import sample
 
 
@@ -66,3 +66,20 @@ def test_an_unknown_format_leaves_the_file_as_it_was(tmp_path):
     with pytest.raises(InputError, match="yaml, nav2, path, csv"):
         sample().save(tmp_path / "plan", "json")
     assert (tmp_path / "plan").read_text() == "before"
+
+
+@pytest.mark.parametrize("format", ["nav2", "path"])
+def test_nav2s_formats_are_refused_on_a_rotated_map_also_after_loading(tmp_path, format):
+    plan = Planner(OccupancyMap(np.zeros((40, 40), int), 0.1, (0, 0, np.pi / 2))).plan((-1, 1), (-3, 3))
+    plan.save(tmp_path / "plan.yaml")
+    for each in plan, Plan.load(tmp_path / "plan.yaml"):
+        with pytest.raises(InputError, match=r"yaw of 1\.5708.*set that yaw to 0"):
+            each.save(tmp_path / "export.yaml", format)
+        assert each.dumps("csv").splitlines()[1].startswith("-1.000000,1.000000")
+    assert not (tmp_path / "export.yaml").exists()
+
+
+@pytest.mark.parametrize("yaw", [0.0, -1e-9, 2 * np.pi])
+def test_a_map_that_is_not_rotated_leaves_no_trace_in_any_format(yaw):
+    plan = sample(map_yaw=yaw)
+    assert "map_yaw" not in plan.dumps() and plan.dumps("nav2") == sample().dumps("nav2")
