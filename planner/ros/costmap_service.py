@@ -154,10 +154,16 @@ class CostmapService:
             classified(error, "cannot read costs")
             return None
 
-    def footprint(self) -> tuple[Points, str] | None:
-        """The padded body's corners where the robot is, and their frame. None while that is not known."""
+    @property
+    def frame(self) -> str:
+        """The map's. Raises a Refusal or a FrameError while there is none."""
+        self._follow_maps()
+        return self._live.frame
+
+    def footprint(self, stamp: Message | None = None) -> tuple[Points, str] | None:
+        """The padded body's corners at a stamp, or else the latest, and their frame. None while that is not known."""
         with suppress(Refusal, FrameError):
-            pose = self._frames(0.0).robot(self.settings.robot_base_frame)
+            pose = self._frames(0.0).robot(self.settings.robot_base_frame, stamp)
             return padded_outline(self.settings.config.robot, pose), self._live.frame
         return None
 
@@ -189,8 +195,7 @@ class CostmapService:
         return self._maps.problem or self.sensors.stale_sensor() or self.filters.missing_mask()
 
     def _frames(self, timeout_seconds: float) -> Frames:
-        self._follow_maps()
-        return Frames(self._lookup, self._live.frame, timeout_seconds)
+        return Frames(self._lookup, self.frame, timeout_seconds)
 
     def _planner(self, config: Config | None = None) -> Planner:
         with self._live.lock:
@@ -236,4 +241,5 @@ class CostmapService:
             if live and live.frame != frame:
                 self.sensors.forget_readings()
             live.replace_map(new, frame)
+            self.sensors.forget_voxels()
         self.sensors.mark_again()

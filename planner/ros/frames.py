@@ -56,12 +56,12 @@ class Frames:
         # tf2's own waiting follows ROS time, and so never ends while a simulator is paused.
         self._give_up_at = time.monotonic() + timeout_seconds
 
-    def origin(self, what: str, frame: str) -> Floats:
-        """Where a frame is now: x, y and yaw."""
-        return planar_transform(what, self._transform(what, frame, None))
+    def origin(self, what: str, frame: str, stamp: Message | None = None) -> Floats:
+        """Where a frame is at a stamp, or else now: x, y and yaw."""
+        return planar_transform(what, self._transform(what, frame, stamp))
 
-    def robot(self, robot_frame: str) -> Floats:
-        return self.origin("the robot's pose", robot_frame)
+    def robot(self, robot_frame: str, stamp: Message | None = None) -> Floats:
+        return self.origin("the robot's pose", robot_frame, stamp)
 
     def in_space(self, what: str, frame: str, stamp: Message) -> Floats:
         """The rotation and the shift that bring a frame's points into the map's, as a matrix of 3 by 4."""

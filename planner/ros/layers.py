@@ -88,19 +88,23 @@ def layers_of(stack: Stack, skipped: Collection[str], *, is_ros1: bool, has_map_
     statics: list[StaticLayer] = []
     sensors: list[Sensor] = []
     filters, unknown = [], []
+    inflated: set[str] = set()
     for layer in listed:
         if layer.family == "static":
             statics.append(_static(layer, costmap.keys))
         elif layer.family in _FILTERS and not is_ros1:
             filters += [] if layer.is_switched_off else [_filter(layer)]
-        elif not layer.is_enabled or layer.family in ("inflation", "plugincontainer"):
+        elif not layer.is_enabled or layer.family == "plugincontainer":
             continue
+        elif layer.family == "inflation":
+            inflated |= _layers_under(layer, listed)
         elif layer.family in SENSOR_LAYERS:
             sensors += SENSOR_LAYERS[layer.family](layer, costmap)
         elif layer.family == "denoise":
-            denoising, scope = _denoising(layer), layer.name[: layer.name.rfind(".") + 1]  # its container
-            statics = [each._replace(denoising=denoising) if each.name.startswith(scope) else each for each in statics]
-            sensors = [each._replace(denoising=denoising) if each.layer.startswith(scope) else each for each in sensors]
+            # It counts inscribed cells as obstacles, so what has been inflated is too large for it to remove.
+            denoising, denoised = _denoising(layer), _layers_under(layer, listed) - inflated
+            statics = [each._replace(denoising=denoising) if each.name in denoised else each for each in statics]
+            sensors = [each._replace(denoising=denoising) if each.layer in denoised else each for each in sensors]
         else:
             unknown.append(layer)
     _refuse(unknown)
@@ -133,6 +137,12 @@ def _listed(stack: Stack, skipped: Collection[str]) -> list[ListedPlugin]:
     listed = [*stack.reading().layers, *(filters_of(stack.parameters["global_costmap"]) if stack.is_nav2 else ())]
     inside = tuple(f"{name}." for name in skipped)
     return [each._replace(is_switched_off=True) if f"{each.name}.".startswith(inside) else each for each in listed]
+
+
+def _layers_under(layer: ListedPlugin, listed: list[ListedPlugin]) -> set[str]:
+    """Those whose costs it works on: the ones before it in its container, or else in the costmap."""
+    container = layer.name[: layer.name.rfind(".") + 1]
+    return {each.name for each in listed[: listed.index(layer)] if each.name.startswith(container)}
 
 
 def _refuse(unknown: list[ListedPlugin]) -> None:

@@ -13,6 +13,7 @@ from planner.base.arrays import Bools, Floats, Indices
 from planner.base.errors import InputError
 from planner.maps.occupancy import OccupancyMap
 from planner.ros.frames import Frames
+from planner.ros.logs import warn_throttled
 from planner.ros.messages import Message, frame_of
 from planner.ros.sensor_layers import Sensor, Span
 from planner.sensing.thinning import Voxels, thinned
@@ -46,14 +47,15 @@ class Placement(NamedTuple):
 
     matrix: Floats
     """Of 3 by 4, for the points of its message."""
-    origin: Floats
+    pose: Floats
+    """Likewise, of the sensor itself."""
 
 
 def placement_of(message: Message, sensor: Sensor, frames: Frames) -> Placement:
     """Raises a FrameError until TF has the message's stamp."""
     what, stamp = f"the sensor on '{sensor.topic}'", message.header.stamp
     matrix = frames.in_space(what, frame_of(message), stamp)
-    return Placement(matrix, (frames.in_space(what, sensor.frame, stamp) if sensor.frame else matrix)[:, 3])
+    return Placement(matrix, frames.in_space(what, sensor.frame, stamp) if sensor.frame else matrix)
 
 
 def reading_of(
@@ -66,27 +68,50 @@ def reading_of(
     local, has_echo = _POINTS[sensor.data_type](message, sensor, grid.resolution)
     heights, marking_heights = _widened(sensor.heights), _widened(sensor.marking_heights)
     voxels = Voxels.on(grid, sensor.voxel_m, (*heights, *marking_heights))
-    kept = thinned(voxels, local, has_echo, placement.matrix)
+    kinds = has_echo
+    if sensor.marking_range[0] and not sensor.voxel_m:  # the top of a box may be too near, and its foot not
+        from_sensor = placement.matrix[:, :3] @ local.T + (placement.matrix - placement.pose)[:, 3:]
+        kinds = has_echo & _is_in_marking_range(sensor, from_sensor)
+    kept = thinned(voxels, local, kinds, placement.matrix)
     points = placement.matrix[:, :3] @ local.take(kept, axis=0).T + placement.matrix[:, 3:]
-    counts, origin = _within(points[2], heights), placement.origin[:, None].copy()
+    counts, origin = _within(points[2], heights), placement.pose[:, 3:].copy()
     is_obstacle = has_echo[kept] & counts & _within(points[2], marking_heights)
+    is_in_range = _is_in_marking_range(sensor, points - origin)
     if not sensor.voxel_m:  # flattened, a ray to the floor would erase all that it passes over
-        points, is_obstacle = points.compress(counts, axis=1), is_obstacle[counts]
+        points, is_obstacle, is_in_range = points.compress(counts, axis=1), is_obstacle[counts], is_in_range[counts]
         points[2] = origin[2] = 0.0
     offsets = points - origin
     ranges, (least, most) = np.sqrt(offsets[0] ** 2 + offsets[1] ** 2), sensor.clearing_range
-    directions, is_in_range = (
-        offsets / np.maximum(ranges, _STUB_METRES),
-        _within(ranges, _widened(sensor.marking_range)),
-    )
+    directions = offsets / np.maximum(ranges, _STUB_METRES)
     unsure_m = np.where(is_in_range, RANGE_NOISE_METRES if sensor.voxel_m else 0.0, _UNMARKED_ECHO_METRES)
     reaches = np.minimum(ranges - is_obstacle * unsure_m, most)
-    ends, clears = origin + directions * reaches, (reaches > least) & sensor.clears
+    ends, clears = origin + directions * reaches, (reaches > least) & _may_clear(sensor, placement.pose[2, 3])
     rays = Observation((origin + directions * least).T, ends.T, np.zeros(len(ranges), np.bool_))
     echoes = Observation((points - directions * _STUB_METRES).T, points.T, is_in_range & sensor.marks)
     is_near = is_in_range | (ranges <= most + _UNMARKED_ECHO_METRES)
     shortened = thinned(voxels, ends.T, clears)  # those that end at the range's limit have come together
     return rays.picked(shortened[clears[shortened]]), echoes.picked(np.flatnonzero(is_obstacle & is_near))
+
+
+def _is_in_marking_range(sensor: Sensor, offsets: Floats) -> Bools:
+    """Voxel layers measure in 3D. A flat one does in some releases, and horizontally in others: either way counts."""
+    least, most = _widened(sensor.marking_range)
+    level_squared = offsets[0] ** 2 + offsets[1] ** 2
+    slant = np.sqrt(level_squared + offsets[2] ** 2)
+    is_in_range: Bools = (slant >= least) & ((slant if sensor.voxel_m else np.sqrt(level_squared)) <= most)
+    return is_in_range
+
+
+def _may_clear(sensor: Sensor, height_m: float) -> bool:
+    bottom, top = _widened(sensor.clearing_heights)
+    if sensor.clears and not bottom <= height_m <= top:
+        warn_throttled(
+            f"height {sensor.layer}.{sensor.name}",
+            f"'{sensor.layer}.{sensor.name}' clears nothing: it is {height_m:.2f} m up, outside the layer's voxels; "
+            "change 'origin_z', 'z_voxels' or 'z_resolution'",
+        )
+        return False
+    return sensor.clears
 
 
 def _widened(span: Span) -> Span:
@@ -113,12 +138,19 @@ def _scan(scan: Message, sensor: Sensor, _: float) -> tuple[Floats, Bools]:
 
 
 def _cone(cone: Message, sensor: Sensor, cell_m: float) -> tuple[Floats, Bools]:
-    """A sensor of one fixed distance says minus infinity for an object, and infinity for none."""
+    """A sensor of one fixed distance says minus infinity for an object, and infinity for none.
+
+    Any other's reading counts only between its limits, so its infinity shows no free space.
+    """
     half_angle = values.number("field_of_view", cone.field_of_view, 0, math.tau + 1e-6) / 2
     least, most = cone.min_range, values.metres("max_range", cone.max_range)
-    is_detected = least == most and cone.range == -math.inf
-    has_echo, metres = is_detected or least <= cone.range < most, most if is_detected else min(cone.range, most)
-    if not (has_echo or (sensor.inf_is_valid and cone.range >= most)):
+    if least == most if sensor.is_fixed_range is None else sensor.is_fixed_range:
+        metres, is_clear = values.metres("min_range", least), sensor.inf_is_valid and cone.range == math.inf
+        has_echo = cone.range == -math.inf
+    else:
+        metres, is_clear = cone.range, sensor.inf_is_valid and cone.range == most
+        has_echo = least <= cone.range <= most and not is_clear
+    if not (has_echo or is_clear):
         return np.empty((0, 3)), np.empty(0, np.bool_)
     aside = min(math.ceil(2 * half_angle * abs(metres) / cell_m), _MOST_BEAMS_ASIDE)
     steps = np.arange(-aside, aside + 1)

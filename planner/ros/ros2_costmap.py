@@ -100,13 +100,16 @@ class CostmapNode(Node):  # type: ignore[misc]
         return float(self.ros_clock.now().nanoseconds / 1e9)
 
     def lookup(self, target: str, source: str, stamp: Message | None) -> Message:
+        return self.lookup_stamped(target, source, stamp).transform
+
+    def lookup_stamped(self, target: str, source: str, stamp: Message | None) -> Message:
         try:
             found = self._tf.lookup_transform_core(target, source, Time.from_msg(stamp) if stamp else Time())
         except (tf2_ros.TransformException, ValueError) as error:  # the latter for a negative stamp
             raise FrameError(error) from None
-        if stamp or not (service := self._service):
-            return found.transform
-        return fresh_transform(found, self.now_seconds(), service.settings.most_pose_age_seconds)
+        if not stamp and (service := self._service):
+            fresh_transform(found, self.now_seconds(), service.settings.most_pose_age_seconds)
+        return found
 
     def _connect_inputs(self, service: PlanningService) -> None:
         """Only the groups whose topics have changed: a latched map would come again, and undo its updates."""

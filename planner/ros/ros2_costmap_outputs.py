@@ -16,7 +16,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Bool
 
 from planner.ros.costmap_views import CostmapCopy, fill_raw, fill_update, published
+from planner.ros.frames import FrameError
 from planner.ros.messages import Message, fill_grid, fill_pose
+from planner.ros.replies import Refusal
 from planner.ros.ros2_support import LATCHED, Connections, in_pool, installed, set_if_present
 from planner.ros.service import PlanningService
 from planner.ros.speed_limits import SpeedLimit
@@ -125,10 +127,15 @@ class CostmapOutputs:
                 topic.publish(copy, self._stamp(), always_whole=self._service.settings.always_send_full_costmap)
 
     def _publish_at_robot(self) -> None:
-        if not (found := self._service.footprint()):
+        # A subscriber brings the polygon back into the robot's frame at its stamp, so that must be the pose's.
+        try:
+            latest = self._node.lookup_stamped(self._service.frame, self._service.settings.robot_base_frame, None)
+        except (Refusal, FrameError):
+            return
+        if not (found := self._service.footprint(latest.header.stamp)):
             return
         message = PolygonStamped()
-        (corners, message.header.frame_id), message.header.stamp = found, self._stamp()
+        (corners, message.header.frame_id), message.header.stamp = found, latest.header.stamp
         message.polygon.points = [Point32(x=corner.real, y=corner.imag) for corner in corners.tolist()]
         self._footprints.publish(message)
         states = self._service.binary_states()

@@ -12,6 +12,7 @@ from planner.base import values
 from planner.base.errors import InputError, shown
 from planner.config.ros_params.parameters import ListedPlugin, Parameters, name, names
 from planner.maps.denoising import Denoising
+from planner.ros.voxel_decay import DEPTH_CAMERA, LINEAR, Decay, Frustum
 from planner.sensing.observations import voxel_height
 
 Span = tuple[float, float]
@@ -19,7 +20,8 @@ Span = tuple[float, float]
 
 _ANY_HEIGHT, _ANY_RANGE = (-math.inf, math.inf), (0.0, math.inf)
 _KEEPS_UNKNOWN = 2  # as a `combination_method`
-_LINEAR = 0  # as a `decay_model`; under the others a mark never decays by itself
+_ARC_BEYOND_PHI_METRES = 1.2
+"""A range layer's readings add up to an arc until this far beyond `phi`, where their weight is lost in its rounding."""
 _non_negative = partial(values.number, least=0)
 
 
@@ -39,20 +41,26 @@ class Sensor(NamedTuple):
     marking_heights: Span = _ANY_HEIGHT
     marking_range: Span = _ANY_RANGE
     clearing_range: Span = _ANY_RANGE
+    clearing_heights: Span = _ANY_HEIGHT
+    """A sensor that is itself at another height does not clear."""
     inf_is_valid: bool = False
     """Whether a beam with no echo clears."""
     persistence_seconds: float = 0.0
     timeout_seconds: float = 0.0
-    """After this long without a reading, there are no plans. 0 is never."""
+    """After this long without a reading, or in a range layer without any topic's, there are no plans. 0 is never."""
     clears_footprint: bool = True
     voxel_m: float | None = None
     """The height of its layer's voxels; None if that is flat."""
     frees_unknown: bool = True
-    lifetime_seconds: float = math.inf
-    """Of its layer's marks, once no sensor sees them."""
+    decay: Decay | None = None
+    """Of its layer's marks, if time erases them and not rays."""
+    frustum: Frustum | None = None
+    """Where it hastens that decay."""
     denoising: Denoising = Denoising()
     whole_arc_m: float = 0.0
     """A nearer echo of a range sensor marks the whole width of its cone, and a farther one only the middle."""
+    is_fixed_range: bool | None = None
+    """Whether a range sensor only tells if something is at one distance; None if its messages say."""
 
 
 class CostmapKeys(NamedTuple):
@@ -100,37 +108,57 @@ def _voxel_layer(
 ) -> list[Sensor]:
     of_layer = partial(costmap.of, layer)
     voxel_m = of_layer("z_resolution").read(voxel_height, level_m)
-    top = (
-        of_layer("origin_z").read(values.number, bottom_m) + of_layer("z_voxels").read(_non_negative, levels) * voxel_m
-    )
+    bottom = of_layer("origin_z").read(values.number, bottom_m)
+    top = bottom + of_layer("z_voxels").read(_non_negative, levels) * voxel_m
+    # Humble's has no `min_obstacle_height` of its own, so the default of later releases would lose obstacles there.
+    lowest = of_layer("min_obstacle_height").read(values.number, -math.inf) if costmap.is_nav2 else -math.inf
     return [
-        each._replace(voxel_m=voxel_m, marking_heights=(each.marking_heights[0], min(each.marking_heights[1], top)))
+        each._replace(
+            voxel_m=voxel_m, marking_heights=(lowest, min(each.marking_heights[1], top)), clearing_heights=(bottom, top)
+        )
         for each in _obstacle_layer(layer, costmap)
     ]
 
 
 def _non_persistent_layer(layer: ListedPlugin, costmap: CostmapKeys) -> list[Sensor]:
     sensors = _voxel_layer(layer, costmap, 16.0, 16, 0.05)
-    return [sensor._replace(clears=False, lifetime_seconds=0.0) for sensor in sensors]
+    return [sensor._replace(clears=False, decay=Decay()) for sensor in sensors]
 
 
 def _spatio_temporal_layer(layer: ListedPlugin, costmap: CostmapKeys) -> list[Sensor]:
-    """Where that hastens the decay of all in a sensor's view, rays erase what they pass through."""
     of_layer = partial(costmap.of, layer)
-    lifetime = max(of_layer("voxel_decay").read(values.number, -1.0), 0.0)
-    if lifetime and of_layer("decay_model").read(values.number, _LINEAR) != _LINEAR:
-        lifetime = math.inf
-    return [
-        sensor._replace(
+    decay = Decay(
+        of_layer("voxel_decay").read(values.number, -1.0),
+        int(of_layer("decay_model").read(values.number, LINEAR)),
+        costmap.keys["update_frequency"].read(_non_negative, 5.0),
+    )
+    is_mapping = of_layer("mapping_mode").read(values.flag, False)
+
+    def completed(sensor: Sensor) -> Sensor:
+        keys = of_layer(sensor.name)
+        frustum = Frustum(
+            int(keys["model_type"].read(values.number, DEPTH_CAMERA)),
+            keys["min_z"].read(_non_negative, 0.0),
+            keys["max_z"].read(_non_negative, 10.0),
+            keys["horizontal_fov_angle"].read(_non_negative, 1.04),
+            keys["vertical_fov_angle"].read(_non_negative, 0.7),
+            keys["vertical_fov_padding"].read(values.number, 0.0),
+            keys["decay_acceleration"].read(_non_negative, 0.0),
+        )
+        # It is the filter that applies the limits.
+        limits_heights = keys["filter"].read(name, "passthrough") in ("passthrough", "voxel")
+        return sensor._replace(
+            clears=False,
+            heights=sensor.heights if limits_heights else _ANY_HEIGHT,
             marking_range=(0.0, (keys["obstacle_range"] or of_layer("obstacle_range")).read(_non_negative, 2.5)),
-            clearing_range=(keys["min_z"].read(_non_negative, 0.0), keys["max_z"].read(_non_negative, 10.0)),
             clears_footprint=of_layer("update_footprint_enabled").read(values.flag, True),
             voxel_m=of_layer("voxel_size").read(voxel_height, 0.05),
-            lifetime_seconds=lifetime,
+            decay=Decay(math.inf) if is_mapping else decay,
+            frustum=frustum if sensor.clears else None,
         )
-        for sensor in _sources(layer, costmap, "PointCloud2", 3.0)
-        if (keys := of_layer(sensor.name))["enabled"].read(values.flag, True)
-    ]
+
+    sources = _sources(layer, costmap, "PointCloud2", 3.0)
+    return [completed(each) for each in sources if of_layer(each.name)["enabled"].read(values.flag, True)]
 
 
 def _range_layer(layer: ListedPlugin, costmap: CostmapKeys) -> list[Sensor]:
@@ -144,7 +172,9 @@ def _range_layer(layer: ListedPlugin, costmap: CostmapKeys) -> list[Sensor]:
             "Range",
             inf_is_valid=keys["clear_on_max_reading"].read(values.flag, False),
             timeout_seconds=keys["no_readings_timeout"].read(_non_negative, 0.0),
-            whole_arc_m=keys["phi"].read(_non_negative, 1.2),
+            clears_footprint=False,
+            whole_arc_m=keys["phi"].read(_non_negative, 1.2) + _ARC_BEYOND_PHI_METRES,
+            is_fixed_range={"fixed": True, "variable": False}.get(keys["input_sensor_type"].read(name, "").lower()),
         )
         for topic in keys["topics"].read(_topics, [])
     ]

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import partial
@@ -24,6 +23,7 @@ from planner.ros.messages import Message
 from planner.ros.readings import Observation, Placement, joined, placement_of, reading_of
 from planner.ros.sensor_layers import Sensor
 from planner.ros.settings import NodeSettings
+from planner.ros.voxel_decay import Decay, DecayingVoxels
 from planner.sensing.areas import held_by
 from planner.sensing.observations import VOXEL_METRES
 
@@ -61,6 +61,16 @@ class _Feed:
             self.recent.popleft()
         return self.recent
 
+    def silence(self, now_seconds: float) -> str:
+        """Empty if it has sent a reading, and within any timeout."""
+        topic, limit = self.sensor.topic, self.sensor.timeout_seconds
+        if self.received_seconds is None:
+            return f"no usable reading has come on '{topic}'"
+        if not limit or (age := now_seconds - self.received_seconds) <= limit:
+            return ""
+        key = "no_readings_timeout" if self.sensor.data_type == "Range" else "expected_update_rate"
+        return f"the last reading on '{topic}' is {age:.2f} s old, and its '{key}' is {limit:g}"
+
 
 class Sensors:
     """`enqueue` never waits. Everything else takes the map's lock, and `apply_queued` must not be called with it."""
@@ -69,14 +79,17 @@ class Sensors:
         self._live, self._lookup, self._clock = live, lookup, clock
         self._applying = threading.Lock()
         self._feeds: dict[tuple[str, str], _Feed] = {}
+        self._voxels: dict[str, DecayingVoxels] = defaultdict(DecayingVoxels)
+        """Of the layers that decay. The planners get their cells when the costs are read."""
         self.configure(settings)
 
     def configure(self, settings: NodeSettings) -> None:
-        """A layer that is gone or disabled, or has changed between flat and voxels, takes its marks with it."""
+        """A layer that is gone or disabled, or has changed its kind, takes its marks with it."""
         sensors = {(each.layer, each.name): each for each in settings.layers.sensors}
         with self._live.lock:
             gone = _layer_keys(feed.sensor for feed in self._feeds.values()) - _layer_keys(sensors.values())
-            for layer, _ in gone:
+            for layer, *_ in gone:
+                self._voxels.pop(layer, None)
                 self._live.edit(partial(Planner.clear_observations, layer=layer))
             old = {key: feed for key, feed in self._feeds.items() if not _layer_keys([feed.sensor]) & gone}
             self._feeds, self._settings = {key: old.get(key) or _Feed(each) for key, each in sensors.items()}, settings
@@ -98,28 +111,27 @@ class Sensors:
                 frame, sensor = self._live.frame, feed.sensor
                 for reading, placement in self._take_placed(feed, frame):
                     try:
-                        observations = reading_of(reading.message, sensor, placement, self._live.layout)
+                        rays, echoes = reading_of(reading.message, sensor, placement, self._live.layout)
                     except InputError as error:
                         _warn_of_dropping(sensor, error)
                         continue
+                    if sensor.data_type == "Range" and not len(rays.ends) + len(echoes.ends):
+                        continue  # as in Nav2, one that says nothing does not hold off the timeout
                     with self._live.lock:
                         if self._live.frame == frame and self._feeds.get(key) is feed:
-                            self._apply(feed, reading, *observations)
+                            self._apply(feed, reading, placement, rays, echoes)
 
     def stale_sensor(self) -> str:
         """Names a sensor that has been silent for longer than it may be; empty if there is none."""
         now = self._clock()
         with self._live.lock:
             for feed in self._feeds.values():
-                topic, limit = feed.sensor.topic, feed.sensor.timeout_seconds
-                if feed.received_seconds is None:
-                    if limit:
-                        return f"no usable reading has come on '{topic}'"
-                    warn_throttled(topic, f"no usable reading has come on '{topic}', so plans know nothing of it")
-                elif limit and (age := now - feed.received_seconds) > limit:
-                    return (
-                        f"the last reading on '{topic}' is {age:.2f} s old, and its 'expected_update_rate' is {limit:g}"
-                    )
+                sensor = feed.sensor
+                if problem := feed.silence(now):
+                    sharing = self._feeds_of(sensor.layer) if sensor.data_type == "Range" else [feed]
+                    if sensor.timeout_seconds and all(each.silence(now) for each in sharing):
+                        return problem
+                    warn_throttled(sensor.topic, f"{problem}, so plans know nothing of what it sees")
         return ""
 
     def clear(self, within: Points | None, outside: Points | None, layers: Collection[str]) -> None:
@@ -128,6 +140,10 @@ class Sensors:
         with self._live.lock:
             for layer in {key[0] for key in self._feeds if not layers or key[0] in layers}:
                 self._live.edit(partial(Planner.clear_observations, within=inner, outside=outer, layer=layer))
+                if voxels := self._voxels.get(layer):
+                    places = voxels.places
+                    is_kept = np.zeros(len(places), np.bool_) if within is None else ~held_by(within, places)
+                    voxels.keep(np.flatnonzero(is_kept if outside is None else is_kept | held_by(outside, places)))
             self.mark_again()
 
     def mark_again(self) -> None:
@@ -136,7 +152,15 @@ class Sensors:
             now = self._clock()
             readings = [(*reading, feed.sensor) for feed in self._feeds.values() for reading in feed.current(now)]
             for seconds, obstacles, sensor in sorted(readings, key=lambda reading: reading[0]):
-                self._observe(sensor, obstacles, seconds)
+                if sensor.decay:
+                    self._mark_voxels(sensor, obstacles, seconds)
+                else:
+                    self._observe(sensor, obstacles, seconds)
+
+    def forget_voxels(self) -> None:
+        """For a map that has no marks."""
+        with self._live.lock:
+            self._voxels.clear()
 
     def forget_readings(self) -> None:
         """For a map in another frame, in which their points mean nothing."""
@@ -149,7 +173,10 @@ class Sensors:
         with self._live.lock:
             layers = {feed.sensor.layer: feed.sensor for feed in self._feeds.values()}
             for sensor in layers.values():
-                self._clear_footprint(sensor)
+                if sensor.decay and self._live:
+                    self._project_voxels(sensor)
+                else:
+                    self._clear_footprint(sensor)
             if layers:
                 self._live.edit(lambda planner: planner.observe((0, 0), [], time=self._clock(), layer=min(layers)))
 
@@ -170,16 +197,22 @@ class Sensors:
         # A cloud takes long, and adds little to the next.
         return placed[-1:] if "Cloud" in sensor.data_type and not sensor.persistence_seconds else placed
 
-    def _apply(self, feed: _Feed, reading: _Reading, rays: Observation, echoes: Observation) -> None:
+    def _apply(
+        self, feed: _Feed, reading: _Reading, placement: Placement, rays: Observation, echoes: Observation
+    ) -> None:
         sensor, now, spared = feed.sensor, self._clock(), []
+        obstacles = echoes.picked(np.flatnonzero(echoes.marks))
         feed.received_seconds = reading.ros_seconds
-        feed.recent.append((reading.ros_seconds, echoes.picked(np.flatnonzero(echoes.marks))))
+        feed.recent.append((reading.ros_seconds, obstacles))
+        if sensor.decay:
+            self._mark_voxels(sensor, obstacles, reading.ros_seconds)
+            self._decay_voxels(sensor, sensor.decay, placement)
+            return
         # No ray erases what another sensor of the layer still sees, or what persists.
         for other in self._feeds_of(sensor.layer):
-            seen = [obstacles for _, obstacles in other.current(now)][: -1 if other is feed else None]
-            spared += [obstacles._replace(marks=~obstacles.marks) for obstacles in seen if len(rays.ends)]
+            seen = [each for _, each in other.current(now)][: -1 if other is feed else None]
+            spared += [each._replace(marks=~each.marks) for each in seen if len(rays.ends)]
         self._observe(sensor, joined([rays, echoes, *spared]), reading.ros_seconds)
-        self._expire(sensor)
 
     def _observe(self, sensor: Sensor, observation: Observation, seconds: float) -> None:
         starts, ends, marks = observation
@@ -194,13 +227,28 @@ class Sensors:
         }
         self._live.edit(lambda planner: planner.observe(starts, ends, marks, seconds, **options))
 
-    def _expire(self, sensor: Sensor) -> None:
+    def _mark_voxels(self, sensor: Sensor, obstacles: Observation, seconds: float) -> None:
+        if len(obstacles.ends):
+            self._voxels[sensor.layer].mark(obstacles.ends, seconds, self._live.layout, sensor.voxel_m or VOXEL_METRES)
+
+    def _decay_voxels(self, sensor: Sensor, decay: Decay, placement: Placement) -> None:
         """What the layer's sensors see now stays. If none sees anything, all does: the robot would be blind."""
-        if sensor.lifetime_seconds < math.inf:
-            now, marking = self._clock(), (feed for feed in self._feeds_of(sensor.layer) if feed.sensor.marks)
-            if seen := [seconds for feed in marking for seconds, _ in feed.current(now)]:
-                before = min(now - sensor.lifetime_seconds, *seen)
-                self._live.edit(partial(Planner.expire_observations, before=before, layer=sensor.layer))
+        now, voxels = self._clock(), self._voxels[sensor.layer]
+        if sensor.frustum:
+            voxels.add_view(sensor.name, sensor.frustum, placement.pose)
+        marking = (feed for feed in self._feeds_of(sensor.layer) if feed.sensor.marks)
+        if seen := [seconds for feed in marking for seconds, _ in feed.current(now)]:
+            voxels.decay(decay, now, min(seen))
+
+    def _project_voxels(self, sensor: Sensor) -> None:
+        """The body clears only cells, so the voxels that it covers are obstacles again once it has left."""
+        voxels = self._voxels[sensor.layer]
+        if (lifetime := self._settings.config.costmap.mark_lifetime) is not None:
+            voxels.expire(self._clock() - lifetime)
+        points, seconds, has_lost_cells = voxels.project(self._live.layout)
+        if has_lost_cells:
+            self._live.edit(partial(Planner.clear_observations, layer=sensor.layer))
+        self._observe(sensor, Observation(points, points, np.ones(len(points), np.bool_)), seconds)
 
     def _feeds_of(self, layer: str) -> list[_Feed]:
         return [feed for feed in self._feeds.values() if feed.sensor.layer == layer]
@@ -225,9 +273,9 @@ def _warn_of_dropping(sensor: Sensor, error: Exception) -> None:
     warn_throttled(f"dropped {sensor.topic}", f"dropped a reading on '{sensor.topic}': {error}")
 
 
-def _layer_keys(sensors: Iterable[Sensor]) -> set[tuple[str, bool]]:
-    """Their layers, and whether each is flat."""
-    return {(sensor.layer, sensor.voxel_m is None) for sensor in sensors}
+def _layer_keys(sensors: Iterable[Sensor]) -> set[tuple[str, bool, bool]]:
+    """Their layers, whether each is flat, and whether rays clear it."""
+    return {(sensor.layer, sensor.voxel_m is None, sensor.decay is None) for sensor in sensors}
 
 
 def _table(points: Points) -> Floats:

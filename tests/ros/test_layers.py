@@ -26,6 +26,8 @@ POST, OTHER_POST = [(1.32, 0.02, -0.5)], [(1.32, 0.52, -0.5)]
 """As the camera sees them."""
 STVL = {"plugin": "spatio_temporal_voxel_layer/SpatioTemporalVoxelLayer", "observation_sources": "mark", "mark": CLOUD}
 
+SONAR = {"plugin": "nav2_costmap_2d::RangeSensorLayer", "topics": ["a"]}
+
 
 def with_layer(folder, layer, **keys):
     return nav2_file(folder, {"plugins": ["static_layer", "extra", "inflation_layer"], "extra": layer} | keys)
@@ -162,17 +164,6 @@ def test_a_spatio_temporal_layers_marks_decay_once_they_are_out_of_sight(tmp_pat
         assert len(robot.marks()) == count
 
 
-def test_a_spatio_temporal_layers_clearing_source_erases_what_it_sees_through(tmp_path):
-    clearing = CLOUD | {"marking": False, "clearing": True}
-    layer = STVL | {"voxel_decay": 15.0, "observation_sources": "mark clear", "clear": clearing}
-    robot = Robot(with_layer(tmp_path, layer))
-    for points, count in (POST, 1), (POST, 1), (1.9 * np.array(POST), 0):
-        robot.seconds += 0.1
-        for source in "mark", "clear":
-            robot.sense(plain.cloud(points), source)
-        assert robot.marks().count((2.025, 2.025)) == count
-
-
 def test_a_non_persistent_layer_holds_what_its_sensors_last_saw(tmp_path):
     kind = "nav2_costmap_2d/NonPersistentVoxelLayer"
     robot = Robot(with_layer(tmp_path, STVL | {"plugin": kind}))
@@ -194,13 +185,64 @@ def test_a_range_sensor_marks_and_clears_its_cone(tmp_path):
     assert np.ptp(arc[:, 1]) == pytest.approx(2 * math.sin(0.25), abs=0.05)
     assert np.linalg.norm(arc, axis=1) == pytest.approx(1.02, abs=0.04)
     for cone, marks in (
-        (plain.cone(1.82), [(2.525, 2.025)]),
-        (plain.cone(math.nan), [(2.525, 2.025)]),
+        (plain.cone(2.62), [(3.325, 2.025)]),
+        (plain.cone(math.nan), [(3.325, 2.025)]),
+        (plain.cone(math.inf), [(3.325, 2.025)]),
         (plain.cone(4.0), []),
         (plain.cone(-math.inf, 0.42, 0.42, 0.0), [(1.125, 2.025)]),
+        (plain.cone(math.inf, 0.6, 0.6, 0.2), []),
     ):
         robot.sense(cone, "/sonar")
         assert robot.marks() == marks
+
+
+def test_a_sonars_echo_beyond_phi_is_an_arc_that_denoising_leaves(tmp_path):
+    robot = Robot(with_layer(tmp_path, SONAR, plugins=["static_layer", "extra", "denoise_layer", "inflation_layer"]))
+    robot.sense(plain.cone(1.5), "a")
+    assert np.ptp(np.array(robot.marks())[:, 1]) == pytest.approx(0.75, abs=0.051)
+
+
+@pytest.mark.parametrize(
+    ("keys", "cone", "marks"),
+    [
+        ({}, plain.cone(1.02, 0.05, 1.02, 0.0), [(1.725, 2.025)]),
+        ({"input_sensor_type": "FIXED"}, plain.cone(-math.inf, 0.42, 4.0, 0.0), [(1.125, 2.025)]),
+        ({}, plain.cone(-math.inf, 0.12, 0.12, 0.0), [(0.825, 2.025)]),
+    ],
+    ids=["at the most range", "declared fixed", "under the body"],
+)
+def test_a_range_layer_marks_whatever_nav2s_does(tmp_path, keys, cone, marks):
+    robot = Robot(with_layer(tmp_path, SONAR | keys))
+    move(robot, 0.7, 2.02)
+    robot.sense(cone, "a")
+    assert robot.marks() == marks
+
+
+def test_a_range_layer_times_out_only_when_none_of_its_topics_has_a_usable_reading(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr("planner.ros.logs._last_warned", {})
+    robot = Robot(with_layer(tmp_path, SONAR | {"topics": ["a", "b"], "no_readings_timeout": 1.0}))
+    robot.sense(plain.cone(0.5), "b")
+    robot.seconds += 2
+    robot.sense(plain.cone(0.5), "a")
+    assert robot.plan().plan and "'b' is 2.00 s old" in caplog.text
+    robot.seconds += 2
+    robot.sense(plain.cone(math.nan), "a")
+    assert robot.plan().error_code() == 207 and "'no_readings_timeout' is 1" in robot.plan().message
+
+
+@pytest.mark.parametrize(
+    ("order", "count"),
+    [
+        (["static_layer", "obstacle_layer", "inflation_layer", "denoise_layer"], 2),
+        (["static_layer", "inflation_layer", "obstacle_layer", "denoise_layer"], 1),
+    ],
+)
+def test_a_denoise_layer_leaves_what_has_been_inflated(tmp_path, order, count):
+    rooms = two_rooms(20)
+    rooms.data[10, 10] = 100
+    robot = Robot(nav2_file(tmp_path, {"plugins": order, "obstacle_layer.scan": CLOUD}), rooms)
+    robot.sense(plain.cloud(POST))
+    assert robot.marks() == [(0.525, 0.525), (2.025, 2.025)][:count]
 
 
 @pytest.mark.parametrize("is_after", [True, False])

@@ -103,6 +103,34 @@ def test_a_cloud_counts_between_the_floor_and_the_top_of_the_voxels(robot_with):
     assert robot.marks() == [(1.625, 2.025), (1.725, 2.025)]
 
 
+@pytest.mark.parametrize(("layer", "marks_far"), [("obstacle_layer", True), ("voxel_layer", False)])
+def test_a_high_cameras_ranges_are_measured_along_its_rays(robot_with, layer, marks_far):
+    robot = robot_with(with_camera(layer, **{f"{layer}.depth.obstacle_min_range": 0.6}))
+    robot.frames["camera"] = 0.525, 2.025, 0, 1.2
+    box, too_near, far = [(0.5, 0, -0.9), (0.5, 0, -0.2)], (0.4, 0.2, -0.1), (2.4, 0, -1.0)
+    robot.sense(plain.cloud([*box, too_near, far]), "depth")
+    assert robot.marks() == [(1.025, 2.025), *[(2.925, 2.025)] * marks_far]
+
+
+@pytest.mark.parametrize(("keys", "count"), [({}, 1), ({"voxel_layer.min_obstacle_height": 0.0}, 0)])
+def test_a_voxel_layer_has_no_least_height_unless_it_is_given_one(robot_with, keys, count):
+    below = {"voxel_layer.origin_z": -0.5, "voxel_layer.depth.min_obstacle_height": -0.5}
+    robot = robot_with(with_camera("voxel_layer", **below | keys))
+    robot.sense(plain.cloud([(1, 0, -1.1)]), "depth")
+    assert len(robot.marks()) == count
+
+
+@pytest.mark.parametrize(("levels", "count"), [(10, 0), (4, 1)])
+def test_a_sensor_above_the_voxels_clears_none(robot_with, caplog, monkeypatch, levels, count):
+    monkeypatch.setattr("planner.ros.logs._last_warned", {})
+    robot = robot_with(
+        with_camera("voxel_layer", **{"voxel_layer.z_voxels": levels, "voxel_layer.depth.clearing": True})
+    )
+    for point in (1, 0, -0.5), (2, 0, -1):
+        robot.sense(plain.cloud([point]), "depth")
+    assert len(robot.marks()) == count and ("clears nothing" in caplog.text) == count
+
+
 def test_a_tilted_cameras_points_are_turned_into_the_map(robot_with):
     robot, lookup = robot_with(with_camera()), plain.transform(0.525, 2.025)
     lookup.translation.z, lookup.rotation = 1.0, SimpleNamespace(x=-0.5, y=0.5, z=-0.5, w=0.5)  # an optical frame
