@@ -29,7 +29,7 @@ from planner.ros.replies import Refusal, classified
 from planner.ros.sensor_layers import Sensor
 from planner.ros.sensors import Sensors
 from planner.ros.settings import NodeSettings
-from planner.ros.static_maps import Framed, StaticMaps
+from planner.ros.static_maps import Framed, StaticMaps, shows_same_place
 
 _SQUARE = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
 
@@ -211,11 +211,11 @@ class CostmapService:
             log.info("the map is a published costmap, so it is not inflated again")
 
     def _take_map(self, layer: StaticLayer, new: OccupancyMap, frame: str) -> None:
-        if self.settings.is_from_stack and new.origin[2]:
-            warn_throttled(
-                "yaw", f"the map's origin has a yaw of {new.origin[2]:g}, which the stack's localiser ignores"
-            )
-            new = with_origin(new, (*new.origin[:2], 0.0))
+        if yaw := new.origin[2]:
+            plans = "so plans do too" if self.settings.is_from_stack else "but plans honour; set it to 0 to use those"
+            warn_throttled("yaw", f"the map's origin has a yaw of {yaw:g}, which AMCL and costmaps ignore, {plans}")
+            if self.settings.is_from_stack:
+                new = with_origin(new, (*new.origin[:2], 0.0))
         with self._live.lock:
             self._maps.take(layer, Framed(new, frame))
             self._follow_maps()
@@ -232,7 +232,7 @@ class CostmapService:
 
     def _adopt(self, new: OccupancyMap, frame: str) -> None:
         live, extent = self._live, self.settings.layers.extent
-        if live and live.frame == frame and (extent or live.layout.has_same_grid(new)):
+        if live and live.frame == frame and (extent or live.layout.has_same_grid(new) or self._keeps_marks_on(new)):
             has_moved = not live.layout.has_same_grid(new)
             live.move_to(new)
             if not has_moved:
@@ -243,3 +243,7 @@ class CostmapService:
             live.replace_map(new, frame)
             self.sensors.forget_voxels()
         self.sensors.mark_again()
+
+    def _keeps_marks_on(self, new: OccupancyMap) -> bool:
+        """SLAM resizes its map as the robot explores, and the obstacles out of sight are still there."""
+        return bool(self.settings.layers.sensors) and shows_same_place(self._live.layout, new)

@@ -121,6 +121,14 @@ class StaticMaps:
         return complex(*Frames(self._lookup, frame, 0.0).robot(self._settings.robot_base_frame)[:2])
 
 
+def shows_same_place(old: OccupancyMap, new: OccupancyMap) -> bool:
+    """Whether the new map has at least half of the old one's walls, as one that SLAM has grown does."""
+    resampled = OccupancyMap(np.full(old.data.shape, UNKNOWN, np.int8), old.resolution, old.origin)
+    overlay(resampled, new)
+    is_kept = resampled.data[old.data >= old.occupied_from] >= new.occupied_from
+    return bool(2 * is_kept.sum() >= is_kept.size)
+
+
 def _fill(settings: NodeSettings) -> int:
     return FREE if settings.config.costmap.allow_unknown and not settings.layers.tracks_unknown else UNKNOWN
 

@@ -10,7 +10,7 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from planner import InputError
+from planner import InputError, OccupancyMap
 from planner.ros.frames import FrameError, fresh_transform
 from planner.ros.settings import NodeSettings
 from tests.ros import plain_messages as plain
@@ -251,7 +251,7 @@ def test_a_nodes_marks_expire_by_ros_time_though_another_sensor_goes_on(tmp_path
     assert robot.marks() == []
 
 
-def test_a_map_of_another_size_drops_old_marks_and_gets_what_is_seen_now(robot_with):
+def test_a_map_of_another_place_drops_old_marks_and_gets_what_is_seen_now(robot_with):
     robot = robot_with(clearing=False)
     robot.sense(ahead(2))
     robot.sense(ahead(1))
@@ -259,6 +259,16 @@ def test_a_map_of_another_size_drops_old_marks_and_gets_what_is_seen_now(robot_w
     assert robot.cost(1.525, 2.025) == robot.cost(2.525, 2.025) == 254
     robot.service.set_map(plain.grid(floor(7, 5)))
     assert robot.cost(1.525, 2.025) == 254 and robot.cost(2.525, 2.025) == 0
+
+
+@pytest.mark.parametrize("shift", [0.0, 0.02])
+def test_a_map_that_slam_has_grown_keeps_the_marks_that_are_out_of_sight(robot_with, shift):
+    robot = robot_with(clearing=False)
+    robot.sense(ahead(2))
+    robot.sense(ahead(1))
+    grown = np.pad(two_rooms(20).data, 20, constant_values=-1)
+    robot.service.set_map(plain.grid(OccupancyMap(grown, 0.05, (shift - 1, shift - 1))))
+    assert robot.cost(1.525, 2.025) == robot.cost(2.525, 2.025) == 254 and robot.cost(-0.9, -0.9) == 255
 
 
 @pytest.mark.parametrize(("method", "code"), [(1, 0), (2, 208)])

@@ -95,6 +95,12 @@ def test_the_origins_yaw_is_ignored_as_the_stack_ignores_it(tmp_path):
     assert Robot(nav2_file(tmp_path), OccupancyMap(two_rooms(20).data, 0.05, (0, 0, 1.0))).plan().plan
 
 
+def test_a_node_that_honours_the_origins_yaw_warns_that_a_stack_does_not(caplog, monkeypatch):
+    monkeypatch.setattr("planner.ros.logs._last_warned", {})
+    robot = Robot("", OccupancyMap(two_rooms(20).data, 0.05, (0, 0, 1.0)))
+    assert robot.service.costmap().layout.origin[2] == pytest.approx(1.0) and "but plans honour" in caplog.text
+
+
 @pytest.mark.parametrize("is_from_stack", [True, False])
 def test_a_new_body_counts_at_once_and_a_bad_one_changes_nothing(tmp_path, is_from_stack):
     robot = Robot(nav2_file(tmp_path) if is_from_stack else "")
