@@ -76,9 +76,15 @@ class Filters:
             self._set(source, _FilterState("", scale, with_origin(mask, (*mask.origin[:2], 0.0)), frame_of(grid)))
 
     def missing_mask(self) -> str:
-        """Names a filter whose mask is announced and not here; empty if there is none."""
+        """Names a filter whose mask is required or announced, and not here; empty if there is none."""
         for each in (each for each in self._filters if each.is_enabled):
             if not (state := self._states.get(each.name)):
+                if each.is_required:
+                    return (
+                        f"nothing has come on '{each.info_topic}', so the zones of '{each.name}' are not known; "
+                        "start its servers or, to plan without it, launch with use_keepout_zones:=false "
+                        "or list it in 'skip_layers'"
+                    )
                 warn_throttled(each.name, f"nothing has come on '{each.info_topic}', so '{each.name}' has no effect")
             elif state.problem:
                 return f"the filter '{each.name}' has no mask: {state.problem}"

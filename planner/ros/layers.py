@@ -64,6 +64,8 @@ class Filter(NamedTuple):
     lookahead: Lookahead | None = None
     default_state: bool = False
     flip_threshold: float = 50.0
+    is_required: bool = False
+    """Whether there are no plans without it, even if nothing announces its mask."""
 
 
 class Layers(NamedTuple):
@@ -202,4 +204,6 @@ def _filter(layer: ListedPlugin) -> Filter:
         lookahead if keys["enable_path_lookahead"].read(values.flag, False) else None,
         keys["default_state"].read(values.flag, False),
         keys["flip_threshold"].read(values.number, 50.0),
+        # A stock file has a placeholder for `enabled`, which does not say that the site has any zones.
+        layer.family == "keepout" and keys["enabled"].setting(values.flag, True).value is True,
     )

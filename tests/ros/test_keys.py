@@ -97,7 +97,8 @@ def test_a_partial_plan_ends_before_the_first_goal_that_cannot_be_reached(tmp_pa
 
 
 def test_with_a_lookahead_the_speed_limit_comes_a_braking_distance_early_and_holds(tmp_path):
-    robot = Robot(nav2_file(tmp_path, FILTERS | {"speed_filter.enable_path_lookahead": True}), floor(8, 4))
+    keys = FILTERS | {"keepout_filter.enabled": False, "speed_filter.enable_path_lookahead": True}
+    robot = Robot(nav2_file(tmp_path, keys), floor(8, 4))
     give_mask(robot, 1, OccupancyMap([[0, 0, 0, 0, 30, 0, 0, 0]] * 4, 1.0), info(1))
     assert robot.plan(7, 2).plan and robot.service.settings.needs_odometry
     heard = []

@@ -34,6 +34,7 @@ def ros(tmp_path_factory):
 def client(ros, tmp_path, request):
     namespace = request.node.name[5:25]
     costmap = FILTERS | {"robot_radius": 0.3, "robot_base_frame": "base", "publish_frequency": 10.0}
+    costmap["keepout_filter.enabled"] = False  # there is no plan while it lacks its mask
     file = nav2_file(tmp_path, costmap, TWO_PLANNERS, namespace)
     command = [*ros.node_command(namespace), "--params-file", file, "-r", "/tf:=tf", "-r", "/tf_static:=tf_static"]
     with Process(command, tmp_path / "node.txt") as node:
@@ -154,6 +155,7 @@ def test_a_layer_can_be_switched_off_and_on_again(client):
 
 def test_filters_close_a_door_and_limit_the_speed(ros, client):
     limits = client.listen(messages.SpeedLimit, "speed_limit", read=lambda limit: (limit.speed_limit, limit.percentage))
+    assert client.call(standard.SetBool, "global_costmap/keepout_filter/toggle_filter", data=True).success
     for kind, scale, mask in [
         ("keepout", {"type": 0, "multiplier": 1.0}, OccupancyMap([[100], [100]], 0.5, (2.8, 1.5))),
         ("speed", {"type": 1, "base": 100.0, "multiplier": -1.0}, OccupancyMap([[60, 0]], 1.0, (0, 1.5))),

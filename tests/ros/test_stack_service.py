@@ -122,13 +122,18 @@ def test_a_new_body_counts_at_once_and_a_bad_one_changes_nothing(tmp_path, is_fr
 
 def test_a_keepout_filter_is_waited_for_obeyed_and_toggled(tmp_path):
     robot = Robot(nav2_file(tmp_path, FILTERS))
-    assert robot.plan().plan  # nothing announces a mask, which Nav2 allows
+    assert robot.plan().error_code() == 207 and "'skip_layers'" in robot.plan().message
     robot.service.filters.set_info(robot.service.settings.layers.filters[0], info())
     assert robot.plan().error_code() == 207
     give_mask(robot, 0, OccupancyMap([[100], [100]], 0.5, (2.8, 1.5, 0.7)))
     assert "keepout mask 'keepout_filter'" in robot.plan().message
     robot.service.change({}, {"keepout_filter.enabled": False})
     assert robot.plan().plan
+
+
+def test_plans_go_on_without_a_keepout_filter_that_is_skipped_or_only_a_placeholder(tmp_path):
+    assert Robot(nav2_file(tmp_path, FILTERS), skip_layers="keepout_filter").plan().plan
+    assert Robot(nav2_file(tmp_path, FILTERS | {"keepout_filter.enabled": "KEEPOUT_ZONE_ENABLED"})).plan().plan
 
 
 def test_a_mask_in_another_frame_needs_its_transform(tmp_path):
