@@ -13,12 +13,17 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 1">roslaunch</exec_depend>
   <exec_depend condition="$ROS_VERSION == 1">rospy</exec_depend>
   <exec_depend condition="$ROS_VERSION == 1">tf2_ros</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 2">ament_index_python</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">bond</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">launch</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">launch_ros</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">lifecycle_msgs</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 2">nav2_bringup</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 2">nav2_common</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 2">nav2_lifecycle_manager</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">nav2_msgs</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">rcl_interfaces</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">rclpy</exec_depend>

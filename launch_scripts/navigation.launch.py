@@ -27,6 +27,7 @@ ARGUMENTS = {
     "log_level": ("info", "the least severe messages to print"),
     "use_keepout_zones": ("true", "the value of KEEPOUT_ZONE_ENABLED, if the parameter file has that word"),
     "use_speed_zones": ("true", "the value of SPEED_ZONE_ENABLED, if the parameter file has that word"),
+    "graph": ("", "the route server's graph; by default that of its parameters"),
     "site": ("", "a site file for the planner"),
     "skip_layers": ("", "layers of the global costmap that the planner may ignore, parted by commas"),
     "skip_servers": ("", "servers in the parameter file that are not to be started, parted by commas"),
@@ -85,6 +86,8 @@ def start_stack(context: LaunchContext) -> list[Action]:
         if name == "planner_server":
             package = given["planner_package"]
             parameters += planner_parameters(given)
+        if name == "route_server" and given["graph"]:
+            parameters.append({"graph_filepath": ParameterValue(given["graph"], value_type=str)})
         remappings = [("/tf", "tf"), ("/tf_static", "tf_static"), *velocity_topics.get(name, [])]
         respawn = {"respawn": flag(given, "use_respawn"), "respawn_delay": 2.0}
         actions.append(
@@ -101,7 +104,10 @@ def start_stack(context: LaunchContext) -> list[Action]:
         package="nav2_lifecycle_manager",
         executable="lifecycle_manager",
         name="lifecycle_manager_navigation",
-        parameters=[{"autostart": flag(given, "autostart"), "node_names": servers}],
+        parameters=[
+            ParameterFile(file.name, allow_substs=True),
+            {"autostart": flag(given, "autostart"), "node_names": servers},
+        ],
         **common,
     )
     return [*actions, manager]
