@@ -212,9 +212,11 @@ class CostmapService:
 
     def _take_map(self, layer: StaticLayer, new: OccupancyMap, frame: str) -> None:
         if yaw := new.origin[2]:
-            plans = "so plans do too" if self.settings.is_from_stack else "but plans honour; set it to 0 to use those"
-            warn_throttled("yaw", f"the map's origin has a yaw of {yaw:g}, which AMCL and costmaps ignore, {plans}")
-            if self.settings.is_from_stack:
+            remark = f"the map's origin has a yaw of {yaw:g}, which"
+            if not self.settings.is_from_stack:
+                warn_throttled("yaw", f"{remark} plans honour and AMCL ignores; if you use AMCL, set it to 0")
+            else:
+                warn_throttled("yaw", f"{remark} the stack's localiser ignores")
                 new = with_origin(new, (*new.origin[:2], 0.0))
         with self._live.lock:
             self._maps.take(layer, Framed(new, frame))

@@ -69,9 +69,10 @@ def reading_of(
     heights, marking_heights = _widened(sensor.heights), _widened(sensor.marking_heights)
     voxels = Voxels.on(grid, sensor.voxel_m, (*heights, *marking_heights))
     kinds = has_echo
-    if sensor.marking_range[0] and not sensor.voxel_m:  # the top of a box may be too near, and its foot not
-        from_sensor = placement.matrix[:, :3] @ local.T + (placement.matrix - placement.pose)[:, 3:]
-        kinds = has_echo & _is_in_marking_range(sensor, from_sensor)
+    if sensor.marking_range[0] and not sensor.voxel_m:  # thinning keeps a box's top, which may be too near
+        with np.errstate(invalid="ignore", over="ignore"):  # of points that thinning will drop
+            from_sensor = placement.matrix[:, :3] @ local.T + (placement.matrix - placement.pose)[:, 3:]
+            kinds = has_echo & _is_in_marking_range(sensor, from_sensor)
     kept = thinned(voxels, local, kinds, placement.matrix)
     points = placement.matrix[:, :3] @ local.take(kept, axis=0).T + placement.matrix[:, 3:]
     counts, origin = _within(points[2], heights), placement.pose[:, 3:].copy()
@@ -144,7 +145,8 @@ def _cone(cone: Message, sensor: Sensor, cell_m: float) -> tuple[Floats, Bools]:
     """
     half_angle = values.number("field_of_view", cone.field_of_view, 0, math.tau + 1e-6) / 2
     least, most = cone.min_range, values.metres("max_range", cone.max_range)
-    if least == most if sensor.is_fixed_range is None else sensor.is_fixed_range:
+    is_fixed = least == most if sensor.is_fixed_range is None else sensor.is_fixed_range
+    if is_fixed:
         metres, is_clear = values.metres("min_range", least), sensor.inf_is_valid and cone.range == math.inf
         has_echo = cone.range == -math.inf
     else:

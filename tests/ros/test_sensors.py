@@ -108,7 +108,7 @@ def test_a_high_cameras_ranges_are_measured_along_its_rays(robot_with, layer, ma
     robot = robot_with(with_camera(layer, **{f"{layer}.depth.obstacle_min_range": 0.6}))
     robot.frames["camera"] = 0.525, 2.025, 0, 1.2
     box, too_near, far = [(0.5, 0, -0.9), (0.5, 0, -0.2)], (0.4, 0.2, -0.1), (2.4, 0, -1.0)
-    robot.sense(plain.cloud([*box, too_near, far]), "depth")
+    robot.sense(plain.cloud([*box, too_near, far, (math.inf, 0, 0)]), "depth")
     assert robot.marks() == [(1.025, 2.025), *[(2.925, 2.025)] * marks_far]
 
 

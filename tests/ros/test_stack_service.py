@@ -98,7 +98,7 @@ def test_the_origins_yaw_is_ignored_as_the_stack_ignores_it(tmp_path):
 def test_a_node_that_honours_the_origins_yaw_warns_that_a_stack_does_not(caplog, monkeypatch):
     monkeypatch.setattr("planner.ros.logs._last_warned", {})
     robot = Robot("", OccupancyMap(two_rooms(20).data, 0.05, (0, 0, 1.0)))
-    assert robot.service.costmap().layout.origin[2] == pytest.approx(1.0) and "but plans honour" in caplog.text
+    assert robot.service.costmap().layout.origin[2] == pytest.approx(1.0) and "which plans honour" in caplog.text
 
 
 @pytest.mark.parametrize("is_from_stack", [True, False])
