@@ -88,6 +88,20 @@ def excess_from(velocity, plan, config):
     return [f"{key}: {peak:.3f}" for key, peak in peaks.items() if peak > _SLACK * getattr(motion, key)]
 
 
+def run_up_and_samples(velocity, plan):
+    """A timed plan as a follower takes it, after a past in which the robot came gently from rest up to a velocity.
+
+    The past keeps the velocity's direction and yaw rate, at the plan's first speed.
+    """
+    (x, y, yaw), linear, rate = plan.poses[0], complex(velocity[0], velocity[1]), velocity[2]
+    linear *= plan.speeds[0] / (abs(linear) or 1)
+    pace = np.linspace(0, 1.05, 2000).clip(max=1)
+    before = -_TICK * pace[::-1].cumsum()[::-1]
+    past = complex(x, y) + linear * before * np.sinc(rate * before / math.tau) * np.exp(1j * (yaw + rate * before / 2))
+    samples = plan.sample(np.arange(0, plan.duration + _TICK, _TICK))
+    return np.vstack([np.column_stack([past.real, past.imag, yaw + rate * before]), samples])
+
+
 class World:
     """A floor on which boxes come and go, and a laser that shows them to a planner."""
 

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import cmath
+import dataclasses
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
 from planner.base.arrays import CellPose, angle_between
+from planner.base.deadline import Deadline
 from planner.base.errors import Diagnosis, PlanningError
 from planner.collision.one_way import first_breach
 from planner.collision.validity import first_unsafe_point, first_unsafe_waypoint
+from planner.itinerary.speed_zones import first_lower_limit
 from planner.itinerary.stops import Itinerary
-from planner.motion.braking import braking_distance, shortest_stop, swerving_stops
+from planner.itinerary.timing import time_route
+from planner.itinerary.tracking import Tracking
+from planner.motion.braking import braking_distance, run_up, shortest_stop, swerving_stops
 from planner.motion.limits import Limits, limits_of
 from planner.motion.room import ROOM_METRES, padded
 from planner.motion.steps import spaced
@@ -26,13 +29,18 @@ from planner.plans.excess import YAW_WINDOW_SECONDS
 from planner.plans.path import Path, joined
 from planner.scene.fitting import has_room
 from planner.scene.scene import Scene
-from planner.timing.profile import Profile, profile
+from planner.timing.continuity import (
+    ODOMETRY_METRES_A_SECOND,
+    keeps_speed,
+    starts_at,
+    steers_within_limits,
+    without_slight_parts,
+)
+from planner.timing.profile import Profile
 
-_JUMP_SECONDS = 0.08
-"""A plan's first velocity may differ from the robot's by what the limits on acceleration give in this time."""
-_FORGIVEN = 1.07  # of the yaw acceleration, for the jump and the profile together
-_BEYOND_METRES = 1.0  # how far past its braking distance a route is looked at
+_BEYOND_METRES = 1.0  # how far past its braking distance a robot that swerves aims
 
+Odometry = tuple[float, float, float]
 Find = Callable[[CellPose, Velocity], Route]
 
 
@@ -45,12 +53,15 @@ class _Lead(NamedTuple):
 
 
 class Departure:
-    """Serves one query."""
+    """Serves one query. It raises a PlanningError at once if no plan for this robot can hold the velocity."""
 
     def __init__(self, planner: RoutePlanner, itinerary: Itinerary) -> None:
-        self._planner, self._scene, self._stops = planner, planner.scene, itinerary.stops
-        self.velocity = _possible_velocity(planner.scene, itinerary)
-        self._notable = AT_REST if self.velocity is AT_REST else _without_slight_parts(self.velocity, self._limits)
+        self._planner, self._scene, self._itinerary = planner, planner.scene, itinerary
+        self._last_timed: tuple[Path, Profile] | None = None
+        self.velocity = self._notable = AT_REST
+        if self._scene.config.motion.max_speed is not None and any(itinerary.velocity):
+            self.velocity = _possible_velocity(self._scene, itinerary.velocity, self._limits)
+            self._notable = without_slight_parts(self.velocity, self._limits)
         self.is_at_rest = self._notable == AT_REST
         """Or so slow that any plan will do."""
 
@@ -60,70 +71,77 @@ class Departure:
 
     @cached_property
     def _limits(self) -> Limits:
-        """A speed limit is no bend or stop. A robot that is above one gets a plan that starts at it."""
-        limits, speed = limits_of(self._scene.config, self._scene.map.resolution), self.velocity.speed
-        return limits._replace(
-            max_speed=max(limits.max_speed, speed), max_reverse_speed=max(limits.max_reverse_speed, speed)
-        )
+        return limits_of(self._scene.config, self._scene.map.resolution)
 
-    def can_drive(self, route: Route, slack: float = 0.0) -> bool:
-        """Whether the robot can follow a route from its velocity, or stray at most `slack` cells in getting onto it."""
-        if self.is_at_rest:
-            return True
-        timed, limits = self._timed_beginning(route), self._limits
-        first = timed.first_velocity
-        if (
-            not slack
-            and self._notable.linear
-            and self._yaw_acceleration(timed) > _FORGIVEN * limits.max_yaw_acceleration
-        ):
-            return False
-        travel = self.velocity.linear * cmath.rect(1, -cmath.phase(first.linear or self.velocity.linear))
-        return (
-            _may_jump(travel.real, first.speed, limits.max_acceleration, slack)
-            and _may_jump(travel.imag, 0.0, limits.max_lateral_acceleration, slack)
-            and _may_jump(
-                self.velocity.yaw_rate - first.yaw_rate, 0.0, limits.max_yaw_acceleration, slack / limits.metre
-            )
-        )
+    def timed(self, route: Route, deadline: Deadline | None = None) -> Profile:
+        """From as much of the velocity as the route allows."""
+        if not self._last_timed or self._last_timed[0] is not route.path:
+            timed = time_route(self._scene, route, self._itinerary.stops, self.velocity, deadline)
+            self._last_timed = route.path, timed
+        return self._last_timed[1]
 
-    def route(self, start: CellPose, find: Find, following: Path | None = None, slack: float = 0.0) -> Route:
+    def tracking(self, route: Route) -> Route | None:
+        """For a route that the robot is already on. None if it cannot go on along it.
+
+        Localisation may put a braking robot a little beyond the last place from which it can stop. The route then
+        begins at that place.
+        """
+        if self._can_drive(route):
+            return route
+        if route.escape_length or not self._notable.linear:
+            return None
+        late = (self.velocity.speed**2 - self.timed(route).speeds.item(0) ** 2) / (2 * self._limits.max_acceleration)
+        if not 0 < late <= (tracking := Tracking.of(self._scene)).cells:
+            return None
+        path = self._planner.path_along(run_up(route.spaced_path(0.0), self.velocity, self._limits, late))
+        is_near = tracking.covers(self._scene.map.pose_to_cells(self._itinerary.stops[0].pose), path.pose(0))
+        if not (is_near and self._scene.map.contains(path.pose(0)[0]) and self._planner.is_clear(self._scene, path)):
+            return None
+        with suppress(Blocked):
+            if self._can_drive(longer := self._after(_Lead(path, 0.0), lambda *_: dataclasses.replace(route))):
+                return longer
+        return None
+
+    def route(self, start: CellPose, find: Find, following: Path | None = None, *, is_on_it: bool = False) -> Route:
         """What `find` makes from the start or, if the robot cannot drive that, from where it has braked.
 
-        It may brake along a path that it is `following`, too. `slack` is for the route from the start.
+        It may brake along a path that it is `following`, too. `is_on_it` says that it tracks the route from the start.
         """
         direct = find(start, self.velocity if self._notable.linear else AT_REST)
-        if self.can_drive(direct, slack):
+        if tracked := is_on_it and self.tracking(direct):
+            return tracked
+        if self._can_drive(direct, exactly=True):
             return direct
         if self.braking_distance > math.hypot(*self._scene.map.data.shape):
-            raise self._too_fast(None)
+            raise self._too_fast("which is more than the map")
         shortest = self._planner.path_along(shortest_stop(start, self._notable, self._limits))
         for lead in self._leads(start, direct.path, following):
             with suppress(Blocked):
-                if self.can_drive(route := self._after(lead, find)):
+                if self._can_drive(route := self._after(lead, find), exactly=True):
                     return route
         if not (last := self._if_safe(shortest)):
-            raise self._too_fast(shortest)
+            place = first_unsafe_point(self._scene.world, shortest) or shortest.pose(-1)[0]
+            raise self._too_fast("and cannot stop or swerve before its way is blocked", place)
         try:
-            return self._after(last, find)
+            route = self._after(last, find)
         except Blocked as blocked:
             blocked.evidence = blocked.evidence._replace(is_proven=False)  # it might have stopped elsewhere
             raise
+        if self._can_drive(route):
+            return route
+        if (zone := first_lower_limit(self._scene.costmap, shortest)) is not None:
+            raise self._too_fast("and cannot slow down in time for the speed limit", zone)
+        raise self._too_fast("and cannot brake from that velocity within its limits")
 
-    def _timed_beginning(self, route: Route) -> Profile:
-        """As much of a route as bears on its first velocity."""
-        metre = self._limits.metre
-        path = route.spaced_path(self._scene.config.export.spacing * metre)
-        path = path.between(0, path.waypoint_at(self.braking_distance + _BEYOND_METRES * metre, latest=True))
-        halts = [at for at, stop in zip(path.stops, self._stops[1:]) if stop.halts]
-        return profile(path, self._limits, velocity=self.velocity, halts=halts, headed=[-1])
-
-    def _yaw_acceleration(self, timed: Profile) -> float:
-        """The most in the windows that reach back before the start, when the robot turned at its own rate."""
-        window, turned = YAW_WINDOW_SECONDS, np.append(0.0, timed.path.steps["turn"].cumsum())
-        times = timed.times[timed.times <= window]
-        before, after = self.velocity.yaw_rate * (times - window), np.interp(times + window, timed.times, turned)
-        return float(abs(before + after - 2 * turned[: len(times)]).max() / window**2)
+    def _can_drive(self, route: Route, *, exactly: bool = False) -> bool:
+        """Whether the robot can follow a route from its velocity: `exactly`, or within the odometry's error."""
+        if self.is_at_rest:
+            return True
+        velocity, limits, timed = self.velocity, self._limits, self.timed(route)
+        if not starts_at(timed, velocity, limits):  # a speed limit that the robot is breaking is no bend or stop
+            timed = time_route(self._scene, route, self._itinerary.stops, velocity, may_speed=True)
+        keeps_up = starts_at(timed, velocity, limits) if exactly else keeps_speed(timed, velocity.speed, limits)
+        return keeps_up and steers_within_limits(timed, velocity, self._itinerary.velocity[2], limits)
 
     def _leads(self, start: CellPose, wanted: Path, following: Path | None) -> Iterator[_Lead]:
         """The safe ways to rest, those with room and towards the wanted path first. Half of the best comes before."""
@@ -173,41 +191,32 @@ class Departure:
         onward.cost += self._planner.cost_of(lead.path)
         return onward
 
-    def _too_fast(self, stop: Path | None) -> PlanningError:
+    def _too_fast(self, problem: str, point: complex | None = None) -> PlanningError:
         grid = self._scene.map
-        message = (
-            f"at {self.velocity.speed * grid.resolution:.2f} m/s and {abs(self.velocity.yaw_rate):.2f} rad/s, "
-            f"the robot takes {self.braking_distance * grid.resolution:.2f} m to stop"
+        problem = f"the robot takes {self.braking_distance * grid.resolution:.2f} m to stop, {problem}"
+        return _too_fast(self._itinerary.velocity, problem, None if point is None else grid.to_map(point))
+
+
+def _too_fast(odometry: Odometry, problem: str, place: complex | None = None) -> PlanningError:
+    message = f"at {math.hypot(*odometry[:2]):.2f} m/s and {abs(odometry[2]):.2f} rad/s, {problem}"
+    if place is None:
+        return PlanningError("start_blocked", Diagnosis(message, "too_fast"))
+    message += f" at ({place.real:.2f}, {place.imag:.2f})"
+    return PlanningError("start_blocked", Diagnosis(message, "too_fast", (place.real, place.imag)))
+
+
+def _possible_velocity(scene: Scene, odometry: Odometry, limits: Limits) -> Velocity:
+    """The nearest to the odometry's that this robot's plans may hold, at any speed. Sideways slip is ignored."""
+    robot, (forward, leftward, yaw_rate) = scene.config.planned_robot, odometry
+    if forward < 0 and not scene.config.robot.may_back_up:
+        if forward < -ODOMETRY_METRES_A_SECOND:
+            raise _too_fast(odometry, "the robot is moving backwards, which no plan may without 'robot.reverse: true'")
+        forward = 0.0
+    linear = complex(forward, leftward if limits.slides else 0.0) * limits.metre
+    most = min(limits.max_yaw_rate, limits.max_lateral_acceleration / abs(linear) if linear else math.inf)
+    most = min(most, abs(forward) / robot.min_turning_radius) if robot.min_turning_radius else most
+    if abs(yaw_rate) - most > limits.max_yaw_acceleration * YAW_WINDOW_SECONDS:
+        raise _too_fast(
+            odometry, f"the robot turns faster than the {most:.2f} rad/s that its limits allow at that speed"
         )
-        if stop is None:
-            return PlanningError("start_blocked", Diagnosis(f"{message}, which is more than the map", "too_fast"))
-        place = grid.to_map(first_unsafe_point(self._scene.world, stop) or stop.pose(-1)[0])
-        message += f", and cannot stop or swerve before its way is blocked at ({place.real:.2f}, {place.imag:.2f})"
-        return PlanningError("start_blocked", Diagnosis(message, "too_fast", (place.real, place.imag)))
-
-
-def _may_jump(rate: float, to_rate: float, acceleration: float, slack: float) -> bool:
-    """Whether the jump is slight, or a robot that brakes from the first rate overruns by no more than `slack`."""
-    return not _unless_slight(rate - to_rate, acceleration) or rate**2 - to_rate**2 <= 2 * acceleration * slack
-
-
-def _without_slight_parts(velocity: Velocity, limits: Limits) -> Velocity:
-    """Less those that any plan may drop at once."""
-    forward = _unless_slight(velocity.linear.real, limits.max_acceleration)
-    leftward = _unless_slight(velocity.linear.imag, limits.max_lateral_acceleration)
-    return Velocity(complex(forward, leftward), _unless_slight(velocity.yaw_rate, limits.max_yaw_acceleration))
-
-
-def _unless_slight(rate: float, acceleration: float) -> float:
-    return rate if abs(rate) > _JUMP_SECONDS * acceleration else 0.0
-
-
-def _possible_velocity(scene: Scene, itinerary: Itinerary) -> Velocity:
-    """The odometry's, less what no plan for this robot may hold. An untimed plan ignores it all."""
-    config, (forward, leftward, yaw_rate) = scene.config, itinerary.velocity
-    if config.motion.max_speed is None or not any(itinerary.velocity):
-        return AT_REST
-    forward = forward if config.robot.may_back_up else max(forward, 0.0)
-    if radius := config.planned_robot.min_turning_radius:
-        yaw_rate = math.copysign(min(abs(yaw_rate), abs(forward) / radius), yaw_rate)
-    return Velocity(complex(forward, leftward if config.robot.holonomic else 0.0) / scene.map.resolution, yaw_rate)
+    return Velocity(linear, math.copysign(min(abs(yaw_rate), most), yaw_rate))

@@ -7,9 +7,10 @@ import math
 
 from planner.base.arrays import CellPose
 from planner.motion.limits import Limits
-from planner.motion.steps import driven
+from planner.motion.steps import driven, end_of
 from planner.motion.velocity import Velocity
 from planner.plans.motion_models import Steps
+from planner.plans.path import Path
 
 _STEP_METRES, _MOST_STEPS = 0.1, 100
 _RUN_OUT_METRES = 0.1  # timing slows the robot this far before a jump in curvature, which may follow the curve
@@ -50,6 +51,17 @@ def swerving_stops(start: CellPose, velocity: Velocity, limits: Limits, radius: 
             bends.append(min(max(_USED_SHARE * swerve * tightest, bends[-1] - change), bends[-1] + change))
         curves.append(_along(start, velocity, limits, length, bends))
     return curves
+
+
+def run_up(path: Path, velocity: Velocity, limits: Limits, length: float) -> Steps:
+    """A step that ends at a path's start: its first one extended, or a line if the robot is not going that way."""
+    along = Velocity.on(path, 0, 1.0).linear if len(path.steps) else 0j
+    if (along * velocity.linear.conjugate()).real > 0:
+        velocity = Velocity(along, path.steps["turn"].item(0) / abs(path.steps["length"].item(0)))
+    else:
+        velocity = Velocity(velocity.linear)
+    behind = end_of(_along(path.pose(0), velocity, limits, -length, [velocity.bend]))
+    return _along(behind, velocity, limits, length, [velocity.bend])
 
 
 def _step_count(length: float, limits: Limits) -> int:

@@ -27,19 +27,29 @@ def share_driven(elapsed: Any, before: Any, after: Any) -> Any:
 
 
 def poses_at(plan: PlanData, times: Floats) -> Floats:
-    """Acceleration is constant from one waypoint to the next: along the path, or else of the turn on the spot."""
     assert plan.times is not None and plan.speeds is not None and plan.yaw_rates is not None
-    if len(plan.poses) == 1:
-        return np.repeat(plan.poses, len(times), axis=0)
-    path, yaws = path_of(plan), np.unwrap(plan.poses[:, 2])
-    steps = (np.searchsorted(plan.times, times, "right") - 1).clip(0, len(yaws) - 2)
-    begins, ends = plan.times[steps], plan.times[steps + 1]
+    places, yaws = poses_in_time(path_of(plan), plan.times, plan.speeds, plan.yaw_rates, times)
+    return np.column_stack([places.real, places.imag, yaws])
+
+
+def poses_in_time(
+    path: Path, reached: Floats, speeds: Floats, yaw_rates: Floats, times: Floats
+) -> tuple[Points, Floats]:
+    """The places and continuous yaws at some times, given when and how fast the robot passes each waypoint.
+
+    Acceleration is constant from one waypoint to the next: along the path, or else of the turn on the spot.
+    """
+    if len(reached) == 1:
+        return path.points.repeat(len(times)), path.yaws.repeat(len(times))
+    yaws = np.unwrap(path.yaws)
+    steps = (np.searchsorted(reached, times, "right") - 1).clip(0, len(yaws) - 2)
+    begins, ends = reached[steps], reached[steps + 1]
     elapsed = np.where(times >= ends, 1.0, (times.clip(begins, ends) - begins) / np.maximum(ends - begins, 1e-12))
-    drives = plan.speeds[steps] + plan.speeds[steps + 1] > 0
-    before, after = (np.where(drives, plan.speeds[at], abs(plan.yaw_rates[at])) + 1e-12 for at in (steps, steps + 1))
+    drives = speeds[steps] + speeds[steps + 1] > 0
+    before, after = (np.where(drives, speeds[at], abs(yaw_rates[at])) + 1e-12 for at in (steps, steps + 1))
     shares = share_driven(elapsed, before, after)
     places = np.where(elapsed == 1, path.points[steps + 1], path.poses_at(steps, shares)[0])
-    return np.column_stack([places.real, places.imag, yaws[steps] + (yaws[steps + 1] - yaws[steps]) * shares])
+    return places, yaws[steps] + (yaws[steps + 1] - yaws[steps]) * shares
 
 
 def track(plan: PlanData, step_m: float, reach_m: float = 0.0, most: int = 4000) -> tuple[Points, Floats, Bools]:

@@ -10,9 +10,9 @@ from planner.base.deadline import Deadline
 from planner.base.values import Pose
 from planner.explanations.failures import answer, failure, raised
 from planner.itinerary.arrival import Arrival
+from planner.itinerary.departure import Departure
 from planner.itinerary.stops import Itinerary, Stop
 from planner.maps.site import Place, located
-from planner.motion.velocity import AT_REST
 from planner.planners.protocol import Blocked, planner_for
 from planner.plans.plan import Plan
 from planner.queries.finishing import finished
@@ -61,4 +61,5 @@ class CostField:
             found.poses, lambda _: found
         )
         route.bound = found.bound
-        return finished(scene, route, Itinerary([start, Stop(self._goals[nearest])]), AT_REST, Deadline())
+        itinerary = Itinerary([start, Stop(self._goals[nearest])])
+        return finished(scene, route, itinerary, Departure(self._planner, itinerary), Deadline())

@@ -14,18 +14,13 @@ from planner.base.jit import inlined, kernel
 from planner.collision.one_way import first_breach
 from planner.collision.tightest import clearance_of
 from planner.collision.validity import check_plan
+from planner.itinerary.departure import Departure
 from planner.itinerary.stops import Itinerary
 from planner.maps import frame
-from planner.motion.limits import limits_of
-from planner.motion.velocity import Velocity
 from planner.planners.protocol import Route
 from planner.plans.motion_models import Steps
-from planner.plans.path import Path
 from planner.plans.plan import Plan
-from planner.queries.speed_zones import capped, has_speed_limits
-from planner.queries.stations import capped_on_approaches, with_dwells
 from planner.scene.scene import Scene
-from planner.timing.profile import Profile, profile
 
 _SAME_POSE, _ROUNDED_POSE = 1e-5, 2e-6  # in metres and radians; the latter is what six decimals can do
 _ROUNDING_CELLS = 1e-6
@@ -33,13 +28,13 @@ _ROUNDING_CELLS = 1e-6
 _to_map = inlined(frame.to_map)
 
 
-def finished(scene: Scene, route: Route, itinerary: Itinerary, velocity: Velocity, deadline: Deadline) -> Plan:
+def finished(scene: Scene, route: Route, itinerary: Itinerary, departure: Departure, deadline: Deadline) -> Plan:
     """Raises a PlannerFault if the route breaks the guarantee, whichever planner made it."""
     deadline.lift()  # a safe route is not lost to the time limit
     grid, config, start, goal = scene.map, scene.config, itinerary.stops[0].pose, itinerary.stops[-1].pose
+    if not len(route.path.steps) and math.isnan(route.path.pose(0)[1]):
+        route.path.yaws[0] = -grid.origin[2]
     path = route.spaced_path(config.export.spacing / grid.resolution)
-    if len(path.waypoints) == 1 and math.isnan(path.pose(0)[1]):
-        path.yaws[0] = -grid.origin[2]
     # Timing only adds waypoints to the same curves, which would make them slower to measure.
     escaped = path.waypoint_at(route.escape_length - _ROUNDING_CELLS)
     clearance, needs_check = clearance_of(scene.world, path, escaped, deadline)
@@ -47,7 +42,7 @@ def finished(scene: Scene, route: Route, itinerary: Itinerary, velocity: Velocit
     needs_check = needs_check or first_breach(scene.costmap, path.steps) is not None
     timing: dict[str, Any] = {}
     if config.motion.max_speed is not None:
-        path, times, speeds, yaw_rates = _timed(scene, path, route, itinerary, velocity, deadline)
+        path, times, speeds, yaw_rates = departure.timed(route, deadline)
         timing = {"times": times.copy(), "speeds": speeds * grid.resolution, "yaw_rates": yaw_rates.copy()}
         timing["motion"] = config.motion
     poses, reverse = np.empty((len(path.waypoints), 3)), np.empty(len(path.waypoints), np.bool_)
@@ -94,21 +89,6 @@ def _checked(scene: Scene, plan: Plan) -> Plan:
         f"{plan.algorithm} made a path on which {verdict.problem} at ({verdict.place[0]:.2f}, "
         f"{verdict.place[1]:.2f}), so it was withheld; please report this, with the map, the settings and the query"
     )
-
-
-def _timed(
-    scene: Scene, path: Path, route: Route, itinerary: Itinerary, velocity: Velocity, deadline: Deadline
-) -> Profile:
-    caps = None
-    if len(path.steps) and has_speed_limits(scene.costmap):
-        path, caps = capped(scene.costmap, path)
-    path, caps = capped_on_approaches(scene, path, caps, itinerary.stops)
-    headed = [at for at, (_, yaw) in zip((*path.stops, -1), route.poses[1:]) if not math.isnan(yaw)]
-    halts = [at for at, stop in zip(path.stops, itinerary.stops[1:]) if stop.halts]
-    limits = limits_of(scene.config, scene.map.resolution)
-    timed = profile(path, limits, velocity=velocity, speed_caps=caps, halts=halts, headed=headed, deadline=deadline)
-    dwells = [stop.dwell_seconds * stop.halts for stop in itinerary.stops[1:-1]]
-    return with_dwells(timed, dwells) if any(dwells) else timed
 
 
 @kernel

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from contextlib import suppress
+from functools import partial
 
 from planner.base.arrays import angle_between
 from planner.itinerary.stops import Itinerary
-from planner.planners.protocol import Blocked, RoutePlanner, UntilTimeout
+from planner.planners.protocol import RoutePlanner, UntilTimeout
 from planner.plans.plan import Plan
 from planner.queries.pipeline import Pipeline
 from planner.replanning.switching import PlanComparison, if_found
@@ -32,8 +32,8 @@ def planned(
     ways = yaw, math.remainder(yaw + math.pi, math.tau)
     if previous is not None and math.dist(previous.poses[-1, :2], (x, y)) <= itinerary.tolerance_m + _SAME:
         for way in (way for way in ways if angle_between(way, previous.poses[-1, 2]) <= _SAME):
-            with suppress(Blocked):  # a replan does not change its mind
-                return facing(way)
+            if kept := if_found(partial(facing, way)):  # a replan does not change its mind
+                return kept
     # The plan to any heading shows which way round is likelier, and whether the other could be clearly better.
     free = facing(math.nan)[0]
     likely, other = sorted(ways, key=lambda way: angle_between(way, free.poses[-1, 2]))

@@ -12,7 +12,6 @@ from planner.itinerary.arrival import Arrival
 from planner.itinerary.departure import Departure
 from planner.itinerary.sections import Sections
 from planner.itinerary.stops import Itinerary
-from planner.itinerary.tracking import Tracking
 from planner.motion.velocity import AT_REST
 from planner.planners.protocol import Blocked, Route, RoutePlanner
 from planner.plans.plan import Plan
@@ -40,13 +39,8 @@ class Pipeline:
             route, comparison = self._fresh(None), self._uncompared()
         else:
             route, comparison = self._replanned(previous, known)
-        plan = finished(self._scene, route, self._itinerary, self._departure.velocity, self._planner.deadline)
+        plan = finished(self._scene, route, self._itinerary, self._departure, self._planner.deadline)
         return plan, comparison
-
-    @property
-    def _slack(self) -> float:
-        """How far a robot that is on a path may overrun it."""
-        return Tracking.of(self._scene).cells
 
     def _uncompared(self) -> PlanComparison:
         graph = self._scene.graph
@@ -61,7 +55,8 @@ class Pipeline:
         rest = previous.rest_of(plan, self._departure.velocity)
         fresh = partial(self._fresh, rest)
         if not rest or not (kept := self._kept(rest, is_safe=known is not None and known.version is graph.version)):
-            return fresh(), anew
+            # Its place on the old plan may have no way on, where its own pose has.
+            return (rest and rest.is_tracked and if_found(fresh)) or self._fresh(None), anew
         carried = known.on(graph, anew.places) if known and kept is rest.route else None
         if not carried and previous.has_needless_moves(kept):
             return kept_or_unmoved(planner, kept, self._poses, fresh), anew
@@ -70,31 +65,30 @@ class Pipeline:
 
     def _kept(self, rest: Rest, *, is_safe: bool) -> Route | None:
         """The rest of the previous plan, mended if need be."""
-        scene, route, slack = self._scene, rest.route, self._slack
-        is_followed = rest.is_tracked and self._departure.can_drive(route, slack)
+        scene, route = self._scene, rest.route
+        followed = self._departure.tracking(route) if rest.is_tracked else None
         is_safe &= not route.escape_length  # the rules for an escape depend on where it starts
         is_safe = is_safe or first_unsafe_waypoint(scene.costmap, scene.world, route.path, route.escape_length) is None
-        if is_followed and is_safe:
-            return route
+        if followed and is_safe:
+            return followed
         start = self._start(rest)
         repair = Repair(self._planner, self._departure, route, self._sections.line_lengths())
-        mended = if_found(partial(repair.route, start, leaves_at_start=not is_followed or start is not route.poses[0]))
+        mended = if_found(partial(repair.route, start, leaves_at_start=not followed or start is not route.poses[0]))
         if not mended or first_breach(scene.costmap, mended.path.steps):  # a bridge's setback adds to the old path's
             return None
-        return mended if self._departure.can_drive(mended, slack) else None
+        return self._departure.tracking(mended)
 
     def _fresh(self, rest: Rest | None) -> Route:
         """From the approach line that the robot is on, or else from `_start`."""
         self._planner.deadline.check()
         sections = self._sections
         if (place := sections.place_on_line_in()) and not self._has_arrived():
-            return sections.completed(self._departure.route(place, sections.first, slack=self._slack))
+            return sections.completed(self._departure.route(place, sections.first, is_on_it=True))
         if line := sections.line_out():
             leaving = sections.first(line.dock, AT_REST, line)
             if not self._has_left(leaving):
-                if not self._departure.can_drive(leaving, self._slack):
-                    leaving = self._departure.route(line.dock, partial(sections.first, line_out=line))
-                return sections.completed(leaving)
+                find = partial(sections.first, line_out=line)
+                return sections.completed(self._departure.tracking(leaving) or self._departure.route(line.dock, find))
         start = self._start(rest)
         following = rest.route.path if rest and start is rest.route.poses[0] else None
         return sections.completed(self._departure.route(start, sections.first, following))

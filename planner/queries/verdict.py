@@ -14,12 +14,12 @@ from planner.collision.validity import Validity, check_plan
 from planner.collision.world import world_of
 from planner.config.settings import Config, RobotConfig, SearchConfig
 from planner.costmap.costs import Costmap
+from planner.itinerary.speed_zones import check_speeds
 from planner.maps.occupancy import OccupancyMap
 from planner.plans.motion_models import MotionModel
 from planner.plans.path import Path
 from planner.plans.plan import Plan
 from planner.plans.sampling import path_of, track
-from planner.queries.speed_zones import check_speeds
 from planner.replanning.locating import Locator
 
 _TIE_CELLS = 0.01

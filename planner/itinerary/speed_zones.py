@@ -38,6 +38,14 @@ def capped(costmap: Costmap, path: Path) -> tuple[Path, Floats]:
     return path.cut(steps[is_added], begins[is_added]), limits[is_added | (begins == 0)] / costmap.map.resolution
 
 
+def first_lower_limit(costmap: Costmap, path: Path) -> complex | None:
+    """Where a path first meets a lower limit than it starts under, if it does."""
+    if not has_speed_limits(costmap):
+        return None
+    path, caps = capped(costmap, path)
+    return path.pose(int(lower[0]))[0] if len(lower := np.flatnonzero(caps < caps[0])) else None
+
+
 def _parts_of(path: Path, longest: float) -> tuple[Indices, Floats, Floats]:
     return equal_parts(np.ceil(abs(path.steps["length"]) / longest).astype(np.intp))
 
