@@ -10,7 +10,7 @@ import logging
 import math
 import sys
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 
 import msgspec
 import numpy as np
@@ -83,6 +83,9 @@ class Scene:
         most = min(most, abs(linear) / robot.min_turning_radius) if robot.min_turning_radius else most
         return linear.real, linear.imag, rng.uniform(-most, most) * rng.integers(2)
 
+    def approach(self):
+        return self._rng.choice([0, 0, 0.8, -0.8 if self.config.planned_robot.may_back_up else 0.8])
+
     def along(self, plan):
         """The pose and velocity that a robot reports some way along a plan, now and then from well beside it."""
         rng = self._rng
@@ -144,29 +147,26 @@ def outcomes(seed):
                 start, velocity = scene.along(plan)
             else:
                 start, velocity, goal = scene.pose(), scene.velocity(), scene.pose()
+                ask = partial(scene.planner.plan, goal=goal, approach=scene.approach())
             scene.scan(start)
             previous, plan = plan, None
             try:
-                plan = scene.planner.plan(start, goal, previous=previous, velocity=velocity)
+                plan = ask(start, previous=previous, velocity=velocity)
             except PlannerFault as fault:
                 yield "PlannerFault", [str(fault)]
             except PlanningError as error:
-                yield (
-                    "too_fast" if error.cause == "too_fast" else error.reason,
-                    _lost(scene, error, previous, start, goal, velocity),
-                )
+                is_lost = previous and error.reason != "timeout" and _succeeds(partial(ask, start, velocity=velocity))
+                faults = [f"the replan fails where a fresh plan does not: {error}"] if is_lost else []
+                yield "too_fast" if error.cause == "too_fast" else error.reason, faults
             else:
                 yield "replan" if previous else "plan", scene.faults(plan, start, goal, velocity)
 
 
-def _lost(scene, error, previous, start, goal, velocity):
-    if not previous or error.reason == "timeout":
-        return []
+def _succeeds(ask):
     try:
-        scene.planner.plan(start, goal, velocity=velocity)
+        return bool(ask())
     except PlanningError:
-        return []
-    return [f"the replan failed where a fresh plan does not: {error}"]
+        return False
 
 
 def main():

@@ -7,6 +7,7 @@ Planning keeps one setback for all zones, which is never less than that in any o
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -37,13 +38,25 @@ class Breach(NamedTuple):
 
 def first_breach(costmap: Costmap, steps: Steps) -> Breach | None:
     """By the rule itself, one direction at a time. The steps must stay on the map."""
-    zones = costmap.zones
-    if keeps_setback(zones, 0.0, steps):
+    if keeps_setback(costmap.zones, 0.0, steps):
         return None
-    layer, directions = site_layer(costmap.map), np.unique(zones.rules["directions"]).tolist()
-    assert layer
-    found = [Breach(*_breach(zones, each, layer.approach_lines, steps), each) for each in directions if each]
-    return min((breach for breach in found if breach.step >= 0), key=lambda breach: breach.step, default=None)
+    found = [Breach(step, point, each) for each, (step, point, _, _) in _by_direction(costmap, steps) if step >= 0]
+    return min(found, key=lambda breach: breach.step, default=None)
+
+
+def setbacks_along(costmap: Costmap, steps: Steps) -> tuple[float, float]:
+    """By the rule itself, in cells: the largest along some steps that keep it, and that at their end."""
+    found = [setbacks for _, (_, _, *setbacks) in _by_direction(costmap, steps)]
+    largest, last = np.max(found, axis=0) if found else (0.0, 0.0)
+    return float(largest), float(last)
+
+
+def _by_direction(costmap: Costmap, steps: Steps) -> Iterator[tuple[complex, tuple[int, complex, float, float]]]:
+    zones = costmap.zones
+    if zones.has_one_way and (layer := site_layer(costmap.map)):
+        most = SETBACK_METRES * zones.metre - costmap.reserved_setback
+        for each in filter(None, np.unique(zones.rules["directions"]).tolist()):
+            yield each, _follow(zones, each, most, layer.approach_lines, steps)
 
 
 def keeps_setback(zones: Zones, setback: float, steps: Steps) -> bool:
@@ -150,9 +163,14 @@ def _after_stride(zones: Zones, setback: float, middle: complex, travel: complex
 
 
 @kernel
-def _breach(zones: Zones, only: complex, approach_lines: Points, steps: Steps) -> tuple[int, complex]:
-    """The step and the point at which the setback along one direction is too much; the step is -1 if it never is."""
-    setback, hair = 0.0, _FORGIVEN_METRES * zones.metre
+def _follow(
+    zones: Zones, only: complex, most: float, approach_lines: Points, steps: Steps
+) -> tuple[int, complex, float, float]:
+    """The step and the point at which the setback along one direction is too much; the step is -1 if it never is.
+
+    Then the largest setback up to there, and the last.
+    """
+    setback, largest, hair = 0.0, 0.0, _FORGIVEN_METRES * zones.metre
     for index, step in enumerate(steps):
         point, strides = step["point"], _strides(zones, step["length"])
         chord = moved(0j, step["yaw"] + step["drift"], step["length"] / strides, step["turn"] / strides)
@@ -164,10 +182,11 @@ def _breach(zones: Zones, only: complex, approach_lines: Points, steps: Steps) -
             setback = max(setback + lost, 0.0)
             if setback and _is_on_any(approach_lines, point, point + chord, hair):
                 setback = 0.0
-            if setback > SETBACK_METRES * zones.metre + hair:
-                return index, middle
+            largest = max(largest, setback)
+            if setback > most + hair:
+                return index, middle, largest, setback
             point, chord = point + chord, chord * bend
-    return -1, 0j
+    return -1, 0j, largest, setback
 
 
 @inlined

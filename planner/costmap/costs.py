@@ -71,6 +71,8 @@ class Costmap:
         """How many cells away a change of occupancy can change a cost."""
         self.ground_costs = _ground_costs(settings.already_inflated, self.lethal_threshold)
         self.zones = zones_of(occupancy, config, MOST_COSTLY)
+        self.reserved_setback = 0.0
+        """The cells of a one-way zone's setback that belong to other parts of a route."""
         self._table = np.empty(min(4 * self.horizon**2 + 1, _TABLE_SIZE), np.int32)
         _tabulate(self._inflation, self._table)
         self._own(occupancy.copy(), np.empty(occupancy.data.shape, np.uint8), np.empty(occupancy.data.shape, np.uint16))

@@ -39,13 +39,14 @@ from planner.timing.continuity import (
 from planner.timing.profile import Profile
 
 _BEYOND_METRES = 1.0  # how far past its braking distance a robot that swerves aims
+_RUN_UPS = (0.1, 0.2, 0.4, 0.8)  # as shares of the tracking tolerance
 
 Odometry = tuple[float, float, float]
 Find = Callable[[CellPose, Velocity], Route]
 
 
 class _Lead(NamedTuple):
-    """A way of braking, and the velocity that is left at its end."""
+    """What comes before a route, such as a way of braking, and the velocity that is left at its end."""
 
     path: Path
     escape_length: float
@@ -83,23 +84,15 @@ class Departure:
     def tracking(self, route: Route) -> Route | None:
         """For a route that the robot is already on. None if it cannot go on along it.
 
-        Localisation may put a braking robot a little beyond the last place from which it can stop. The route then
-        begins at that place.
+        Localisation may put the robot just beyond the last place from which it can brake or steer in time. The route
+        then begins a little earlier, within the tracking tolerance.
         """
         if self._can_drive(route):
             return route
-        if route.escape_length or not self._notable.linear:
-            return None
-        late = (self.velocity.speed**2 - self.timed(route).speeds.item(0) ** 2) / (2 * self._limits.max_acceleration)
-        if not 0 < late <= (tracking := Tracking.of(self._scene)).cells:
-            return None
-        path = self._planner.path_along(run_up(route.spaced_path(0.0), self.velocity, self._limits, late))
-        is_near = tracking.covers(self._scene.map.pose_to_cells(self._itinerary.stops[0].pose), path.pose(0))
-        if not (is_near and self._scene.map.contains(path.pose(0)[0]) and self._planner.is_clear(self._scene, path)):
-            return None
-        with suppress(Blocked):
-            if self._can_drive(longer := self._after(_Lead(path, 0.0), lambda *_: dataclasses.replace(route))):
-                return longer
+        for lead in self._run_ups(route):
+            with suppress(Blocked):
+                if self._can_drive(longer := self._after(lead, lambda *_: dataclasses.replace(route))):
+                    return longer
         return None
 
     def route(self, start: CellPose, find: Find, following: Path | None = None, *, is_on_it: bool = False) -> Route:
@@ -142,6 +135,18 @@ class Departure:
             timed = time_route(self._scene, route, self._itinerary.stops, velocity, may_speed=True)
         keeps_up = starts_at(timed, velocity, limits) if exactly else keeps_speed(timed, velocity.speed, limits)
         return keeps_up and steers_within_limits(timed, velocity, self._itinerary.velocity[2], limits)
+
+    def _run_ups(self, route: Route) -> Iterator[_Lead]:
+        """The safe ones that begin near enough to the robot, the shortest first."""
+        if route.escape_length or not self._notable.linear:
+            return
+        scene, tracking, path = self._scene, Tracking.of(self._scene), route.spaced_path(0.0)
+        pose = scene.map.pose_to_cells(self._itinerary.stops[0].pose)
+        for share in _RUN_UPS:
+            lead = self._planner.path_along(run_up(path, self.velocity, self._limits, share * tracking.cells))
+            is_near = tracking.covers(pose, begin := lead.pose(0)) and scene.map.contains(begin[0])
+            if is_near and self._planner.is_clear(scene, lead):
+                yield _Lead(lead, 0.0)
 
     def _leads(self, start: CellPose, wanted: Path, following: Path | None) -> Iterator[_Lead]:
         """The safe ways to rest, those with room and towards the wanted path first. Half of the best comes before."""

@@ -7,17 +7,29 @@ import itertools
 import math
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 from planner.base.arrays import CellPose
 from planner.base.errors import PlanningError, shown
+from planner.collision.one_way import first_breach, setbacks_along
 from planner.itinerary.approach import Approach, approaches_near
 from planner.itinerary.arrival import Arrival
 from planner.itinerary.stops import Itinerary, Stop
 from planner.itinerary.tracking import Tracking
 from planner.motion.velocity import AT_REST, Velocity
-from planner.planners.protocol import Blocked, Route, RoutePlanner
+from planner.planners.protocol import Blocked, Route, RoutePlanner, planner_for
+from planner.plans.path import Path, joined
 
 _ENTRY_NAME = "beginning of the approach"
+_ROUNDING_CELLS = 1e-3
+
+
+class _Context(NamedTuple):
+    """What the rest of the route asks of one search."""
+
+    velocity: Velocity = AT_REST
+    setback: float = 0.0
+    """As much as comes before it and after it in a one-way zone, which it must leave unused."""
 
 
 class Sections:
@@ -32,13 +44,15 @@ class Sections:
 
     def first(self, start: CellPose, velocity: Velocity, line_out: Approach | None = None) -> Route:
         """The first section. If the start is on `line_out`, the robot leaves by it."""
-        return self._section(start, velocity, line_out, *self._first)
+        return self._section([], start, velocity, line_out, *self._first)
 
     def completed(self, route: Route) -> Route:
         """The first section and all the others."""
         for first, last in self._later:
             length = self._stops[first].approach_m * self._metre
-            onward = self._section(route.end, AT_REST, Approach(route.end, length) if length else None, first, last)
+            onward = self._section(
+                [route.path], route.end, AT_REST, Approach(route.end, length) if length else None, first, last
+            )
             route = route.then(self._without_escape(onward), stops_between=True)
         return route
 
@@ -76,15 +90,20 @@ class Sections:
         on_line = Tracking(max(Tracking.of(self._scene).cells, 1.0), math.pi)
         return line.may_leave(self._scene) and not line.place_of(self._poses[index + 1], on_line)
 
-    def _section(self, start: CellPose, velocity: Velocity, line: Approach | None, first: int, last: int) -> Route:
+    def _section(
+        self, before: list[Path], start: CellPose, velocity: Velocity, line: Approach | None, first: int, last: int
+    ) -> Route:
         poses, stops = self._poses[first + 1 : last + 1], self._stops[first + 1 : last + 1]
         is_on_line = line and line.passes(start, self._scene) and self._leaves_by(line, first)
         if not (line and is_on_line and (path := line.rest_out(start).path_out(self._scene))):
-            return self._named([start, *poses], stops, velocity)
+            return self._named([start, *poses], stops, self._after(before, velocity))
         leaving = self._planner.route_of(path)
-        return leaving.then(
-            self._without_escape(self._named([leaving.end, *poses], stops, AT_REST)), stops_between=False
-        )
+        onward = self._named([leaving.end, *poses], stops, self._after([*before, path], AT_REST))
+        return leaving.then(self._without_escape(onward), stops_between=False)
+
+    def _after(self, paths: list[Path], velocity: Velocity) -> _Context:
+        has_setback = paths and self._scene.world.zones.has_one_way
+        return _Context(velocity, setbacks_along(self._scene.costmap, joined(paths).steps)[1] if has_setback else 0.0)
 
     def _without_escape(self, route: Route) -> Route:
         """Only a plan's start may touch an obstacle."""
@@ -92,10 +111,10 @@ class Sections:
             raise Blocked("start_blocked", route.poses[0], route.poses[1])
         return route
 
-    def _named(self, poses: list[CellPose], stops: list[Stop], velocity: Velocity) -> Route:
+    def _named(self, poses: list[CellPose], stops: list[Stop], context: _Context) -> Route:
         """`stops` are those of all the poses but the first. A failure names its station."""
         try:
-            return self._arriving(poses, stops[-1].approach_m * self._metre, velocity)
+            return self._arriving(poses, stops[-1].approach_m * self._metre, context)
         except Blocked as blocked:
             stop = next((stop for stop, pose in zip(stops, poses[1:]) if pose[0] == blocked.goal[0]), stops[-1])
             if stop.name is not None:
@@ -107,15 +126,19 @@ class Sections:
             message = f"station {shown(stops[-1].name)}: {error}"
             raise PlanningError(error.reason, dataclasses.replace(error.diagnosis, message=message)) from None
 
-    def _arriving(self, poses: list[CellPose], approach_length: float, velocity: Velocity) -> Route:
+    def _arriving(self, poses: list[CellPose], approach_length: float, context: _Context) -> Route:
         arrival = Arrival(self._planner, self._tolerance)
         if not approach_length:
-            return arrival.route(poses, partial(self._search, velocity=velocity))
-        return arrival.route(poses, partial(self._docking, Approach(poses[-1], approach_length), velocity), docks=True)
+            return arrival.route(poses, partial(self._search, context=context))
+        return arrival.route(poses, partial(self._docking, Approach(poses[-1], approach_length), context), docks=True)
 
-    def _search(self, poses: list[CellPose], velocity: Velocity, line_after: float = 0.0) -> Route:
-        request = self._planner.request(poses, tolerance=self._tolerance, line_after=line_after, velocity=velocity)
-        return self._planner.route(request)
+    def _search(self, poses: list[CellPose], context: _Context, line_after: float = 0.0) -> Route:
+        planner = self._planner
+        if context.setback > _ROUNDING_CELLS:
+            planner = planner_for(self._scene.with_less_setback(context.setback), planner.deadline)
+        return planner.route(
+            planner.request(poses, tolerance=self._tolerance, line_after=line_after, velocity=context.velocity)
+        )
 
     def _clear_approach(self, asked: Approach, before: CellPose) -> Approach:
         """As much of the line as a robot from that pose needs, where it is or where the tolerance moves it."""
@@ -124,15 +147,20 @@ class Sections:
             return rest
         return asked.nearest_clear(scene, before, self._tolerance, self._planner.deadline).rest_for(scene, before)
 
-    def _docking(self, asked: Approach, velocity: Velocity, poses: list[CellPose]) -> Route:
+    def _docking(self, asked: Approach, context: _Context, poses: list[CellPose]) -> Route:
         """To where the line begins, and then along it."""
         scene, before = self._scene, poses[-2]
         approach = self._clear_approach(asked, before)
         entry = approach.entry
         if len(poses) == 2 and Tracking.exact(scene).covers(before, entry):
             return self._along(approach, asked)
+        setback = context.setback + setbacks_along(scene.costmap, approach.path_in(scene).steps)[0]
         try:
-            route = self._search([*poses[:-1], entry], velocity, approach.length or math.copysign(1.0, asked.length))
+            route = self._search(
+                [*poses[:-1], entry],
+                context._replace(setback=setback),
+                approach.length or math.copysign(1.0, asked.length),
+            )
         except Blocked as blocked:
             blocked.goal_name = _ENTRY_NAME if blocked.goal[0] == entry[0] else ""
             if approach.dock[0] != asked.dock[0]:  # the tolerance allows other docks, which were not tried
@@ -140,7 +168,8 @@ class Sections:
             raise
         if route.goal_moved:  # the line was cut off, and moves with its beginning
             approach = approach._replace(dock=(route.path.pose(-1)[0] + approach.dock[0] - entry[0], entry[1]))
-            if abs(approach.dock[0] - asked.dock[0]) > self._tolerance or not approach.is_clear(scene):
+            is_clear = abs(approach.dock[0] - asked.dock[0]) <= self._tolerance and approach.is_clear(scene)
+            if not is_clear or first_breach(scene.costmap, joined([route.path, approach.path_in(scene)]).steps):
                 raise Blocked("unreachable", before, entry, _ENTRY_NAME)
         return route.then(self._along(approach, asked), stops_between=False)
 

@@ -8,7 +8,7 @@ import math
 from planner.base.arrays import CellPose
 from planner.motion.limits import Limits
 from planner.motion.steps import driven, end_of
-from planner.motion.velocity import Velocity
+from planner.motion.velocity import AT_REST, Velocity
 from planner.plans.motion_models import Steps
 from planner.plans.path import Path
 
@@ -55,11 +55,8 @@ def swerving_stops(start: CellPose, velocity: Velocity, limits: Limits, radius: 
 
 def run_up(path: Path, velocity: Velocity, limits: Limits, length: float) -> Steps:
     """A step that ends at a path's start: its first one extended, or a line if the robot is not going that way."""
-    along = Velocity.on(path, 0, 1.0).linear if len(path.steps) else 0j
-    if (along * velocity.linear.conjugate()).real > 0:
-        velocity = Velocity(along, path.steps["turn"].item(0) / abs(path.steps["length"].item(0)))
-    else:
-        velocity = Velocity(velocity.linear)
+    along = Velocity.on(path, 0, 1.0) if len(path.steps) else AT_REST
+    velocity = along if (along.linear * velocity.linear.conjugate()).real > 0 else Velocity(velocity.linear)
     behind = end_of(_along(path.pose(0), velocity, limits, -length, [velocity.bend]))
     return _along(behind, velocity, limits, length, [velocity.bend])
 

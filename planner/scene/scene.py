@@ -118,6 +118,15 @@ class Scene:
         """The scene without the obstacles that sensors have seen, and perhaps without the floor."""
         return Scene(without_marks(self.map, keeps_floor=keeps_floor), self.config) if marks_on(self.map) else self
 
+    def with_less_setback(self, cells: float) -> Scene:
+        """For planning one part of a route, when the other parts fall so far behind in a one-way zone."""
+        twin, costmap, zones = copy.copy(self), copy.copy(self.costmap), self.costmap.zones
+        costmap.zones = zones._replace(most_setback=max(zones.most_setback - cells, 0.0))
+        costmap.reserved_setback = cells
+        twin._adopt(costmap)
+        twin.graph = GridGraph(costmap, twin.world)
+        return twin
+
     def is_like(self, new: OccupancyMap) -> bool:
         """Whether another map could differ only in its own occupancy."""
         old = self.map
