@@ -3,14 +3,14 @@
 import cmath
 import math
 import time
-from contextlib import suppress
 from functools import partial
 
 import msgspec
 import numpy as np
 
 from benchmarks.datasets import load_loop, load_referee
-from planner import OccupancyMap, Planner, PlanningError, Site
+from planner import OccupancyMap, Planner, Site
+from tests.answers import BLOCKED, Answers
 from tests.judge import wrapped
 from tests.scenes import floor
 from tests.support import referee_of
@@ -24,11 +24,11 @@ class Driver:
     def __init__(self, planner, plan, first=None):
         self._config, self._plan, self._first = planner.config, plan, first
         self.replans, self.seconds = [], []
+        self.answers = Answers(*BLOCKED, "too_fast", "timeout", "start_outside_map")
 
     def replan(self, pose, velocity, previous):
-        began, plan = time.perf_counter(), None
-        with suppress(PlanningError):
-            plan = self._plan(pose, previous=previous or self._first, velocity=velocity)
+        began = time.perf_counter()
+        if plan := self.answers.to(self._plan, pose, previous=previous or self._first, velocity=velocity):
             self.replans.append((velocity, plan))
         self.seconds.append(time.perf_counter() - began)
         return plan
@@ -52,6 +52,13 @@ class Driver:
             pose = plan.poses[np.searchsorted(along, 0.999)] + rng.normal(0, 0.02, 3)
             plan = self.replan(pose, None, plan if keeps_previous else None) or plan
         return False
+
+
+def state_at(plan, seconds):
+    """The pose and the velocity of a robot that follows a plan exactly."""
+    before, pose, after = plan.sample(seconds + np.array([-1e-4, 0, 1e-4]))
+    linear = complex(*(after - before)[:2]) / 2e-4 * np.exp(-1j * pose[2])
+    return pose, (linear.real, linear.imag, (after - before)[2] / 2e-4)
 
 
 def _progress(plan):

@@ -16,6 +16,8 @@ ROOT = Path(__file__).resolve().parent.parent
 OFFICE = ROOT / "maps" / "office.yaml"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason=ABSENT)
 
+MAY_OVERHANG = {"costmap.inflate_unknown": False}
+"""Neither unknown cells nor the map's edge are solid."""
 POINT = {"robot.radius": 0, "costmap.inflation_radius": 0}
 
 

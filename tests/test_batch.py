@@ -8,6 +8,7 @@ import pytest
 
 from planner import InputError, Plan, Planner, PlanningError, load_map
 from planner.batch import solve_each
+from tests.answers import BLOCKED
 from tests.support import OFFICE, configured, two_rooms
 
 
@@ -37,7 +38,9 @@ def test_results_depend_on_neither_order_nor_threads(settings):
     planner, pairs = Planner(load_map(OFFICE), configured(settings)), queries(80)
     pairs += [(start, (10, 6)) for start, _ in pairs[:30]]
     expected = described(one_by_one(planner, pairs))
-    assert {"unreachable", "goal_blocked"} < set(expected)
+    failures = [answer for answer in expected if not answer.startswith("format")]
+    assert {"unreachable", "goal_blocked"} <= set(failures) <= {*BLOCKED, "start_outside_map", "goal_outside_map"}
+    assert len(failures) <= 0
     assert described(planner.plan_many(pairs)) == expected
     with ThreadPoolExecutor(5) as pool:
         assert described(planner.plan_many(pairs[::-1], executor=pool)) == expected[::-1]

@@ -9,8 +9,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from planner import InputError, OccupancyMap, Planner, PlanningError, Site, load_map
+from tests.answers import BLOCKED
 from tests.sites import site_of, zone
-from tests.support import OFFICE, POINT, Judges, centre, cluttered_map, configured, judge, open_cells, two_rooms
+from tests.support import (
+    MAY_OVERHANG,
+    OFFICE,
+    POINT,
+    Judges,
+    centre,
+    cluttered_map,
+    configured,
+    judge,
+    open_cells,
+    two_rooms,
+)
 
 
 @pytest.fixture(scope="module")
@@ -137,8 +149,10 @@ def test_unknown_space_is_crossed_only_if_allowed_and_overhung_unless_inflated()
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 50), (50, 1), (2, 2)])
-def test_the_body_may_overhang_the_edge_of_a_tiny_map(shape):
-    safe_plan(OccupancyMap(np.zeros(shape), 0.05), {}, (0, 0), (shape[1] * 0.05 - 1e-4, shape[0] * 0.05 - 1e-4))
+def test_a_body_that_may_overhang_the_edge_gets_a_plan_on_a_tiny_map(shape):
+    safe_plan(
+        OccupancyMap(np.zeros(shape), 0.05), MAY_OVERHANG, (0, 0), (shape[1] * 0.05 - 1e-4, shape[0] * 0.05 - 1e-4)
+    )
 
 
 @pytest.mark.parametrize("origin", [(-7, 3, 1), (4.5e9, -8.7e9, 0), (5e5, 4e6, -2.5)])
@@ -160,45 +174,56 @@ def test_a_plan_does_not_depend_on_the_queries_before_it(office):
 
 def test_a_point_robot_may_stand_on_a_cells_edge():
     occupancy = OccupancyMap.from_ascii("..... .###. .....")
-    safe_plan(occupancy, POINT, (0, 0), (4, 2.5))
+    safe_plan(occupancy, POINT, (0, 1), (4, 2.5))
 
 
-@settings(max_examples=150)
-@given(
-    st.integers(0),
-    st.fixed_dictionaries(
-        {
-            "robot.radius": st.sampled_from([0, 0.02, 0.025, 0.1, 0.22, 0.35]),
-            "robot.padding": st.sampled_from([0, 0.013]),
-            "costmap.inflation_radius": st.sampled_from([0, 0.1, 0.7]),
-            "costmap.allow_unknown": st.booleans(),
-            "costmap.inflate_unknown": st.booleans(),
-            "search.goal_tolerance": st.sampled_from([0, 0.4]),
-            "search.heuristic_weight": st.sampled_from([1, 1, 2]),
-            "search.connectivity": st.sampled_from([8, 8, 4]),
-            "smoothing.enabled": st.booleans(),
-            "export.spacing": st.sampled_from([0, 0.03, 0.1, 1]),
-        }
-    ),
+ANY_SETTINGS = st.fixed_dictionaries(
+    {
+        "robot.radius": st.sampled_from([0, 0.02, 0.025, 0.1, 0.22, 0.35]),
+        "robot.padding": st.sampled_from([0, 0.013]),
+        "costmap.inflation_radius": st.sampled_from([0, 0.1, 0.7]),
+        "costmap.allow_unknown": st.booleans(),
+        "costmap.inflate_unknown": st.sampled_from([True, False, "auto"]),
+        "search.goal_tolerance": st.sampled_from([0, 0.4]),
+        "search.heuristic_weight": st.sampled_from([1, 1, 2]),
+        "search.connectivity": st.sampled_from([8, 8, 4]),
+        "smoothing.enabled": st.booleans(),
+        "export.spacing": st.sampled_from([0, 0.03, 0.1, 1]),
+    }
 )
-def test_any_query_gives_a_safe_plan_or_a_true_failure(seed, settings):
+
+
+def test_any_query_gives_a_safe_plan_or_a_true_failure():
+    plans = []
+
+    @settings(max_examples=150)
+    @given(st.integers(0), ANY_SETTINGS)
+    def ask(seed, chosen):
+        plans.extend(judged_plans(seed, chosen))
+
+    ask()
+    assert len(plans) >= 9999
+
+
+def judged_plans(seed, chosen):
     rng = np.random.default_rng(seed)
     occupancy = cluttered_map(rng, origin=rng.uniform(-3, 3, 3))
-    planner = Planner(occupancy, configured(settings))
+    planner = Planner(occupancy, configured(chosen))
     judges, regions = Judges(occupancy, planner.config), planner.regions()
     for cells in rng.uniform(-0.5, np.array(occupancy.data.shape) - 0.5, (8, 2, 2)):
         start, goal = (centre(occupancy, *cell) for cell in cells)
         try:
             plan = planner.plan(start, goal)
         except PlanningError as error:
-            assert str(error)
+            assert str(error) and error.reason in BLOCKED
             joined = regions[judges.cell(start)] == regions[judges.cell(goal)] != 0
             fit = [judges.judge(np.array([[*end, 0]])).min_clearance > 0 for end in (start, goal)]
             assert not (joined and all(fit)), (start, goal, error)
             continue
+        yield plan
         exact_goal = None if plan.goal_offset else goal
         assert judges.judge(plan.poses.round(6), None, start, exact_goal, plan.escape_length).faults == []
-        assert plan.goal_offset <= settings["search.goal_tolerance"] + 1e-9
+        assert plan.goal_offset <= chosen["search.goal_tolerance"] + 1e-9
         assert planner.is_valid(plan), (start, goal)
 
 

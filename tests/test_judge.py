@@ -8,7 +8,7 @@ import pytest
 from planner import OccupancyMap
 from tests.judge import Judge
 from tests.scenes import box
-from tests.support import POINT, Judges, configured
+from tests.support import MAY_OVERHANG, POINT, Judges, configured
 
 # Cells are 1 m. The post is the square from (4, 3) to (5, 4).
 FLOOR = OccupancyMap.from_ascii("""
@@ -50,8 +50,10 @@ BAD = {
     "seam": (POINT, [(3, 2, 0), (3, 0.5, 0)], {}, [HITS, IN_WALL]),
     "deep inside": (DISC, [(11.5, 5.5, 0)], {}, [HITS, IN_WALL]),
     "likely wall": (DISC, [(6, 5.5, 0), (9, 5.5, 0)], {}, [HITS, IN_WALL]),
-    "off the map": (DISC, [(1, 2, 0), (-0.001, 2, 0)], {}, ["the reference point is off the map"]),
-    "unknown": (DISC, [(7.5, 1.9, 0), (10, 1.9, 0)], {}, ["the reference point is in an unknown cell"]),
+    "over the edge": (DISC, [(7, 2.5, 0), (12.8, 2.5, 0)], {}, [HITS]),
+    "beside unmapped space": (DISC, [(7, 2.1, 0), (10, 2.1, 0)], {}, [HITS]),
+    "off the map": (DISC | MAY_OVERHANG, [(1, 2, 0), (-0.001, 2, 0)], {}, ["the reference point is off the map"]),
+    "unknown": (DISC | MAY_OVERHANG, [(7.5, 1.9, 0), (10, 1.9, 0)], {}, ["the reference point is in an unknown cell"]),
     "inflated unknown": (DISC | {"costmap.inflate_unknown": True}, [(7, 2.1, 0), (10, 2.1, 0)], {}, [HITS]),
     "short escape": (DISC, [(2, 1.1, 0), (2, 2, 0)], {"escape_length": 0.1}, [HITS]),
     "escape": (DISC, [(4.5, 1.1, 0), (4.5, 2.8, 0)], {"escape_length": 1.7}, ["the escape touches a new obstacle"]),
@@ -64,7 +66,7 @@ GOOD = {
     "reversing": (CAR | {"robot.reverse": True}, [(2, 2, 0), (1, 2, 0)], {"reverse": [0, 1]}),
     "swing away": (ROD, [(3, 3.5, 2), (3, 3.5, -2)], {}),
     "terrain": (DISC | {"costmap.lethal_threshold": 71}, [(6, 5.5, 0), (9, 5.5, 0)], {}),
-    "overhang": (DISC, [(7, 2.1, 0), (13, 2.1, 0)], {}),
+    "overhang": (DISC | MAY_OVERHANG, [(7, 2.1, 0), (13, 2.1, 0)], {}),
     "allowed unknown": (DISC | {"costmap.allow_unknown": True}, [(7.5, 1.9, 0), (10, 1.9, 0)], {}),
     "escape along a wall": (DISC, [(1, 1.1, 0), (3, 1.3, 0), (3, 2, 0)], {"escape_length": math.hypot(2, 0.2)}),
 }
@@ -99,14 +101,14 @@ def test_the_maps_origin_moves_and_turns_its_obstacles():
 
 def test_costs_and_the_optimum_follow_the_formulas():
     settings = {"robot.radius": 0.6, "costmap.inflation_radius": 2.5, "costmap.cost_scaling_factor": 1}
-    judge = Judge(OccupancyMap.from_ascii("7....5?"), configured(settings))
+    judge = Judge(OccupancyMap.from_ascii("7....5?"), configured(settings | MAY_OVERHANG))
     assert judge.costs.tolist() == [[254, 253, 102, 37, 0, 126, 255]]
     assert judge.optimum((2.5, 0.5), (4.5, 0.5)) == pytest.approx(2 + (102 + 2 * 37) / 252)
     assert judge.optimum((2.5, 0.5), (6.5, 0.5)) == math.inf
 
 
 def test_a_footprint_blocks_cells_by_its_inscribed_circle_on_arcs_and_else_by_its_circumscribed_one():
-    row, settings = OccupancyMap.from_ascii("#...."), {"robot.footprint": box(3, 0.6, 0.6)}
+    row, settings = OccupancyMap.from_ascii("#...."), {"robot.footprint": box(3, 0.6, 0.6)} | MAY_OVERHANG
     for algorithm, blocked in ("hybrid", 1), ("astar", 3):
         assert (Judge(row, configured(settings | {"search.algorithm": algorithm})).costs == 253).sum() == blocked
 

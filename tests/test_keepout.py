@@ -8,7 +8,7 @@ from shapely import affinity
 
 from planner import OccupancyMap, Planner, load_map
 from planner.keepout import with_keepout
-from tests.support import POINT, SHARED, configured, needs_shared
+from tests.support import MAY_OVERHANG, POINT, SHARED, configured, needs_shared
 
 
 def squares(occupancy, chosen):
@@ -49,7 +49,7 @@ def test_a_mask_on_the_maps_own_grid_marks_only_its_own_cells():
 @pytest.mark.parametrize("corner", [(1.9, -0.25), (-0.25, 1.9), (4.05, 1.9), (1.9, 4.05)])
 def test_the_body_does_not_overhang_a_zone_just_off_the_map(corner):
     floor, mask = OccupancyMap(np.zeros((80, 80)), 0.05), OccupancyMap([[100]], 0.2, corner)
-    config = configured({"robot.radius": 0.3, "costmap.inflation_radius": 0})
+    config = configured({"robot.radius": 0.3, "costmap.inflation_radius": 0} | MAY_OVERHANG)
     x, y = np.clip(np.add(corner, 0.1), 0.1, 3.9)
     ends = [(0.5, y), (3.5, y)] if corner[0] == 1.9 else [(x, 0.5), (x, 3.5)]
     plan = Planner(with_keepout(floor, mask, config), config).plan(*ends)

@@ -8,39 +8,29 @@ from __future__ import annotations
 
 import cmath
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from planner.base.arrays import Area, Bools, Bytes, Int8s, area_of, read_only, window_holding
+from planner.base.arrays import Area, Bools, Bytes, area_of, read_only
 from planner.base.jit import kernel, routine
 from planner.collision.body import fits, overlaps_cell
+from planner.collision.closed_zones import is_near_known_space, without_keepouts
 from planner.collision.components import components
 from planner.collision.ground import track_ground
 from planner.collision.primitives import depth_in, direction, inset
 from planner.collision.segments import segment_distance
 from planner.collision.world import World, distance_to_edge, is_solid
-from planner.config.settings import Config
 from planner.costmap.clearance import SIXTEENTHS
 from planner.costmap.costs import INSCRIBED, LETHAL, MOST_COSTLY, NO_INFORMATION, Costmap
 from planner.costmap.zones import NO_ZONES
 from planner.maps.frame import cell_of
 from planner.maps.occupancy import OCCUPIED, UNKNOWN, OccupancyMap
-from planner.maps.site_layer import Keepout, site_layer
+from planner.maps.site_layer import Keepout
 
 _KEEPOUT = 2  # as a kind of cell, beside 0 for free and 1 for solid
-_JUST_INSIDE_METRES = 0.15  # from known floor: no more than an error of localisation
 _DIRECTIONS, _HALVINGS = 32, 7
 _NEAR_CELLS = 0.05
 OBSTACLE, UNMAPPED_SPACE, MAP_EDGE = "an obstacle", "unmapped space", "the map's edge"
-
-
-class Surroundings(NamedTuple):
-    """A part of the map, whose own cell frame starts at `corner`."""
-
-    map: OccupancyMap
-    corner: complex
-    area: Area
 
 
 def longest_escape(world: World) -> float:
@@ -100,7 +90,7 @@ class Contact:
 def _while_escaping(costmap: Costmap, world: World, point: complex) -> World:
     """A published costmap's inscribed zone may be crossed. So may unknown cells, if the whole body must leave them."""
     ground = np.where(world.ground == INSCRIBED, np.uint8(MOST_COSTLY), world.ground)
-    if costmap.config.costmap.is_unmapped_solid and _is_near_known_space(costmap, point):
+    if costmap.config.costmap.is_unmapped_solid and is_near_known_space(costmap, point):
         ground[NO_INFORMATION] = MOST_COSTLY
     return world._replace(ground=ground)
 
@@ -110,75 +100,9 @@ def _kinds_of_obstacle(occupancy: OccupancyMap, world: World, area: Area) -> Byt
     kinds: Bytes = (world.clearance[area] == 0).view(np.uint8)
     for layer in occupancy.layers:
         if isinstance(layer, Keepout):
-            kinds[layer.cells[area] & (world.ground[_real(occupancy, area)] != world.ground[OCCUPIED])] = _KEEPOUT
+            is_wall = world.ground[without_keepouts(occupancy, area)] == world.ground[OCCUPIED]
+            kinds[layer.cells[area] & ~is_wall] = _KEEPOUT
     return kinds
-
-
-def without_zone(costmap: Costmap, point: complex, config: Config) -> Surroundings | None:
-    """The keepout zone or the rim of unknown space that a point is in, with room round it, as if it were open floor.
-
-    None if the point is in neither.
-    """
-    occupancy = costmap.map
-    if not occupancy.contains(point) or (zone := _closed_by_rule(costmap, point)) is None:
-        return None
-    robot = config.robot
-    room_m = 4 * (robot.circumscribed_radius + robot.padding) + 2 * robot.min_turning_radius
-    bounds = window_holding(zone)
-    assert bounds
-    bottom, top, left, right = window = costmap.grown(bounds, math.ceil(room_m / occupancy.resolution) + 8)
-    area = area_of(window)
-    data = np.where(zone[area], _real(occupancy, area), occupancy.data[area])
-    data[zone[area] & (occupancy.data[area] == UNKNOWN)] = 0
-    # Walls stand where the map was cut, since the body could touch what lies beyond. A solid edge does as much.
-    for is_cut, side in (
-        (bottom, data[0]),
-        (len(zone) - top, data[-1]),
-        (left, data.T[0]),
-        (len(zone.T) - right, data.T[-1]),
-    ):
-        if is_cut and not config.costmap.is_unmapped_solid:
-            side[:] = OCCUPIED
-    part = OccupancyMap(data, occupancy.resolution, occupied_from=occupancy.occupied_from)
-    if layer := site_layer(occupancy):
-        part = part.with_layer(layer.one_ways_within(area))
-    return Surroundings(part, complex(left, bottom), area)
-
-
-def _closed_by_rule(costmap: Costmap, point: complex) -> Bools | None:
-    """The cells of the keepout zone that a point is in or, if it is just inside unknown space that is not solid, those
-    near it.
-    """
-    occupancy = costmap.map
-    keepouts = [layer.cells for layer in occupancy.layers if isinstance(layer, Keepout)]
-    cell = cell_of(occupancy.data.shape, point)
-    if any(cells[cell] for cells in keepouts):
-        zone, seed = (
-            np.zeros(occupancy.data.shape, np.bool_),
-            np.array([np.ravel_multi_index(cell, occupancy.data.shape)]),
-        )
-        zone.flat[components(np.logical_or.reduce(keepouts).view(np.uint8), seed, 1)[0]] = True
-        return zone
-    is_forbidden = occupancy.data[cell] == UNKNOWN and not costmap.config.costmap.allow_unknown
-    if not (is_forbidden and costmap.clearance[cell] and _is_near_known_space(costmap, point)):
-        return None
-    area, is_near = _cells_within(costmap, point, 2 * _JUST_INSIDE_METRES)
-    zone = np.zeros(occupancy.data.shape, np.bool_)
-    zone[area] = is_near & (occupancy.data[area] == UNKNOWN) & (costmap.clearance[area] > 0)
-    return zone
-
-
-def _is_near_known_space(costmap: Costmap, point: complex) -> bool:
-    area, is_near = _cells_within(costmap, point, _JUST_INSIDE_METRES)
-    return bool((costmap.map.data[area][is_near] != UNKNOWN).any())
-
-
-def _cells_within(costmap: Costmap, point: complex, metres: float) -> tuple[Area, Bools]:
-    (row, column), radius = cell_of(costmap.costs.shape, point), metres / costmap.map.resolution
-    area = area_of(costmap.grown((row, row + 1, column, column + 1), math.ceil(radius)))
-    rows, columns = np.ogrid[area]
-    apart = np.hypot((abs(rows + 0.5 - point.imag) - 0.5).clip(0), (abs(columns + 0.5 - point.real) - 0.5).clip(0))
-    return area, apart <= radius
 
 
 def cells_touched(world: World, point: complex, yaw: float, spare: float) -> list[tuple[int, int]]:
@@ -207,11 +131,6 @@ def unmapped_within(world: World, point: complex, cells: float) -> str | None:
 def _overhangs_edge(world: World, point: complex, yaw: float, margin: float) -> bool:
     corners = point + world.outline * cmath.rect(1, 0.0 if math.isnan(yaw) else yaw)
     return world.has_solid_edge and any(distance_to_edge(world, corner) < margin for corner in corners.tolist())
-
-
-def _real(occupancy: OccupancyMap, area: Area) -> Int8s:
-    """The occupancy without what is closed only by rule."""
-    return occupancy.painted(area, (layer for layer in occupancy.layers if not isinstance(layer, Keepout)))
 
 
 @kernel

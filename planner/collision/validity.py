@@ -14,7 +14,8 @@ from planner.base.arrays import Floats
 from planner.base.errors import InputError, shown
 from planner.base.jit import inlined, kernel
 from planner.collision.body import encloses_solid
-from planner.collision.contact import Contact, cells_touched, what_is_near, without_zone
+from planner.collision.closed_zones import without_zone
+from planner.collision.contact import Contact, cells_touched, what_is_near
 from planner.collision.ground import track_is_clear
 from planner.collision.one_way import first_breach
 from planner.collision.primitives import moved, norm

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.base.deadline import Deadline
-from planner.collision.contact import without_zone
+from planner.collision.closed_zones import without_zone
 from planner.scene.scene import Scene
 from planner.search.grid.search import GridSearch
 

@@ -208,6 +208,8 @@ class PlanningService(CostmapService):
             plan, reached = planned_through(plan_to, goals, choice, may_end_early and settings.allows_partial_plans)
         except Exception as error:
             failure, message = classified(error, "no plan")
+            if failure == "internal_error":  # keeping to the last plan might bring the fault back with every request
+                self._last_plans = {key: other for key, other in self._last_plans.items() if key != planner_id}
             return Reply(None, frame, failure, message, time.monotonic() - began, choice)
         others = {key: other for key, other in self._last_plans.items() if key != planner_id}
         self._last_plans = others | {planner_id: plan}

@@ -10,7 +10,7 @@ from planner.collision.sweep import Sweep, sweep_distance
 from planner.collision.world import world_of
 from planner.costmap.costs import Costmap
 from tests.judge import Cells, along_arc, swept_shapes
-from tests.support import configured
+from tests.support import MAY_OVERHANG, configured
 
 
 def world_with_unknown_row(row=None):
@@ -57,7 +57,7 @@ def test_a_sweeps_distance_is_never_too_high_and_too_low_by_about_its_tolerance_
     rng, footprint = np.random.default_rng(0), BODIES[body]
     data = 100 * (rng.random((70, 70)) < 0.004)
     data[20:24, 10:30] = data[40:60, 50] = 100
-    robot = {"robot.footprint": footprint, "search.algorithm": "hybrid"}
+    robot = {"robot.footprint": footprint, "search.algorithm": "hybrid", **MAY_OVERHANG}
     world, squares = world_of(Costmap(OccupancyMap(data, 1.0), configured(robot))), Cells(data > 0, 1.0, slack=0)
     outline, nearer_than_the_limit = np.array([complex(*corner) for corner in footprint or [(0, 0)]]), 0
     for _ in range(60):
@@ -81,7 +81,7 @@ def test_a_sweeps_distance_is_never_too_high_and_too_low_by_about_its_tolerance_
 def test_an_obstacle_that_is_only_just_within_the_limit_is_not_overlooked():
     rng = np.random.default_rng(1)
     data = 100 * (rng.random((70, 70)) < 0.003)
-    world, squares = world_of(Costmap(OccupancyMap(data, 1.0))), Cells(data > 0, 1.0, slack=0)
+    world, squares = world_of(Costmap(OccupancyMap(data, 1.0), configured(MAY_OVERHANG))), Cells(data > 0, 1.0, slack=0)
     for _ in range(300):
         point, yaw, length = complex(*rng.uniform(-2, 72, 2)), rng.uniform(-4, 4), rng.uniform(0, 12)
         truth = squares.distance(swept_shapes(np.zeros(1, complex), *along_arc(point, yaw, length, 0.0, np.arange(2))))

@@ -7,7 +7,7 @@ from benchmarks.datasets import REAL_MAPS, map_path
 from planner import Config, OccupancyMap, load_map
 from planner.costmap.costs import Costmap
 from tests.judge import Judge
-from tests.support import configured, needs_shared, random_map, referee_of
+from tests.support import MAY_OVERHANG, configured, needs_shared, random_map, referee_of
 
 
 def assert_same_costs(ours, theirs):
@@ -17,7 +17,7 @@ def assert_same_costs(ours, theirs):
 
 def test_clearance_is_measured_to_the_square_and_not_to_its_centre():
     config = configured({"robot.radius": 0.6, "costmap.inflation_radius": 2.5, "costmap.cost_scaling_factor": 1})
-    costs = Costmap(OccupancyMap.from_ascii("#....5?"), config).costs
+    costs = Costmap(OccupancyMap.from_ascii("#....5?"), config.updated(MAY_OVERHANG)).costs
     assert costs.tolist() == [[254, 253, 102, 37, 0, 126, 255]]
 
 
@@ -44,10 +44,10 @@ def test_a_real_maps_costs_equal_the_referees(name):
 
 
 def test_a_map_with_no_obstacle_costs_nothing():
-    assert not Costmap(OccupancyMap(np.zeros((3, 3)), 0.05)).costs.any()
+    assert not Costmap(OccupancyMap(np.zeros((3, 3)), 0.05), configured(MAY_OVERHANG)).costs.any()
 
 
 def test_an_inflated_costmap_is_not_inflated_again():
-    config = configured({"costmap.already_inflated": True, "robot.radius": 0.01})
+    config = configured({"costmap.already_inflated": True, "robot.radius": 0.01} | MAY_OVERHANG)
     costs = Costmap(OccupancyMap([[100, 99, 98, 1, 0, -1]], 0.05), config).costs
     assert costs.tolist() == [[254, 253, 252, 1, 0, 255]]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from planner import InputError, OccupancyMap
+from planner import InputError, OccupancyMap, Planner
 from tests.support import centre
 
 
@@ -50,3 +50,21 @@ def test_a_cells_centre_converts_both_ways_at_any_origin(offset, yaw, row, colum
     place, cell = complex(*centre(occupancy, row, column)), complex(column + 0.5, row + 0.5)
     assert abs(occupancy.to_cells(place) - cell) < 1e-4
     assert abs(occupancy.to_map(cell) - place) < 5e-6
+
+
+def test_an_array_that_marks_walls_with_1_is_refused_and_from_mask_takes_it():
+    walls = np.zeros((20, 20))
+    walls[:15, 10] = 1
+    for array in walls, walls.astype(int).tolist(), np.where(np.eye(20), -1, walls):
+        with pytest.raises(InputError, match="from_mask"):
+            OccupancyMap(array, 1.0)
+    for mask in walls, walls > 0, 255 * walls.astype(np.uint8):
+        occupancy = OccupancyMap.from_mask(mask)
+        assert np.array_equal(occupancy.data, 100 * walls) and occupancy.resolution == 1
+    assert Planner(occupancy).plan((2.5, 2.5), (17.5, 2.5)).poses[:, 1].max() > 15
+
+
+def test_a_patch_may_hold_only_0_and_1():
+    planner = Planner(OccupancyMap(np.zeros((20, 20)), 1.0))
+    planner.update([[0, 1]], 5, 5)
+    assert planner.map.data[5, 6] == 1

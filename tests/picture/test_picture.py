@@ -11,7 +11,7 @@ from planner.picture import draw_failure, draw_plan, draw_regions
 from planner.picture_ascii import draw_ascii
 from planner.plans.sampling import track
 from tests.plans.test_plan import sample
-from tests.support import POINT, configured, two_rooms
+from tests.support import MAY_OVERHANG, POINT, configured, two_rooms
 
 WALL, FORWARDS, REVERSING, TROUBLE = (0x23, 0x27, 0x2E), (0x15, 0x60, 0xBD), (0xC2, 0x29, 0x9B), (0xD6, 0x16, 0x1D)
 START, GOAL = (0x14, 0x93, 0x4A), (0xE8, 0x59, 0x0C)
@@ -98,7 +98,7 @@ def test_a_failure_is_drawn_with_a_ring_round_its_place(tmp_path, goal, field):
     ],
 )
 def test_a_map_of_any_shape_is_drawn_in_its_proportions(tmp_path, shape, value, colour):
-    planner = Planner(OccupancyMap(np.full(shape, value), 0.05))
+    planner = Planner(OccupancyMap(np.full(shape, value), 0.05), configured(MAY_OVERHANG))
     draw_regions(tmp_path / "a.png", planner, planner.regions())
     assert max(Image.open(tmp_path / "a.png").size) < 2000
     drawn = pixels_of(tmp_path / "a.png", colour)

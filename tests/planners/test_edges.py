@@ -5,12 +5,13 @@ from functools import partial
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import awkward
 from planner import OccupancyMap, Planner, PlanningError
 from planner.maps.frame import cell_of, is_on_map
+from tests.answers import BLOCKED
 from tests.scenes import box, faultless
 from tests.support import judge
 
@@ -48,10 +49,14 @@ def faults_of(planner, plan, start, goal):
 
 
 @pytest.mark.parametrize("robot", range(len(awkward.ROBOTS)), ids=awkward.ROBOTS)
-@settings(max_examples=4)
-@given(st.integers(0, 2**32))
-def test_poses_and_obstacles_on_edges_and_corners_give_a_safe_plan_or_a_reason(robot, seed):
-    occupancy, config, queries = awkward.scene(seed * len(awkward.ROBOTS) + robot)
-    planner = Planner(occupancy, config)
-    for query in queries:
-        assert awkward.outcome(planner, query, partial(faults_of, planner))[1] == [], query
+def test_poses_and_obstacles_on_edges_and_corners_give_a_safe_plan_or_a_reason(robot):
+    failures = []
+    for seed in range(5):
+        occupancy, config, queries = awkward.scene(seed * len(awkward.ROBOTS) + robot)
+        planner = Planner(occupancy, config)
+        for query in queries:
+            kind, faults = awkward.outcome(planner, query, partial(faults_of, planner))
+            assert faults == [], query
+            failures += [kind] * (kind not in ("plan", "escape", "moved goal"))
+    assert set(failures) <= {*BLOCKED, "start_outside_map", "goal_outside_map", "timeout"}
+    assert 5 * awkward.QUERIES_A_SCENE - len(failures) >= 99

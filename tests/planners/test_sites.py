@@ -7,6 +7,7 @@ import pytest
 from planner import OccupancyMap, Planner, PlanningError
 from planner.keepout import with_keepout
 from planner.maps.site import Site
+from tests.answers import BLOCKED, Answers
 from tests.scenes import ROBOTS, floor
 from tests.sites import (
     enters,
@@ -20,7 +21,7 @@ from tests.sites import (
     sited,
     zone,
 )
-from tests.support import configured, judge
+from tests.support import MAY_OVERHANG, configured, judge
 
 EVERY_ROBOT = {"disc": {}, **ROBOTS}
 every_robot = pytest.mark.parametrize("settings", EVERY_ROBOT.values(), ids=EVERY_ROBOT)
@@ -28,22 +29,19 @@ every_robot = pytest.mark.parametrize("settings", EVERY_ROBOT.values(), ids=EVER
 
 @every_robot
 def test_no_plan_goes_against_a_one_way_zone_or_into_a_keepout(settings):
-    rng, occupancy, planned = np.random.default_rng(1), floor(12, 9, (5, 3, 6, 6)), 0
+    rng, occupancy, answers = np.random.default_rng(1), floor(12, 9, (5, 3, 6, 6)), Answers(*BLOCKED, "timeout")
     config = configured(settings | {"search.timeout": 0.3})
     for _ in range(4):
         site = random_site(rng, (2, 2, 10, 7), 6, 1.3)
         planner = sited(occupancy, config, site)
         walled = OccupancyMap(np.where(overlapped(occupancy, site), 100, occupancy.data), 0.05)
         for start, goal in rng.uniform((1, 1, -3), (11, 8, 3), (5, 2, 3)):
-            try:
-                plan = planner.plan(start, goal)
-            except PlanningError:
+            if not (plan := answers.to(planner.plan, start, goal)):
                 continue
-            planned += 1
             assert planner.is_valid(plan)
             assert setback(plan, site) <= 0.2
             assert plan.escape_length or judge(walled, config, plan, start, goal).faults == []
-    assert planned >= 8
+    answers.assert_plans(99)
 
 
 @every_robot
@@ -143,7 +141,9 @@ def test_a_start_in_a_keepout_zone_drives_out_the_way_that_a_one_way_zone_allows
 
 def test_a_cost_zone_is_never_a_wall_and_leaves_unknown_space_unknown():
     site = site_of(zone("rough", 0, 0, 3, 1, cost=99, max_speed=0.4))
-    costmap = sited(OccupancyMap([[0, -1, 10, 0]], 1.0), configured({"costmap.lethal_threshold": 50}), site).costmap
+    costmap = sited(
+        OccupancyMap([[0, -1, 10, 0]], 1.0), configured({"costmap.lethal_threshold": 50} | MAY_OVERHANG), site
+    ).costmap
     assert costmap.costs.tolist() == [[249, 255, 249, 0]]
     assert costmap.speed_limits.tolist() == [[0.4, 0.4, 0.4, math.inf]]
 

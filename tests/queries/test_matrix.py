@@ -5,7 +5,15 @@ import numpy as np
 import pytest
 
 from planner import PlanningError
+from tests.answers import BLOCKED, Answers
 from tests.scenes import CART, DUBINS, SPINNER, floor, planner_for
+
+
+def planned_costs(planner, stations, answers):
+    def cost(start, goal):
+        return plan.cost if (plan := answers.to(planner.plan, start, goal)) else math.inf
+
+    return [[0 if start == goal else cost(start, goal) for goal in stations] for start in stations]
 
 
 @pytest.mark.parametrize("robot", [DUBINS, CART, SPINNER], ids=["dubins", "cart", "spinner"])
@@ -13,14 +21,8 @@ def test_a_matrix_holds_the_cost_of_each_plan_by_the_robots_own_shape_and_headin
     # The door passes each body, but not the circle round it. The last two stations are shut in, and off the map.
     planner = planner_for(floor(14, 8, (6, 0, 6.2, 3.6), (6, 4.4, 6.2, 8), (11, 0, 11.2, 8)), robot)
     stations = [(2, 2, 0), (3, 6, math.pi), (9, 4), (12.5, 4, 0), (20, 1)]
-    matrix = planner.cost_matrix(stations)
-    for row, start in enumerate(stations):
-        for column, goal in enumerate(stations):
-            try:
-                cost = 0 if row == column else planner.plan(start, goal).cost
-            except PlanningError:
-                cost = math.inf
-            assert matrix[row, column] == pytest.approx(cost)
+    matrix, answers = planner.cost_matrix(stations), Answers("unreachable", "start_outside_map", "goal_outside_map")
+    np.testing.assert_allclose(matrix, planned_costs(planner, stations, answers), rtol=1e-6)
     assert matrix[:3, :3].max() < math.inf == matrix[0, 3]
 
 
@@ -28,15 +30,9 @@ def test_a_matrix_holds_the_cost_of_each_plan_by_the_robots_own_shape_and_headin
 def test_a_discs_matrix_counts_escapes_and_the_tolerance_as_plans_do(tolerance):
     planner = planner_for(floor(10, 5, (7, 0, 7.05, 5)), {"search.goal_tolerance": tolerance})
     stations = [(2, 0.26), (5, 3), (4, 4.9), (7.3, 2), (9, 2), (7.02, 4), (3, 1)]
-
-    def cost(start, goal):
-        try:
-            return 0 if start == goal else planner.plan(start, goal).cost
-        except PlanningError:
-            return math.inf
-
-    expected = [[cost(start, goal) for goal in stations] for start in stations]
-    np.testing.assert_allclose(planner.cost_matrix(stations), expected, rtol=1e-5)
+    answers = Answers(*BLOCKED)
+    np.testing.assert_allclose(planner.cost_matrix(stations), planned_costs(planner, stations, answers), rtol=1e-5)
+    answers.assert_plans(99)
 
 
 def test_a_search_that_runs_out_of_time_or_is_cancelled_is_not_taken_for_no_way():

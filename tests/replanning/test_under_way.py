@@ -7,10 +7,10 @@ import pytest
 from benchmarks import datasets
 from planner import Config, OccupancyMap, Plan, Planner, Site, load_map
 from planner.plans.excess import first_excess
-from tests.loop import Driver, excess_from, hall_with_pallet, tour_among_boxes
+from tests.loop import Driver, excess_from, hall_with_pallet, state_at, tour_among_boxes
 from tests.scenes import ROBOTS, floor
 from tests.sites import zone
-from tests.support import OFFICE, configured, judge, needs_shared
+from tests.support import MAY_OVERHANG, OFFICE, configured, judge, needs_shared
 
 TIMED = {"motion.max_speed": 1.0}
 KINDS = {"disc": {}, "reversing disc": {"robot.reverse": True}, **ROBOTS}
@@ -18,13 +18,6 @@ every_robot = pytest.mark.parametrize("settings", KINDS.values(), ids=KINDS)
 timed_or_not = pytest.mark.parametrize("timing", [TIMED, {}], ids=["timed", "untimed"])
 FORK = floor(20, 10, (7, 3.5, 13, 6.5))
 DOCKS = {f"dock {x}": {"x": x, "y": 8.5, "yaw": math.pi / 2, "approach": 1} for x in (4, 10, 16)}
-
-
-def state_at(plan, seconds):
-    """The pose and the velocity of a robot that follows a plan exactly."""
-    before, pose, after = plan.sample(seconds + np.array([-1e-4, 0, 1e-4]))
-    linear = complex(*(after - before)[:2]) / 2e-4 * np.exp(-1j * pose[2])
-    return pose, (linear.real, linear.imag, (after - before)[2] / 2e-4)
 
 
 def assert_sound(planner, plan, start):
@@ -71,7 +64,7 @@ def test_a_robot_is_on_its_plan_within_the_tolerance_and_joins_it_beyond(setting
 
 
 def test_a_tracking_robot_may_believe_itself_off_the_map():
-    planner = Planner(OccupancyMap(np.zeros((40, 200)), 0.05))
+    planner = Planner(OccupancyMap(np.zeros((40, 200)), 0.05), configured(MAY_OVERHANG))
     first = planner.plan((1, 0.03), (9, 0.03))
     assert planner.plan((3, -0.02), (9, 0.03), previous=first).start_offset == pytest.approx(0.05, abs=0.01)
 
@@ -163,7 +156,9 @@ def test_a_dock_across_a_one_way_aisle_is_not_left_for_a_centimetre():
 def test_an_untimed_robot_that_steps_along_each_plan_with_noise_docks(settings, keeps, seed):
     planner, start = Planner(floor(8, 8), configured(settings)), (2, 3.4, 0)
     plan = partial(planner.plan, goal=(4, 4, 0), approach=0.8)
-    assert Driver(planner, plan, plan(start)).steps_to_dock(start, seed, keeps_previous=keeps)
+    driver = Driver(planner, plan, plan(start))
+    assert driver.steps_to_dock(start, seed, keeps_previous=keeps)
+    assert not driver.answers.failures
 
 
 @pytest.mark.parametrize("yaw", np.arange(0.64, 6.3, 0.5))
@@ -220,7 +215,7 @@ def test_a_kept_plan_is_not_lost_to_the_time_limit(settings):
 
 @needs_shared
 def test_a_robot_whose_pose_strays_into_an_unknown_cell_gets_a_plan():
-    planner, goal = Planner(load_map(datasets.map_path("stata_basement"))), (-3.9095, 18.1814)
+    planner, goal = Planner(load_map(datasets.map_path("stata_basement")), configured(MAY_OVERHANG)), (-3.9095, 18.1814)
     for previous in planner.plan((-2.4392, 23.6727), goal), None:
         assert planner.is_valid(planner.plan((-5.19424, 17.48531), goal, previous=previous))
 
@@ -235,6 +230,7 @@ def test_in_the_closed_loop_a_robot_docks_on_time_on_a_turned_map(settings, hert
     trip = Driver(planner, plan).drive(start, goal, hertz=hertz, most_seconds=60)
     assert trip.arrived
     assert trip.seconds < 1.1 * plan(start).duration + 3
+    assert trip.refusals == 0
 
 
 @needs_shared
@@ -246,6 +242,7 @@ def test_in_the_closed_loop_a_robot_passes_a_pallet_or_goes_round_a_shut_aisle(r
     assert trip.arrived
     assert trip.seconds < most_seconds
     assert clearance > 0
+    assert trip.refusals <= 1
 
 
 @needs_shared

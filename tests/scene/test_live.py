@@ -21,12 +21,12 @@ def outcome(planner, start, goal):
         return error.reason
 
 
-@pytest.mark.parametrize("prepared", [False, True])
-def test_after_each_of_1000_updates_costs_and_plans_equal_a_fresh_planners(prepared):
+@pytest.mark.parametrize(("prepared", "inflate_unknown"), [(False, False), (True, True), (False, "auto")])
+def test_after_each_of_1000_updates_costs_and_plans_equal_a_fresh_planners(prepared, inflate_unknown):
     rng = np.random.default_rng(int(prepared))
     original = cluttered_map(rng)
-    data, config = original.data.copy(), configured({"robot.radius": 0.1, "costmap.inflate_unknown": prepared})
-    planner = Planner(original, config)
+    data, config = original.data.copy(), configured({"robot.radius": 0.1, "costmap.inflate_unknown": inflate_unknown})
+    planner, outcomes = Planner(original, config), []
     for step in range(1000):
         if step % 10 == 0:  # in between, the goal stays, so that a stale search would be resumed
             goal = centre(original, *open_cells(planner, rng, 1)[0])
@@ -40,7 +40,10 @@ def test_after_each_of_1000_updates_costs_and_plans_equal_a_fresh_planners(prepa
         fresh = Planner(OccupancyMap(data, 0.05), config)
         assert np.array_equal(planner.costmap.costs, fresh.costmap.costs)
         start = centre(original, *open_cells(fresh, rng, 1)[0])
-        assert outcome(planner, start, goal) == outcome(fresh, start, goal), step
+        outcomes.append(outcome(planner, start, goal))
+        assert outcomes[-1] == outcome(fresh, start, goal), step
+    failures = [each for each in outcomes if isinstance(each, str)]
+    assert set(failures) <= {"unreachable", "goal_blocked"} and len(failures) < 0
     assert np.array_equal(planner.map.data, data)
     assert not np.array_equal(original.data, data)
 

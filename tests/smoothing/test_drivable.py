@@ -11,6 +11,7 @@ from planner.motion.steps import divided, driven, merged
 from planner.scene.scene import Scene
 from planner.smoothing.band import BAND_NODE, give_up
 from planner.smoothing.drivable import smooth_legs
+from tests.answers import BLOCKED, Answers
 from tests.scenes import CART, DUBINS, ROBOTS, SPINNER, box, faultless, floor, planner_for
 from tests.support import Judges, cluttered_map, configured, follower, judge
 
@@ -145,19 +146,17 @@ def test_a_manoeuvre_with_no_slack_stays_while_the_rest_is_smoothed():
 def test_routes_through_clutter_keep_the_guarantee_and_their_stops(seed):
     rng = np.random.default_rng(seed)
     robot = [*ROBOTS.values(), SPINNER | {"robot.reverse": True}][seed % 4]
-    planner, solved = planner_for(cluttered_map(rng, boxes=5), robot | {"export.spacing": 0.1 * (seed % 3)}), 0
-    for stops in rng.uniform((0.6, 0.6, -3), (5.4, 3.9, 3), (8, 3, 3)):
+    planner = planner_for(cluttered_map(rng, (120, 150), 5), robot | {"export.spacing": 0.1 * (seed % 3)})
+    answers = Answers(*BLOCKED)
+    for stops in rng.uniform((1, 1, -3), (6.5, 5, 3), (8, 3, 3)):
         start, via, goal = (tuple(stop[: rng.integers(2, 4)]) for stop in stops)
-        try:
-            plan = planner.plan(start, goal, [via, via[:2]])
-        except PlanningError:
+        if not (plan := answers.to(planner.plan, start, goal, [via, via[:2]])):
             continue
-        solved += 1
         assert judge(planner.map, planner.config, plan, start, goal).faults == []
         assert planner.is_valid(plan)
         assert np.hypot(*(plan.poses[:, :2] - via[:2]).T).min() < 1e-9
         assert np.array_equal(plan.poses, planner.plan(start, goal, [via, via[:2]], reuse=False).poses)
-    assert solved
+    answers.assert_plans(99)
 
 
 def test_a_path_can_be_made_to_end_with_straight_wheels():

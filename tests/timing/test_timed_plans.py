@@ -7,8 +7,9 @@ import pytest
 import shapely
 
 from benchmarks.timing import LIMITS
-from planner import InputError, Plan, PlanningError
+from planner import InputError, Plan
 from planner.plans.excess import first_excess
+from tests.answers import BLOCKED, Answers
 from tests.scenes import ROBOTS, faultless, floor, planner_for
 from tests.support import cluttered_map, follower, judge, samples_of, tracking_error
 
@@ -25,15 +26,13 @@ def test_random_timed_plans_are_safe_keep_their_limits_and_read_back(robot, seed
     occupancy = cluttered_map(rng, (140, 160), 10, (3, -2, 0.4 * seed))
     settings = ALL_ROBOTS[robot] | list(LIMITS.values())[seed % 3] | {"export.spacing": [0.1, 0][seed % 2]}
     planner = planner_for(occupancy, settings | {"smoothing.enabled": seed != 4, "search.goal_tolerance": 0.3})
-    planned = 0
+    answers = Answers(*BLOCKED)
     for _ in range(6):
         places = occupancy.to_map(rng.uniform(15, 145, 3) + 1j * rng.uniform(15, 125, 3))
         start, goal, via = ((at.real, at.imag, rng.uniform(-3, 3))[: rng.choice([2, 3, 3])] for at in places)
-        try:
-            plan = planner.plan(start, goal, [via][: rng.integers(2)], approach=rng.choice([0, 0.5]) * (len(goal) > 2))
-        except PlanningError:
+        vias, approach = [via][: rng.integers(2)], rng.choice([0, 0.5]) * (len(goal) > 2)
+        if not (plan := answers.to(planner.plan, start, goal, vias, approach=approach)):
             continue
-        planned += 1
         assert judge(occupancy, planner.config, plan, start, None if plan.goal_offset else goal).faults == []
         assert all(math.dist(plan.poses[stop, :2], via[:2]) <= 0.3 + 1e-9 for stop in plan.stops)
         plan.save(tmp_path / "plan.yaml")
@@ -44,7 +43,7 @@ def test_random_timed_plans_are_safe_keep_their_limits_and_read_back(robot, seed
         assert loaded.sample(times) == pytest.approx(samples, abs=1e-4)
         assert np.abs(np.diff(samples[:, 2])).max() <= 0.0201 * plan.motion.max_yaw_rate
         assert plan.sample(plan.times)[:, :2] == pytest.approx(plan.poses[:, :2])
-    assert planned
+    answers.assert_plans(99)
 
 
 @pytest.mark.parametrize("robot", ALL_ROBOTS)

@@ -38,7 +38,7 @@ def test_unknown_space_is_free_unless_the_costmap_tracks_it(load, keys, allowed)
     config = load(
         costmap(robot_radius=0.3, inflation_layer=layer, **keys) | planner("NavfnPlanner", allow_unknown=False)
     )
-    assert (config.costmap.allow_unknown, config.costmap.inflate_unknown) == (allowed, not allowed)
+    assert (config.costmap.allow_unknown, config.costmap.inflate_unknown) == (allowed, "auto" if allowed else True)
 
 
 def test_the_default_lattice_steers_and_keeps_its_threshold_penalty_and_time_limit(load):

@@ -6,6 +6,7 @@ import pytest
 
 from planner import Config, InputError, Plan, PlanningError
 from planner.plans.excess import first_excess
+from tests.answers import BLOCKED, Answers
 from tests.scenes import MECANUM, faultless, floor, planner_for
 from tests.sites import site_of, sited, zone
 from tests.support import ROOT, cluttered_map, configured, follower, judge
@@ -99,21 +100,19 @@ def test_it_docks_forwards_or_backwards_with_no_reverse_gear(metres):
 
 def timed_plans(settings):
     yield ELL, planner_for(ELL, settings).plan(*ROUND_THE_CORNER)
-    rng = np.random.default_rng(5)
+    rng, answers = np.random.default_rng(5), Answers(*BLOCKED)
     for _ in range(12):
         occupancy = cluttered_map(rng, (140, 180), 10)
         start, goal, *via = rng.uniform((0.5, 0.5, -3), (8.5, 6.5, 3), (rng.integers(2, 4), 3))
-        try:
-            yield occupancy, planner_for(occupancy, settings).plan(start, goal, via, goal_tolerance=0.5)
-        except PlanningError:
-            continue
+        if plan := answers.to(planner_for(occupancy, settings).plan, start, goal, via, goal_tolerance=0.5):
+            yield occupancy, plan
+    answers.assert_plans(99)
 
 
 @pytest.mark.parametrize("settings", [{}, {"smoothing.enabled": False}, {"export.spacing": 0}])
 def test_timed_plans_are_safe_and_keep_their_limits(settings):
-    config, plans = configured(TIMED | settings), list(timed_plans(TIMED | settings))
-    assert len(plans) >= 8
-    for occupancy, plan in plans:
+    config = configured(TIMED | settings)
+    for occupancy, plan in timed_plans(TIMED | settings):
         verdict, samples = judge(occupancy, config, plan), plan.sample(np.arange(0, plan.duration + 0.02, 0.02))
         assert verdict.faults == []
         assert (plan.length, plan.min_clearance) == pytest.approx((verdict.length, verdict.min_clearance), abs=2e-3)

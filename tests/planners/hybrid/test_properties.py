@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 import shapely
-from hypothesis import assume, example, given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from planner import OccupancyMap, PlanningError
+from planner import OccupancyMap
+from tests.answers import BLOCKED, Answers
 from tests.judge import along_arc, swept_shapes
 from tests.scenes import faultless
 from tests.support import cluttered_map, configured
@@ -65,14 +66,17 @@ def test_a_goal_that_can_be_driven_to_with_two_cells_to_spare_is_reached(seed):
     assert plan.goal_offset <= 0.025  # a drive that ends within half a cell of its start need not be made
 
 
-@settings(max_examples=150)
-@given(st.integers(0, 2**32))
-@example(193773125)  # the first way out grazes a second obstacle
-def test_no_body_ever_overlaps_an_obstacle_or_steers_too_tightly(seed):
-    rng = np.random.default_rng(seed)
-    occupancy, chosen = cluttered_map(rng), random_robot(rng) | {"search.timeout": 0.3}
-    start, goal = (pose[: rng.choice([2, 3, 3])] for pose in rng.uniform((0.5, 0.5, -3), (5.5, 4, 3), (2, 3)))
-    try:
-        faultless(occupancy, chosen, start, goal)
-    except PlanningError:  # these queries may have no answer; those above have one
-        assume(False)
+def test_no_body_ever_overlaps_an_obstacle_or_steers_too_tightly():
+    answers = Answers(*BLOCKED, "timeout")
+
+    @settings(max_examples=200)
+    @given(st.integers(0, 2**32))
+    @example(193773125)  # the first way out grazes a second obstacle
+    def ask(seed):
+        rng = np.random.default_rng(seed)
+        occupancy, chosen = cluttered_map(rng), random_robot(rng) | {"search.timeout": 0.3}
+        start, goal = (pose[: rng.choice([2, 3, 3])] for pose in rng.uniform((0.5, 0.5, -3), (5.5, 4, 3), (2, 3)))
+        answers.to(faultless, occupancy, chosen, start, goal)
+
+    ask()
+    answers.assert_plans(999)

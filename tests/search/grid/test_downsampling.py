@@ -58,6 +58,8 @@ def test_downsampling_changes_no_plan(robot, request):
 
     before, downsamplings = answers(), request.getfixturevalue("downsamplings")
     assert answers() == before and downsamplings
+    assert {answer for answer in before if not answer.startswith("format")} <= {"unreachable"}
+    assert sum(answer.startswith("format") for answer in before) >= 8
 
 
 def test_a_long_search_expands_far_fewer_cells_with_it(monkeypatch):
