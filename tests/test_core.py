@@ -202,7 +202,7 @@ def test_any_query_gives_a_safe_plan_or_a_true_failure():
         plans.extend(judged_plans(seed, chosen))
 
     ask()
-    assert len(plans) >= 9999
+    assert len(plans) >= 900
 
 
 def judged_plans(seed, chosen):

@@ -165,8 +165,8 @@ class PlanningService(CostmapService):
             costmap, way, lookahead_m = self._planner().costmap, np.array([complex(x, y)]), 0.0
             if settings.layers.lookahead and (plan := next(reversed(self._last_plans.values()), None)):
                 rest = remainder_of(costmap.map, plan.poses, plan.motion_model, plan.robot, (x, y, yaw)).poses
-                speed, *_ = self.odometry.velocity(settings.odom_topic, settings.transform_tolerance) or (0.0,)
-                way, lookahead_m = np.append(way, rest[:, :2] @ (1, 1j)), settings.layers.lookahead.metres(speed)
+                way = np.append(way, rest[:, :2] @ (1, 1j))
+                lookahead_m = settings.layers.lookahead.metres(self.odometry.last_speed)
             self._speed_limiter.update(costmap, way, lookahead_m)
         return self._speed_limiter.limit
 

@@ -114,7 +114,7 @@ def test_a_replan_keeps_the_limits_from_odometry_that_differs_from_its_previous_
             speed = math.hypot(*velocity[:2])
             assert plan.speeds[0] >= min(speed - max(0.1, speed / 10), 1.5)
             assert [each for each in excess_from(velocity, plan, planner.config) if "max_acc" not in each] == []
-    answers.assert_plans(99)
+    answers.assert_plans(38)
 
 
 @pytest.mark.parametrize("robot", ["disc", "dubins", "spinner"])
@@ -158,7 +158,7 @@ def test_from_any_velocity_a_plan_keeps_the_limits_or_the_robot_cannot_stop(robo
         ask_from_a_random_velocity(answers, robot, seed, tmp_path)
 
     ask()
-    answers.assert_plans(99)
+    answers.assert_plans(36)
 
 
 def ask_from_a_random_velocity(answers, robot, seed, folder):

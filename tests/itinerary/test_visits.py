@@ -8,7 +8,6 @@ import shapely
 from planner import InputError, Planner, PlanningError, Site
 from planner.plans.excess import first_excess
 from planner.tours import plan_tour
-from tests.answers import Answers
 from tests.scenes import ROBOTS, floor
 from tests.sites import enters, random_site, setback, site_of, speed_excess, zone
 from tests.support import configured, judge
@@ -113,22 +112,18 @@ def test_smoothing_enters_no_zone_that_the_search_went_round(settings, timing):
 
 
 def test_a_timed_disc_does_not_curve_to_its_goal_against_a_one_way_zone():
-    rng, config, answers = np.random.default_rng(0), configured(TIMED), Answers("unreachable")
+    rng, config = np.random.default_rng(0), configured(TIMED)
     for _ in range(10):
         site = random_site(rng, (2, 2, 10, 6), 6, 1.3, kinds=("direction",))
         planner = Planner(floor(12, 8), config, site)
         for query in rng.uniform((1, 1, -3), (11, 7, 3), (20, 2, 3)):
-            if plan := answers.to(planner.plan, *query):
-                assert setback(plan, site) <= 0.2
-    answers.assert_plans(999)
+            assert setback(planner.plan(*query), site) <= 0.2
 
 
 @every_robot
-@pytest.mark.parametrize("via", [[], [(9.0, 4.5)]])
+@pytest.mark.parametrize("via", [[], [(9.2, 2.5)]])
 def test_an_approach_that_loses_ground_in_a_one_way_zone_leaves_less_setback_to_the_search(settings, via):
-    site, answers = site_of(zone("lane", 3, 0, 14, 10, direction=0)), Answers("unreachable", "timeout")
-    planner = Planner(floor(16, 10), configured(settings | {"search.timeout": 1}), site)
-    for y in 2, 3, 4, 5:
-        if plan := answers.to(planner.plan, (8.5, y - 1, 1.2), (9, y + 3, 1.7), via * (y < 4), approach=1):
-            assert setback(plan, site) <= 0.2
-    answers.assert_plans(99)
+    site = site_of(zone("lane", 3, 0, 14, 7, direction=0))
+    planner = Planner(floor(16, 10), configured(settings), site)
+    for x in 9.15, 9.2, 9.25, 9.3:
+        assert setback(planner.plan((x, 1, 1.57), (9, 5, 1.7), via, approach=1), site) <= 0.2

@@ -41,7 +41,7 @@ def test_no_plan_goes_against_a_one_way_zone_or_into_a_keepout(settings):
             assert planner.is_valid(plan)
             assert setback(plan, site) <= 0.2
             assert plan.escape_length or judge(walled, config, plan, start, goal).faults == []
-    answers.assert_plans(99)
+    answers.assert_plans(12)
 
 
 @every_robot

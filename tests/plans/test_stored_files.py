@@ -37,6 +37,16 @@ def test_a_plan_in_format_1_opens_whole(tmp_path):
     assert plan.dumps() == PLAN_1
 
 
+def test_a_plan_in_format_1_for_unmapped_space_on_a_turned_map_opens_whole(tmp_path):
+    text = PLAN_1.replace("inflate_unknown: false", "inflate_unknown: auto").replace(
+        "waypoints", "map_yaw: 0.500000\nwaypoints"
+    )
+    (tmp_path / "plan.yaml").write_text(text)
+    plan = Plan.load(tmp_path / "plan.yaml")
+    assert (plan.inflate_unknown, plan.map_yaw) == ("auto", 0.5)
+    assert plan.dumps() == text
+
+
 PLAN_2 = """\
 format: octile-plan/2
 frame_id: map

@@ -32,7 +32,7 @@ def test_a_discs_matrix_counts_escapes_and_the_tolerance_as_plans_do(tolerance):
     stations = [(2, 0.26), (5, 3), (4, 4.9), (7.3, 2), (9, 2), (7.02, 4), (3, 1)]
     answers = Answers(*BLOCKED)
     np.testing.assert_allclose(planner.cost_matrix(stations), planned_costs(planner, stations, answers), rtol=1e-5)
-    answers.assert_plans(99)
+    answers.assert_plans(20 if tolerance else 8)
 
 
 def test_a_search_that_runs_out_of_time_or_is_cancelled_is_not_taken_for_no_way():

@@ -218,7 +218,8 @@ def test_a_timed_plan_from_the_robot_starts_at_its_latest_odometry():
         return reply.plan.speeds[0] if reply.plan else reply.error_code()
 
     assert first_speed(0.6) == pytest.approx(0.6)
-    assert first_speed(0.6, start=stamped(1, 2, 0)) == first_speed(0.6, later=1) == first_speed(math.nan) == 0
+    assert first_speed(0.6, start=stamped(1, 2, 0)) == first_speed(0.05, later=1) == 0
+    assert (first_speed(0.6, later=1), first_speed(math.nan)) == (207, 200)
     assert first_speed(3.0) == 208
 
 

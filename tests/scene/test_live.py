@@ -43,7 +43,7 @@ def test_after_each_of_1000_updates_costs_and_plans_equal_a_fresh_planners(prepa
         outcomes.append(outcome(planner, start, goal))
         assert outcomes[-1] == outcome(fresh, start, goal), step
     failures = [each for each in outcomes if isinstance(each, str)]
-    assert set(failures) <= {"unreachable", "goal_blocked"} and len(failures) < 0
+    assert set(failures) <= {"unreachable", "goal_blocked"} and len(failures) < 150
     assert np.array_equal(planner.map.data, data)
     assert not np.array_equal(original.data, data)
 

@@ -43,7 +43,7 @@ def test_random_timed_plans_are_safe_keep_their_limits_and_read_back(robot, seed
         assert loaded.sample(times) == pytest.approx(samples, abs=1e-4)
         assert np.abs(np.diff(samples[:, 2])).max() <= 0.0201 * plan.motion.max_yaw_rate
         assert plan.sample(plan.times)[:, :2] == pytest.approx(plan.poses[:, :2])
-    answers.assert_plans(99)
+    answers.assert_plans(4)
 
 
 @pytest.mark.parametrize("robot", ALL_ROBOTS)

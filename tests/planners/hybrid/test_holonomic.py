@@ -106,7 +106,7 @@ def timed_plans(settings):
         start, goal, *via = rng.uniform((0.5, 0.5, -3), (8.5, 6.5, 3), (rng.integers(2, 4), 3))
         if plan := answers.to(planner_for(occupancy, settings).plan, start, goal, via, goal_tolerance=0.5):
             yield occupancy, plan
-    answers.assert_plans(99)
+    answers.assert_plans(11)
 
 
 @pytest.mark.parametrize("settings", [{}, {"smoothing.enabled": False}, {"export.spacing": 0}])

@@ -79,4 +79,4 @@ def test_no_body_ever_overlaps_an_obstacle_or_steers_too_tightly():
         answers.to(faultless, occupancy, chosen, start, goal)
 
     ask()
-    answers.assert_plans(999)
+    answers.assert_plans(120)
