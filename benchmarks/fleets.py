@@ -27,7 +27,9 @@ def timed(robot):
 
 def on_shared_map(name, config):
     referee, path = datasets.load_referee(), datasets.map_path(name)
-    return Planner(load_map(path), config), referee.Referee(referee.read_map(path), msgspec.to_builtins(config))
+    return Planner(load_map(path), config), referee.Referee(
+        referee.read_map(path), msgspec.to_builtins(config), solid_edge=True
+    )
 
 
 def instances(name, seed):
@@ -36,7 +38,7 @@ def instances(name, seed):
     if name.startswith("cars"):
         config = Config.load(datasets.robot_path("fleet_car"))
         for grid, jobs in traffic.car_instances(datasets.SHARED / "fleets" / f"{name}.jsonl"):
-            referee = datasets.load_referee().Referee(grid, msgspec.to_builtins(config))
+            referee = datasets.load_referee().Referee(grid, msgspec.to_builtins(config), solid_edge=True)
             yield Planner(OccupancyMap(grid.data, grid.resolution, grid.origin), config), referee, jobs
     else:
         planner, referee = on_shared_map("warehouse", timed("amr"))

@@ -24,7 +24,9 @@ def compare(name, count):
     """For each query and robot the seconds and the length, and the referee's faults in `omni`'s plans."""
     planners = [planner_for(datasets.map_path(name), robot) for robot in ROBOTS]
     referee = datasets.load_referee()
-    judge = referee.Referee(referee.read_map(datasets.map_path(name)), msgspec.to_builtins(planners[0].config)).judge
+    judge = referee.Referee(
+        referee.read_map(datasets.map_path(name)), msgspec.to_builtins(planners[0].config), solid_edge=True
+    ).judge
     seconds, lengths, faults = [], [], 0
     for query in map(datasets.query_of, datasets.query_rows(name, "cart")[:count]):
         plans = [planner.plan(*query) for planner in planners]

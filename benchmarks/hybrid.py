@@ -27,7 +27,9 @@ def attempt_all(planner, queries):
 
 def referee_for(planner):
     referee, grid = datasets.load_referee(), planner.map
-    return referee.Referee(referee.Grid(grid.data, grid.resolution, grid.origin), msgspec.to_builtins(planner.config))
+    return referee.Referee(
+        referee.Grid(grid.data, grid.resolution, grid.origin), msgspec.to_builtins(planner.config), solid_edge=True
+    )
 
 
 def count_faulty(planner, queries, plans):

@@ -125,7 +125,7 @@ def fault_counts(map_name, robot, paths):
     """Of the paths on which the body touches an obstacle, and of those that turn more tightly than the robot can."""
     referee, grid = datasets.load_referee(), load_map(datasets.map_path(map_name))
     config = msgspec.to_builtins(Config.load(datasets.robot_path(robot)))
-    judge = referee.Referee(referee.Grid(grid.data, grid.resolution, (*grid.origin[:2], 0.0)), config)
+    judge = referee.Referee(referee.Grid(grid.data, grid.resolution, (*grid.origin[:2], 0.0)), config, solid_edge=True)
     faults = [" ".join(judge.judge(poses).faults) for poses in paths if len(poses)]
     return [sum(words in each for each in faults) for words in ("the body overlaps", "a turn is tighter")]
 

@@ -40,7 +40,6 @@ def rules(targets, options):
                     plan = planner.plan(start, goal)
                 except PlanningError as error:
                     counts[error.reason] += 1
-                    counts["faults"] += "withheld" in str(error)
                     continue
                 counts["plans"] += 1
                 after_escape = np.cumsum(np.hypot(*np.diff(plan.poses[:, :2], axis=0).T)) > plan.escape_length - 1e-3

@@ -94,7 +94,7 @@ def quality(maps, count, targets):
             for name in maps:
                 planner = planner_for(datasets.map_path(name), robot, limits)
                 grid = referees.Grid(planner.map.data, planner.map.resolution, planner.map.origin)
-                referee = referees.Referee(grid, msgspec.to_builtins(planner.config))
+                referee = referees.Referee(grid, msgspec.to_builtins(planner.config), solid_edge=True)
                 results += [driven(plan, referee) for _, plan in solved(planner, queries_of(name, robot, count))]
             add(f"{robot}, {limits}", results)
     add("parking", [driven(planner_for(path, "car", "car").plan(*query)) for _, path, query in parking_cases()[:count]])
