@@ -6,7 +6,6 @@ has the referee judge each plan, and plans with each pose that an error offers.
 """
 
 import argparse
-import collections
 import math
 import sys
 from typing import NamedTuple
@@ -15,6 +14,7 @@ import msgspec
 import numpy as np
 
 from benchmarks import datasets
+from benchmarks.measure import report_faults
 from planner import Config, OccupancyMap, Planner, PlanningError
 
 QUERIES_A_SCENE = 10
@@ -119,28 +119,24 @@ def _offer_faults(planner, query, error):
     return []
 
 
+def _refereed(occupancy, config, queries):
+    planner, referee = Planner(occupancy, config), datasets.load_referee()
+    grid = referee.Grid(occupancy.data, occupancy.resolution, occupancy.origin)
+    judge = referee.Referee(grid, msgspec.to_builtins(config), solid_edge=True).judge
+
+    def faults_of(plan, start, goal):
+        return judge(plan.poses.round(6), plan.reverse, start, goal, plan.escape_length).faults
+
+    return (outcome(planner, query, faults_of) for query in queries)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--queries", type=int, default=20_000)
     parser.add_argument("--seed", type=int, default=0, help="of the first scene")
     args = parser.parse_args()
-    referee, kinds = datasets.load_referee(), collections.Counter()
-    for seed in range(args.seed, args.seed + args.queries // QUERIES_A_SCENE):
-        occupancy, config, queries = scene(seed)
-        planner = Planner(occupancy, config)
-        grid = referee.Grid(occupancy.data, occupancy.resolution, occupancy.origin)
-        judge = referee.Referee(grid, msgspec.to_builtins(config), solid_edge=True).judge
-
-        def faults_of(plan, start, goal, judge=judge):
-            return judge(plan.poses.round(6), plan.reverse, start, goal, plan.escape_length).faults
-
-        for number, query in enumerate(queries):
-            kind, faults = outcome(planner, query, faults_of)
-            kinds.update([kind, *["FAULT"][: len(faults)]])
-            if faults:
-                print(f"scene {seed}, query {number}, {kind}: {faults}", flush=True)
-    print(", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common()))
-    return int("FAULT" in kinds)
+    seeds = range(args.seed, args.seed + args.queries // QUERIES_A_SCENE)
+    return report_faults((seed, _refereed(*scene(seed))) for seed in seeds)
 
 
 if __name__ == "__main__":

@@ -9,13 +9,13 @@ import cmath
 import logging
 import math
 import sys
-from collections import Counter
 from functools import cache, partial
 
 import msgspec
 import numpy as np
 
 from benchmarks import datasets
+from benchmarks.measure import report_faults
 from planner import Config, OccupancyMap, Planner, PlannerFault, PlanningError, load_map
 from tests import sites
 from tests.loop import run_up_and_samples
@@ -173,17 +173,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--queries", type=int, default=5000)
     parser.add_argument("--seed", type=int, default=0, help="of the first scene")
-    options, kinds = parser.parse_args(), Counter()
+    options = parser.parse_args()
     if not datasets.SHARED.is_dir():
         sys.exit(datasets.ABSENT)
     logging.getLogger("planner").setLevel(logging.ERROR)  # some zones miss a turned map
-    for seed in range(options.seed, options.seed + options.queries // (TRIPS_A_SCENE * QUERIES_A_TRIP)):
-        for number, (kind, faults) in enumerate(outcomes(seed)):
-            kinds.update([kind, *["FAULT"][: len(faults)]])
-            if faults:
-                print(f"scene {seed}, query {number}, {kind}: {faults}", flush=True)
-    print(", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common()))
-    return int("FAULT" in kinds)
+    seeds = range(options.seed, options.seed + options.queries // (TRIPS_A_SCENE * QUERIES_A_TRIP))
+    return report_faults((seed, outcomes(seed)) for seed in seeds)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 
 
 def seconds(call):
@@ -44,3 +45,18 @@ class Targets:
     def _report(self, met, what, value, wanted, unit):
         print(f"{'met   ' if met else 'MISSED'} {what}: {figure(value)}{unit} ({wanted}{unit})", flush=True)
         self.status |= not met
+
+
+def report_faults(scenes):
+    """Prints the faults and a count of each kind of answer, and gives the exit status.
+
+    `scenes` yields each scene's seed, with the kind of answer and the faults for each of its queries.
+    """
+    kinds = Counter()
+    for seed, outcomes in scenes:
+        for number, (kind, faults) in enumerate(outcomes):
+            kinds.update([kind, *["FAULT"][: len(faults)]])
+            if faults:
+                print(f"scene {seed}, query {number}, {kind}: {faults}", flush=True)
+    print(", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common()))
+    return int("FAULT" in kinds)

@@ -69,10 +69,8 @@ def works_with_overhang(scene: Scene, start: CellPose, goal: CellPose) -> bool:
     """Whether a trip that has failed has a route if unmapped space and the map's edge are not solid."""
     if not scene.config.costmap.is_unmapped_solid:
         return False
-    trial, size = (
-        Scene(scene.map, scene.config.updated({"costmap.inflate_unknown": False})),
-        scene.world.reach + scene.world.margin,
-    )
+    trial = Scene(scene.map, scene.config.updated({"costmap.inflate_unknown": False}))
+    size = scene.world.reach + scene.world.margin
     is_cramped = scene.world.clearance < np.minimum(trial.world.clearance, (size + 1) * SIXTEENTHS)
     return bool(trial.graph.moves[is_cramped].any()) and _robot_joins(trial, GridSearch(), start, goal)
 

@@ -221,7 +221,5 @@ def _possible_velocity(scene: Scene, odometry: Odometry, limits: Limits) -> Velo
     most = min(limits.max_yaw_rate, limits.max_lateral_acceleration / abs(linear) if linear else math.inf)
     most = min(most, abs(forward) / robot.min_turning_radius) if robot.min_turning_radius else most
     if abs(yaw_rate) - most > limits.max_yaw_acceleration * YAW_WINDOW_SECONDS:
-        raise _too_fast(
-            odometry, f"the robot turns faster than the {most:.2f} rad/s that its limits allow at that speed"
-        )
+        raise _too_fast(odometry, f"the robot turns faster than the {most:.2f} rad/s that its limits then allow")
     return Velocity(linear, math.copysign(min(abs(yaw_rate), most), yaw_rate))

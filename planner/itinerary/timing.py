@@ -34,7 +34,7 @@ def time_route(
         path, caps = capped(scene.costmap, path)
     path, caps = capped_on_approaches(scene, path, caps, stops)
     if may_speed:
-        limits, caps = _lifted(limits, caps, velocity.speed)
+        limits, caps = _lifted(limits, caps, velocity)
     headed = [at for at, (_, yaw) in zip((*path.stops, -1), route.poses[1:]) if not math.isnan(yaw)]
     halts = [at for at, stop in zip(path.stops, stops[1:]) if stop.halts]
     timed = profile(path, limits, velocity=velocity, speed_caps=caps, halts=halts, headed=headed, deadline=deadline)
@@ -42,10 +42,10 @@ def time_route(
     return with_dwells(timed, dwells) if any(dwells) else timed
 
 
-def _lifted(limits: Limits, caps: Floats | None, speed: float) -> tuple[Limits, Floats | None]:
+def _lifted(limits: Limits, caps: Floats | None, velocity: Velocity) -> tuple[Limits, Floats | None]:
     """A zone's limit is lifted only up to where a lower one begins, or the robot is no longer too fast."""
+    speed = velocity.speed
     if caps is not None:
         caps = np.where(np.logical_and.accumulate((caps >= caps[0]) & (caps < speed)), speed, caps)
-    return limits._replace(
-        max_speed=max(limits.max_speed, speed), max_reverse_speed=max(limits.max_reverse_speed, speed)
-    ), caps
+    forwards, backwards = max(limits.max_speed, speed), max(limits.max_reverse_speed, -velocity.linear.real)
+    return limits._replace(max_speed=forwards, max_reverse_speed=backwards), caps
