@@ -15,24 +15,26 @@ from planner.maps.occupancy import OCCUPIED, OccupancyMap
 
 MARKED, FLOOR = 1, 2
 """A cell's flags: it holds a mark; a ray or the robot has passed through it."""
-NONE, OFF_MAP = -1, -2
-"""As a mark's `cell`: the record is unused; the mark is of an earlier map, and this one does not cover it."""
+NONE, TOO_FAR = -1, -2
+"""As a mark's `cell`: the record is unused; the mark is of an earlier map, and this one is nowhere near it."""
 
 MARK = np.dtype(
     [
         ("point", "c16"),  # in the cell frame
-        ("z", "f8"),  # metres, like the next two; NaN from a flat reading
-        ("bottom", "f8"),  # the heights between which the obstacle is taken to be solid
-        ("top", "f8"),
+        ("z", "f8"),  # metres
+        ("direction", "c8"),  # the horizontal and vertical parts of the unit vector along which it was seen
+        ("sine", "f4"),
+        ("next", "i4"),  # in its bucket, or among the unused
+        ("cell", "i8"),  # negative off the map
         ("seconds", "f8"),  # when it was last marked
         ("reading", "i8"),  # the number of the last reading that came by it
         ("events", "i8"),  # and what that did to it
-        ("cell", "i4"),
-        ("next", "i4"),  # in its bucket, or among the unused
     ]
 )
-FIRST_UNUSED, READING, CHANGED = range(3)
+FIRST_UNUSED, OUTSIDE, CROSSED, READING, CHANGED = range(5)
 _UNCHANGED = 1 << 62, 0, 1 << 62, 0
+_MOST_DELAY_SECONDS, _READINGS_TO_RESTART = 10.0, 3
+"""So many readings in a row, each so far behind the newest, show that the clock has restarted."""
 
 
 class MarkTable(NamedTuple):
@@ -43,14 +45,32 @@ class MarkTable(NamedTuple):
     buckets: Ints
     """The first mark of each. Their count is a power of two."""
     state: Longs
-    """From CHANGED on, the window that holds every cell whose flags have changed."""
+    """OUTSIDE is how many cells beyond the map's edge rays can meet marks, and CROSSED how many marks the last reading
+    met. From CHANGED on, it is the window that holds every cell whose flags have changed."""
 
 
 def empty_table(flags: Bytes, capacity: int = 0) -> MarkTable:
     size = 1 << max(capacity, 255).bit_length()
     marks = np.zeros(size, MARK)
     marks["cell"], marks["next"][:-1], marks["next"][-1] = NONE, np.arange(1, size), NONE
-    return MarkTable(flags, marks, np.full(size, NONE, np.int32), np.array([0, 0, *_UNCHANGED], np.int64))
+    return MarkTable(flags, marks, np.full(size, NONE, np.int32), np.array([0] * CHANGED + [*_UNCHANGED], np.int64))
+
+
+class ReadingClock(NamedTuple):
+    """The times that came with the readings, which may arrive out of order."""
+
+    newest_seconds: float
+    last_seconds: float
+    """Of the reading that arrived last."""
+    far_behind: int = 0
+    """How many readings in a row have been too late for a mere delay."""
+
+    def after(self, seconds: float) -> ReadingClock:
+        is_far_behind = seconds < self.newest_seconds - _MOST_DELAY_SECONDS
+        far_behind = self.far_behind + (seconds != self.last_seconds) if is_far_behind else 0
+        if seconds >= self.newest_seconds or far_behind == _READINGS_TO_RESTART:
+            return ReadingClock(seconds, seconds)
+        return ReadingClock(self.newest_seconds, seconds, far_behind)
 
 
 @dataclass(eq=False)
@@ -59,15 +79,26 @@ class Marks:
 
     name: str
     table: MarkTable
-    given_seconds: float | None = None
-    """The time that came with the latest reading. Without one, ages go by the monotonic clock."""
+    clock: ReadingClock | None = None
+    """Without one, ages go by the monotonic clock."""
     oldest_seconds: float = math.inf
     """No mark is from before this."""
     denoising: Denoising = field(default_factory=Denoising)
 
     @property
     def now_seconds(self) -> float:
-        return time.monotonic() if self.given_seconds is None else self.given_seconds
+        return self.clock.newest_seconds if self.clock else time.monotonic()
+
+    def tell_time(self, seconds: float, *, is_given: bool) -> None:
+        """Takes a reading's time. If the clock has restarted or is another one, the marks keep their ages."""
+        clock = (self.clock.after(seconds) if self.clock else ReadingClock(seconds, seconds)) if is_given else None
+        is_another = bool(clock) != bool(self.clock)
+        if is_another or (clock and clock.newest_seconds < self.now_seconds):
+            marks = self.table.marks.copy()
+            marks["seconds"][is_another | (marks["seconds"] > seconds)] += seconds - self.now_seconds
+            oldest = float(marks["seconds"].min(where=marks["cell"] != NONE, initial=math.inf))
+            self.table, self.oldest_seconds = self.table._replace(marks=marks), oldest
+        self.clock = clock
 
     @property
     def changed(self) -> Window | None:
@@ -105,7 +136,8 @@ class Marks:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The clock stops, since another machine's monotonic clock would give wrong ages.
-        return Marks, (self.name, self.table, self.now_seconds, self.oldest_seconds, self.denoising)
+        clock = self.clock or ReadingClock(now := time.monotonic(), now)
+        return Marks, (self.name, self.table, clock, self.oldest_seconds, self.denoising)
 
 
 def marks_on(occupancy: OccupancyMap) -> list[Marks]:

@@ -70,12 +70,14 @@ class Scene:
         layers = marks_on(self.costmap.map)
         if name not in (marks.name for marks in layers):
             table = empty_table(np.zeros(self.map.data.shape, np.uint8))
-            self.costmap.add_empty_layer(Marks(name, table, layers[0].given_seconds if layers else None))
+            self.costmap.add_empty_layer(Marks(name, table, layers[0].clock if layers else None))
         self.map = self.costmap.map
-        self.change_marks(seen, name)
         if isinstance(seen, Rays):
+            if layers and seen.is_late_for(layers[0]) and (expiry := self.due_expiry()):
+                self.change_marks(expiry)
             for marks in marks_on(self.map):
-                marks.given_seconds = seen.seconds if seen.is_time_given else None
+                marks.tell_time(seen.seconds, is_given=seen.is_time_given)
+        self.change_marks(seen, name)
 
     def change_marks(self, change: Rays | Floor | Erasure | Expiry, name: str | None = None) -> None:
         """The same for the layer of that name if there is one, or for all."""

@@ -6,14 +6,14 @@ import copy
 
 import numpy as np
 
-from planner.base.arrays import Bools, Bytes, Points, Records, Window, window_holding
+from planner.base.arrays import Bools, Bytes, Points, Window, window_holding
 from planner.base.jit import kernel
 from planner.collision.primitives import is_inside
 from planner.collision.world import cell_under, is_on_map
-from planner.maps.marks_layer import FLOOR, MARKED, NONE, OFF_MAP, Marks, MarkTable
+from planner.maps.marks_layer import FLOOR, MARKED, NONE, OUTSIDE, Marks, MarkTable
 from planner.maps.occupancy import OccupancyMap
 from planner.maps.polygons import window_round
-from planner.sensing.table import cell_number, first_in_bucket, keep_only, remove_mark, set_flag
+from planner.sensing.table import cell_holding, cell_number, first_in_bucket, keep_only, remove_mark, set_flag
 
 _SAMPLES = (0.5 + 0.5j, 0.01 + 0.01j, 0.99 + 0.01j, 0.01 + 0.99j, 0.99 + 0.99j)
 
@@ -31,12 +31,20 @@ def _hold(corners: Points, points: Points, held: Bools) -> None:
         held[index] = is_inside(corners, points[index])
 
 
+def show_floor(table: MarkTable, corners: Points) -> None:
+    """Erases the marks in a polygon, also off the map, and shows the floor of the cells whose centres it holds."""
+    outside, (rows, columns) = int(table.state[OUTSIDE]), table.flags.shape
+    window = window_round(corners + complex(outside, outside), (rows + 2 * outside, columns + 2 * outside))
+    bottom, top, left, right = (edge - outside for edge in window)
+    _show_floor(table, corners, (bottom, top, left, right))
+
+
 @kernel
-def show_floor(table: MarkTable, corners: Points, window: Window) -> None:
-    """Erases the marks in a polygon, and shows the floor of the cells whose centres it holds."""
+def _show_floor(table: MarkTable, corners: Points, window: Window) -> None:
     for row in range(window[0], window[1]):
         for column in range(window[2], window[3]):
-            cell, flags = cell_number(table, (row, column)), table.flags[row, column]
+            cell = cell_number(table, (row, column))
+            flags = table.flags[row, column] if cell >= 0 else FLOOR | MARKED  # off the map, only the table can tell
             if not flags & FLOOR and is_inside(corners, complex(column + 0.5, row + 0.5)):
                 set_flag(table, (row, column), FLOOR, True)
             index = first_in_bucket(table, cell) if flags & MARKED else NONE
@@ -66,9 +74,10 @@ def laid_on(new: OccupancyMap, layer: Marks, old: OccupancyMap) -> Marks:
         window = window_round(new.to_cells(old.to_map(corners)), flags.shape)
         _copy_floor(layer.table.flags, old.to_cells(new.corner), new.cell_side / old.cell_side, window, flags)
     marks["point"] = new.to_cells(old.to_map(marks["point"]))
-    _find_cells(marks, flags)
+    marks["direction"] *= old.cell_side / old.resolution / (new.cell_side / new.resolution)
     moved = copy.copy(layer)
     moved.table = moved.table._replace(flags=flags, marks=marks)
+    _find_cells(moved.table)
     keep_only(moved, np.ones(len(marks), np.bool_))
     moved.forget_changes()
     return moved
@@ -87,9 +96,7 @@ def _copy_floor(old: Bytes, corner: complex, side: complex, window: Window, new:
 
 
 @kernel
-def _find_cells(marks: Records, flags: Bytes) -> None:
-    for mark in marks:
+def _find_cells(table: MarkTable) -> None:
+    for mark in table.marks:
         if mark["cell"] != NONE:
-            point = mark["point"]
-            is_on = is_on_map(flags.shape, point)
-            mark["cell"] = int(point.imag) * flags.shape[1] + int(point.real) if is_on else OFF_MAP
+            mark["cell"] = cell_holding(table, mark["point"])

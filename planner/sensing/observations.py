@@ -18,9 +18,12 @@ from planner.maps.polygons import window_round
 from planner.sensing.areas import forget_floor, held_by, show_floor
 from planner.sensing.table import keep_only
 from planner.sensing.thinning import FARTHEST_METRES, Voxels, thinned
-from planner.sensing.tracing import Reading, erase, mark
+from planner.sensing.tracing import Reading, mark, trace
+from planner.sensing.visibility import erase_seen_through
 
 VOXEL_METRES = 0.08
+_FLAT_HEIGHT_METRES = -2.0 * FARTHEST_METRES
+"""A flat reading is a level one at this height. Its true height is unknown, so it must meet no other rays or marks."""
 _NO_CORNERS = np.empty(0, np.complex128)
 
 
@@ -62,12 +65,15 @@ class Rays(NamedTuple):
             None if denoising is None else Denoising.checked("denoise", denoising),
         )
 
+    def is_late_for(self, layer: Marks) -> bool:
+        return self.is_time_given and self.seconds < layer.now_seconds
+
     def apply(self, layer: Marks, grid: OccupancyMap) -> None:
         layer.denoise(self.denoising or layer.denoising)
         if not len(self.ends):  # it only tells the time
             return
         reading = self._reading_on(grid)
-        erase(layer.table, reading)
+        erase_seen_through(layer.table, reading, trace(layer.table, reading))
         done = 0
         while (done := mark(layer.table, reading, done)) < len(reading.ends):
             keep_only(layer, np.ones(len(layer.table.marks), np.bool_))
@@ -99,7 +105,7 @@ class Floor(NamedTuple):
 
     def apply(self, layer: Marks, grid: OccupancyMap) -> None:
         corners = grid.to_cells(self.corners)
-        show_floor(layer.table, corners, window_round(corners, grid.data.shape))
+        show_floor(layer.table, corners)
 
 
 class Erasure(NamedTuple):
@@ -123,19 +129,25 @@ class Erasure(NamedTuple):
 
 
 class Expiry(NamedTuple):
-    """Forgets the marks that are older than a lifetime, or from before a time."""
+    """Forgets the marks that are older than a lifetime, or from before a time.
+
+    Ages count from the reading that arrived last. It may be the first of a restarted clock, by whose old time all that
+    the sensors now see would expire at once.
+    """
 
     lifetime_seconds: float = math.inf
     before_seconds: float = -math.inf
 
     def is_due(self, layer: Marks) -> bool:
-        oldest = layer.oldest_seconds
-        return layer.now_seconds - oldest > self.lifetime_seconds or oldest < self.before_seconds
+        return bool(self._has_expired(layer, layer.oldest_seconds))
 
     def apply(self, layer: Marks, _: OccupancyMap) -> None:
         if self.is_due(layer):
-            seconds = layer.table.marks["seconds"]
-            keep_only(layer, (layer.now_seconds - seconds <= self.lifetime_seconds) & (seconds >= self.before_seconds))
+            keep_only(layer, ~self._has_expired(layer, layer.table.marks["seconds"]))
+
+    def _has_expired(self, layer: Marks, seconds: Any) -> Any:
+        now = layer.clock.last_seconds if layer.clock else layer.now_seconds
+        return (now - seconds > self.lifetime_seconds) | (seconds < self.before_seconds)
 
 
 def voxel_height(key: str, value: Any) -> float:
@@ -172,7 +184,11 @@ def _sensors(given: Any, ends: Floats) -> Floats:
 def _parted(table: Floats, count: int) -> tuple[Points, Floats]:
     """The points and heights of `count` rows, or of one row that many times."""
     points, heights = np.empty(count, np.complex128), np.empty(count)
-    points.real, points.imag, heights[:] = table[:, 0], table[:, 1], table[:, 2] if table.shape[1] == 3 else math.nan
+    points.real, points.imag, heights[:] = (
+        table[:, 0],
+        table[:, 1],
+        table[:, 2] if table.shape[1] == 3 else _FLAT_HEIGHT_METRES,
+    )
     return points, heights
 
 

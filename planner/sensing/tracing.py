@@ -1,19 +1,9 @@
-"""What one reading does to a layer of marks. Points are in the cell frame, and heights in metres.
+"""Traces one reading's rays over a layer of marks. Points are in the cell frame, and heights in metres.
 
-Its rays first spare what they end on, then erase what they pass through, and last mark their ends.
+The rays first spare the marks on which they end. Then they show the floor, and list the other marks whose cells they
+cross near those marks' heights. `visibility.py` decides which of these to erase. Last, the rays' ends are marked.
 
-A flat reading has heights of NaN, and its rays erase whole cells. With heights, a cell holds a mark for each voxel in
-which a point lay. The mark keeps the exact point, and is solid for a voxel's height beyond it as the sensor saw it. It
-is erased when a ray crosses its cell at those heights, and rays pass at them on both sides of the point. So a ray that
-skims a pallet's top or side, however closely, erases nothing:
-
-    camera o--__
-                --__            a ray that passes above the mark
-                    --__
-            ____x_______--__    the mark `x`, seen from above
-           |    :       |       and its solid heights
-
-Nothing says how flat rays lie to marks that have a height, so neither kind of ray erases the other's marks.
+A cell holds a mark for each voxel in which a point lay, with the exact point and the direction from which it was seen.
 """
 
 from __future__ import annotations
@@ -21,24 +11,24 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-from planner.base.arrays import Bools, Floats, Points
-from planner.base.jit import inlined, kernel, signed, unsigned
-from planner.collision.primitives import between, norm
-from planner.collision.world import cell_under, is_on_map
-from planner.maps.marks_layer import FIRST_UNUSED, FLOOR, MARKED, NONE, READING, MarkTable
-from planner.sensing.table import add_mark, cell_number, first_in_bucket, remove_mark, set_flag
+import numpy as np
 
-_HOLDS_END = 4  # a cell's flag, set only during `erase`: a flat ray ends in it
-_CROSSED, _LEFT, _RIGHT, _SPARED, _RENEWED = 1, 2, 4, 8, 16
-"""What a reading has done to a mark."""
-_SEEN_THROUGH = _CROSSED | _LEFT | _RIGHT
+from planner.base.arrays import Bools, Floats, Indices, Points
+from planner.base.jit import inlined, kernel, signed, unsigned
+from planner.collision.primitives import norm
+from planner.collision.world import cell_under, is_on_map
+from planner.maps.marks_layer import CROSSED, FIRST_UNUSED, FLOOR, MARKED, NONE, OUTSIDE, READING, TOO_FAR, MarkTable
+from planner.sensing.table import add_mark, cell_holding, cell_number, first_in_bucket, set_flag
+
 RANGE_NOISE_METRES = 0.05
-"""A ray that hits an obstacle erases nothing so near its end, where noise puts marks before the surface."""
+"""How far along its ray a point may lie from the surface that the ray hit."""
 _HEIGHT_NOISE_METRES = 0.02
-_ROUNDING_METRES, _ROUNDING_CELLS = 1e-3, 4e-3
-_RISING_SLOPE = 0.1
+_HOLDS_END = 4  # a cell's flag, set only during `trace`: a ray ends in it, perhaps on an obstacle
+_SPARED, _LISTED, _RENEWED = 1, 2, 4
+"""What a reading has done to a mark."""
+_RISING_SINE = 0.1
 """What a ray this steep hits is solid above the point. What a level or falling one hits is solid below it."""
-_NEAR_COLUMNS = 3.0  # half a cell, the foot of a mark that lies two cells aside, and the cell before that
+_LEVEL_SINE = 0.03
 _INSET_CELLS = 1e-3  # so that a point on a cell's border is in the same cell after a change of frame
 
 
@@ -54,34 +44,39 @@ class Reading(NamedTuple):
     shows_floor: bool
 
 
-class _Ray(NamedTuple):
+class _Walk(NamedTuple):
+    """A ray as a line that is no steeper than 45 degrees. For a steeper one, it `swaps` rows and columns."""
+
+    ray: int
     start: complex
     end: complex
-    start_z: float
-    end_z: float
+    swaps: bool
+    floor: int
+    """The flag that it sets, or 0."""
+
+
+def trace(table: MarkTable, reading: Reading) -> Indices:
+    """Returns a row for each mark that rays cross and none spares: its index, and that of one such ray."""
+    crossed = np.empty((len(table.marks), 2), np.intp)
+    _trace(table, reading, crossed)
+    return crossed[: table.state[CROSSED]]
 
 
 @kernel
-def erase(table: MarkTable, reading: Reading) -> None:
+def _trace(table: MarkTable, reading: Reading, crossed: Indices) -> None:
     table.state[READING] += 1
-    rows, columns = table.flags.shape
-    for index in range(len(reading.ends)):
-        _spare(table, reading, _ray(reading, index))
-    for index in range(len(reading.ends)):
-        ray = _ray(reading, index)
-        if not math.isnan(ray.end_z):
-            rise = ray.end_z - ray.start_z
-            length_m = norm(complex(norm(ray.end - ray.start) * reading.cell_m, rise))
-            if length_m <= RANGE_NOISE_METRES:
-                continue
-            if reading.marks[index]:
-                share = 1 - RANGE_NOISE_METRES / length_m
-                ray = _Ray(ray.start, between(ray.start, ray.end, share), ray.start_z, ray.start_z + rise * share)
-        a, b, floor = ray.start, ray.end, FLOOR if reading.shows_floor else 0
+    table.state[CROSSED] = 0
+    for ray in range(len(reading.ends)):
+        _spare(table, reading, ray)
+    floor = FLOOR if reading.shows_floor else 0
+    for ray in range(len(reading.ends)):
+        a, b = reading.starts[ray], reading.ends[ray]
+        if _length_m(reading, ray) <= RANGE_NOISE_METRES:
+            continue
         if abs(b.real - a.real) >= abs(b.imag - a.imag):
-            _walk(table, ray, floor, a, b, (rows, columns), False)
+            _walk(table, reading, _Walk(ray, a, b, False, floor), crossed)
         else:
-            _walk(table, ray, floor, complex(a.imag, a.real), complex(b.imag, b.real), (columns, rows), True)
+            _walk(table, reading, _Walk(ray, complex(a.imag, a.real), complex(b.imag, b.real), True, floor), crossed)
     for end in reading.ends:
         if is_on_map(table.flags.shape, end):
             table.flags[cell_under(table.flags, end)] &= 255 - _HOLDS_END
@@ -90,37 +85,60 @@ def erase(table: MarkTable, reading: Reading) -> None:
 @kernel
 def mark(table: MarkTable, reading: Reading, first: int) -> int:
     """Marks the ends of the rays from `first` on. Returns where it stopped, which is early if the table is full."""
-    for index in range(first, len(reading.ends)):
-        ray = _ray(reading, index)
-        if not (reading.marks[index] and is_on_map(table.flags.shape, ray.end)):
+    for ray in range(first, len(reading.ends)):
+        end, z = reading.ends[ray], reading.end_zs[ray]
+        cell = cell_holding(table, end) if reading.marks[ray] else TOO_FAR
+        if cell == TOO_FAR:
             continue
-        cell = cell_number(table, cell_under(table.flags, ray.end))
-        found = _mark_in_voxel(table, cell, ray.end_z, reading.voxel_m)
+        direction, sine = direction_of(reading, ray)
+        found = _mark_to_renew(table, cell, z, sine, reading.voxel_m)
         if found == NONE:
             if table.state[FIRST_UNUSED] == NONE:
-                return index
-            found = add_mark(table, cell)
-        elif _note(table, table.marks[found], 0) & _RENEWED and ray.end_z < table.marks[found]["z"]:
+                return ray
+            found = add_mark(table, cell, end)
+        elif table.marks[found]["seconds"] > reading.seconds:
+            continue
+        elif _note(table, table.marks[found], 0) & _RENEWED and z < table.marks[found]["z"]:
             continue  # of a reading's points in one voxel the highest stands, which most rays can reach to erase
         record = table.marks[found]
-        record["point"] = complex(_inset(ray.end.real), _inset(ray.end.imag))
-        record["bottom"], record["top"] = _solid_heights(reading, ray)
-        record["z"], record["seconds"] = ray.end_z, reading.seconds
+        record["point"], record["z"] = complex(_inset(end.real), _inset(end.imag)), z
+        record["direction"], record["sine"], record["seconds"] = direction, sine, reading.seconds
         _note(table, record, _RENEWED)
     return len(reading.ends)
 
 
 @inlined
-def _ray(reading: Reading, index: int) -> _Ray:
-    return _Ray(reading.starts[index], reading.ends[index], reading.start_zs[index], reading.end_zs[index])
+def direction_of(reading: Reading, ray: int) -> tuple[complex, float]:
+    """The horizontal and vertical parts of a ray's unit vector. Both are 0 if it has no length."""
+    per_metre = 1 / max(_length_m(reading, ray), 1e-12)
+    step, rise = reading.ends[ray] - reading.starts[ray], reading.end_zs[ray] - reading.start_zs[ray]
+    return step * (reading.cell_m * per_metre), rise * per_metre
+
+
+@inlined
+def may_end_on_obstacle(reading: Reading, ray: int) -> bool:
+    """A level ray that marks nothing has not ended on the floor, but perhaps on something too far away to mark."""
+    return bool(reading.marks[ray] or reading.end_zs[ray] == reading.start_zs[ray])
+
+
+@inlined
+def share_above(sine: float) -> float:
+    """How much of an obstacle is taken to lie above the point at which a ray of this slope hit it."""
+    return min(max(sine / _RISING_SINE, 0.0), 1.0)
+
+
+@inlined
+def _length_m(reading: Reading, ray: int) -> float:
+    run_m = norm(reading.ends[ray] - reading.starts[ray]) * reading.cell_m
+    return norm(complex(run_m, reading.end_zs[ray] - reading.start_zs[ray]))
 
 
 @inlined
 def _note(table: MarkTable, record: Any, events: int) -> int:
-    """Adds to what this reading has done to a mark, and returns all of that."""
-    earlier = record["events"] if record["reading"] == table.state[READING] else 0
+    """Adds to what this reading has done to a mark, and returns what it had done before."""
+    earlier = signed(record["events"]) if record["reading"] == table.state[READING] else 0
     record["reading"], record["events"] = table.state[READING], earlier | events
-    return signed(earlier | events)
+    return earlier
 
 
 @inlined
@@ -129,138 +147,104 @@ def _inset(cells: float) -> float:
 
 
 @inlined
-def _solid_heights(reading: Reading, ray: _Ray) -> tuple[float, float]:
-    """Of what a ray ends on."""
-    slope = (ray.end_z - ray.start_z) / (norm(ray.end - ray.start) * reading.cell_m + 1e-12)
-    top = ray.end_z + reading.voxel_m * min(max(slope / _RISING_SLOPE, 0.0), 1.0)
-    return top - reading.voxel_m - _ROUNDING_METRES, top + _ROUNDING_METRES
-
-
-@inlined
-def _mark_in_voxel(table: MarkTable, cell: int, z: float, voxel_m: float) -> int:
-    index = first_in_bucket(table, cell)
+def _mark_to_renew(table: MarkTable, cell: int, z: float, sine: float, voxel_m: float) -> int:
+    """Level rays keep their own mark in a voxel, so that a laser's point never replaces the edge that a camera saw."""
+    index, level, is_level = first_in_bucket(table, cell), np.floor(z / voxel_m), abs(sine) < _LEVEL_SINE
     while index != NONE:
         other = table.marks[index]
-        if other["cell"] == cell and (
-            math.isnan(other["z"]) if math.isnan(z) else other["z"] // voxel_m == z // voxel_m
-        ):
+        is_in_voxel = other["cell"] == cell and np.floor(other["z"] / voxel_m) == level
+        if is_in_voxel and (abs(other["sine"]) < _LEVEL_SINE) == is_level:
             break
         index = other["next"]
     return index
 
 
 @inlined
-def _spare(table: MarkTable, reading: Reading, ray: _Ray) -> None:
-    """With heights it spares only the marks near its end, or rays to the floor would spare all that stood there."""
-    if not is_on_map(table.flags.shape, ray.end):
-        return
-    place = cell_under(table.flags, ray.end)
-    if math.isnan(ray.end_z):
-        table.flags[place] |= _HOLDS_END
-    elif table.flags[place] & MARKED:
-        cell, (bottom, top) = cell_number(table, place), _solid_heights(reading, ray)
-        index = first_in_bucket(table, cell)
-        while index != NONE:
-            other = table.marks[index]
-            if other["cell"] == cell and bottom - _HEIGHT_NOISE_METRES <= other["z"] <= top + _HEIGHT_NOISE_METRES:
-                _note(table, other, _SPARED)
-            index = other["next"]
+def _spare(table: MarkTable, reading: Reading, ray: int) -> None:
+    """Only the marks near the height of its end, or rays to the floor would spare all that stood there."""
+    end = reading.ends[ray]
+    if is_on_map(table.flags.shape, end):
+        place = cell_under(table.flags, end)
+        table.flags[place] |= _HOLDS_END if may_end_on_obstacle(reading, ray) else 0
+        if not table.flags[place] & MARKED:
+            return
+    cell, middle_m = cell_holding(table, end), (share_above(direction_of(reading, ray)[1]) - 0.5) * reading.voxel_m
+    index = NONE if cell == TOO_FAR else first_in_bucket(table, cell)
+    while index != NONE:
+        other = table.marks[index]
+        above_m = other["z"] - reading.end_zs[ray]
+        if other["cell"] == cell and abs(above_m - middle_m) <= reading.voxel_m / 2 + _HEIGHT_NOISE_METRES:
+            _note(table, other, _SPARED)
+        index = other["next"]
 
 
 @inlined
-def _walk(table: MarkTable, ray: _Ray, floor: int, a: complex, b: complex, shape: tuple[int, int], swaps: bool) -> None:
-    """Visits the cells of a line that is no steeper than 45 degrees. A steeper one `swaps` its rows and columns.
+def _walk(table: MarkTable, reading: Reading, walk: _Walk, crossed: Indices) -> None:
+    """Visits a ray's cells, on the map and as far outside it as there are marks.
 
     In each column, it meets only the cell where it enters and the cell where it leaves.
     """
-    rows, columns = shape
-    left, right = (a, b) if a.real <= b.real else (b, a)
+    rows, columns = (table.flags.shape[1], table.flags.shape[0]) if walk.swaps else table.flags.shape
+    left, right = (walk.start, walk.end) if walk.start.real <= walk.end.real else (walk.end, walk.start)
     slope = (right.imag - left.imag) / (right.real - left.real) if right.real > left.real else 0.0
-    first, last = math.floor(min(max(left.real, 0.0), columns)), math.floor(max(min(right.real, columns - 1), -1.0))
-    enters, is_flat = left.imag + slope * (max(first, left.real) - left.real), math.isnan(ray.end_z)
+    outside = table.state[OUTSIDE]
+    first = math.floor(min(max(left.real, -outside), columns + outside))
+    last = math.floor(max(min(right.real, columns + outside - 1), -outside - 1))
+    enters = left.imag + slope * (max(first, left.real) - left.real)
     leaves = left.imag + slope * (first + 1 - left.real)
     for column in range(first, last):
-        if not (
-            abs(leaves - rows / 2) < rows / 2 - 2 and _is_known(table, floor, is_flat, column, enters, leaves, swaps)
-        ):
-            _visit_column(table, ray, floor, column, enters, leaves, swaps)
+        is_inside = abs(leaves - rows / 2) < rows / 2 - 1 and unsigned(column) < unsigned(columns)
+        if not (is_inside and _is_known(table, walk, column, enters, leaves)):
+            _visit_column(table, reading, walk, column, enters, leaves, crossed)
         enters, leaves = leaves, leaves + slope
     if first <= last:
-        _visit_column(table, ray, floor, last, enters, leaves if last + 1 < right.real else right.imag, swaps)
+        _visit_column(table, reading, walk, last, enters, leaves if last + 1 < right.real else right.imag, crossed)
 
 
 @inlined
-def _is_known(
-    table: MarkTable, floor: int, is_flat: bool, column: int, enters: float, leaves: float, swaps: bool
-) -> bool:
+def _is_known(table: MarkTable, walk: _Walk, column: int, enters: float, leaves: float) -> bool:
     """Whether there is nothing for `_visit_column` to do, which is the usual case. It does not look at the bounds."""
-    flags, one, other = table.flags, int(enters), int(leaves)
-    news = (flags[_place(one, column, swaps)] ^ floor) | (flags[_place(other, column, swaps)] ^ floor)
-    if not is_flat:
-        low, high = min(one, other) - 1, max(one, other) + 1
-        news |= (flags[_place(low, column, swaps)] | flags[_place(high, column, swaps)]) & MARKED
-    return not news
-
-
-@inlined
-def _place(row: int, column: int, swaps: bool) -> tuple[int, int]:
-    return (unsigned(column), unsigned(row)) if swaps else (unsigned(row), unsigned(column))
+    one, other, at = unsigned(int(enters)), unsigned(int(leaves)), unsigned(column)
+    first, second = (
+        table.flags[(at, one) if walk.swaps else (one, at)],
+        table.flags[(at, other) if walk.swaps else (other, at)],
+    )
+    return not (first ^ walk.floor) | (second ^ walk.floor)
 
 
 @inlined
 def _visit_column(
-    table: MarkTable, ray: _Ray, floor: int, column: int, enters: float, leaves: float, swaps: bool
+    table: MarkTable, reading: Reading, walk: _Walk, column: int, enters: float, leaves: float, crossed: Indices
 ) -> None:
-    """The cells that a ray crosses and, if it has heights, the one on either side."""
-    rows, beside = table.flags.shape[1 if swaps else 0], 0 if math.isnan(ray.end_z) else 1
-    low, high = min(enters, leaves), max(enters, leaves)
-    first, last = math.floor(min(max(low, -2.0), rows + 1)), math.floor(min(max(high, -2.0), rows + 1))
-    heights = _heights_near(ray, column, swaps)
-    for row in range(max(first - beside, 0), min(last + beside + 1, rows)):
-        place, is_crossed = _place(row, column, swaps), first <= row <= last
-        if not table.flags[place] & _HOLDS_END:
-            if is_crossed:
-                set_flag(table, place, floor, True)
-            if table.flags[place] & MARKED:
-                _pass_marks(table, ray, heights, cell_number(table, place), _CROSSED if is_crossed else 0)
+    outside = table.state[OUTSIDE]
+    lowest, end = -outside, table.flags.shape[1 if walk.swaps else 0] + outside
+    first = math.floor(min(max(min(enters, leaves), lowest), end))
+    last = math.floor(max(min(max(enters, leaves), end - 1), lowest - 1))
+    for row in range(first, last + 1):
+        place = (column, row) if walk.swaps else (row, column)
+        if is_on_map(table.flags.shape, complex(place[1], place[0])):
+            if not table.flags[place] & _HOLDS_END:
+                set_flag(table, place, walk.floor, True)
+            if not table.flags[place] & MARKED:
+                continue
+        _list_marks(table, reading, walk, column, cell_number(table, place), crossed)
 
 
 @inlined
-def _heights_near(ray: _Ray, column: int, swaps: bool) -> tuple[float, float]:
-    """The least and the most that `_sides_passed` can find for a mark in that column. NaN rules out no mark."""
-    start, end = (ray.start.imag, ray.end.imag) if swaps else (ray.start.real, ray.end.real)
-    if start == end:
-        return math.nan, math.nan
-    slope = (ray.end_z - ray.start_z) / (end - start)
-    middle, spread = ray.start_z + slope * (column + 0.5 - start), _NEAR_COLUMNS * abs(slope)
-    return middle - spread, middle + spread
-
-
-@inlined
-def _pass_marks(table: MarkTable, ray: _Ray, heights: tuple[float, float], cell: int, crossed: int) -> None:
+def _list_marks(table: MarkTable, reading: Reading, walk: _Walk, column: int, cell: int, crossed: Indices) -> None:
+    """Lists those that are within a voxel's height of the ray, unless they were seen after it."""
     index = first_in_bucket(table, cell)
+    if index == NONE:
+        return
+    start_z, rise = reading.start_zs[walk.ray], reading.end_zs[walk.ray] - reading.start_zs[walk.ray]
+    run = walk.end.real - walk.start.real
+    middle, spread = rise / 2, abs(rise) / 2
+    if abs(run) > 1:
+        middle, spread = rise * (column + 0.5 - walk.start.real) / run, spread / abs(run)
     while index != NONE:
-        other, following = table.marks[index], table.marks[index]["next"]
-        is_far = (other["cell"] != cell) | (other["top"] < heights[0]) | (other["bottom"] > heights[1])
-        sides = 0 if is_far else _sides_passed(ray, other)
-        if sides and _note(table, other, sides | crossed) == _SEEN_THROUGH:
-            remove_mark(table, index)
-        index = following
-
-
-@inlined
-def _sides_passed(ray: _Ray, other: Any) -> int:
-    """0 unless the ray gets past the mark's point, and is at its solid heights within a cell before that."""
-    if math.isnan(ray.end_z):
-        return _LEFT | _RIGHT if math.isnan(other["z"]) else 0
-    step, rise = ray.end - ray.start, ray.end_z - ray.start_z
-    length, aside, one, another = norm(step), 0.0, ray.start_z, ray.end_z
-    if length > _ROUNDING_CELLS:  # or it runs straight up or down
-        offset = (other["point"] - ray.start) * step.conjugate()
-        along, aside = offset.real / length, offset.imag / length
-        if not -_ROUNDING_CELLS <= along <= length:
-            return 0
-        one, another = ray.start_z + rise * along / length, ray.start_z + rise * max(along - 1, 0.0) / length
-    if not (min(one, another) <= other["top"] and max(one, another) >= other["bottom"]):
-        return 0
-    return (_LEFT if aside <= _ROUNDING_CELLS else 0) | (_RIGHT if aside >= -_ROUNDING_CELLS else 0)
+        other = table.marks[index]
+        is_near = (other["cell"] == cell) & (abs(other["z"] - start_z - middle) <= spread + reading.voxel_m)
+        if is_near and other["seconds"] <= reading.seconds and not _note(table, other, _LISTED):
+            row = table.state[CROSSED]
+            crossed[row, 0], crossed[row, 1], table.state[CROSSED] = index, walk.ray, row + 1
+        index = other["next"]
