@@ -29,7 +29,7 @@ from planner.ros.replies import Refusal, classified
 from planner.ros.sensor_layers import Sensor
 from planner.ros.sensors import Sensors
 from planner.ros.settings import NodeSettings
-from planner.ros.static_maps import Framed, StaticMaps
+from planner.ros.static_maps import Framed, StaticMaps, shows_same_place
 
 _SQUARE = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
 
@@ -154,10 +154,16 @@ class CostmapService:
             classified(error, "cannot read costs")
             return None
 
-    def footprint(self) -> tuple[Points, str] | None:
-        """The padded body's corners where the robot is, and their frame. None while that is not known."""
+    @property
+    def frame(self) -> str:
+        """The map's. Raises a Refusal or a FrameError while there is none."""
+        self._follow_maps()
+        return self._live.frame
+
+    def footprint(self, stamp: Message | None = None) -> tuple[Points, str] | None:
+        """The padded body's corners at a stamp, or else the latest, and their frame. None while that is not known."""
         with suppress(Refusal, FrameError):
-            pose = self._frames(0.0).robot(self.settings.robot_base_frame)
+            pose = self._frames(0.0).robot(self.settings.robot_base_frame, stamp)
             return padded_outline(self.settings.config.robot, pose), self._live.frame
         return None
 
@@ -189,8 +195,7 @@ class CostmapService:
         return self._maps.problem or self.sensors.stale_sensor() or self.filters.missing_mask()
 
     def _frames(self, timeout_seconds: float) -> Frames:
-        self._follow_maps()
-        return Frames(self._lookup, self._live.frame, timeout_seconds)
+        return Frames(self._lookup, self.frame, timeout_seconds)
 
     def _planner(self, config: Config | None = None) -> Planner:
         with self._live.lock:
@@ -206,11 +211,13 @@ class CostmapService:
             log.info("the map is a published costmap, so it is not inflated again")
 
     def _take_map(self, layer: StaticLayer, new: OccupancyMap, frame: str) -> None:
-        if self.settings.is_from_stack and new.origin[2]:
-            warn_throttled(
-                "yaw", f"the map's origin has a yaw of {new.origin[2]:g}, which the stack's localiser ignores"
-            )
-            new = with_origin(new, (*new.origin[:2], 0.0))
+        if yaw := new.origin[2]:
+            remark = f"the map's origin has a yaw of {yaw:g}, which"
+            if not self.settings.is_from_stack:
+                warn_throttled("yaw", f"{remark} plans honour and AMCL ignores; if you use AMCL, set it to 0")
+            else:
+                warn_throttled("yaw", f"{remark} the stack's localiser ignores")
+                new = with_origin(new, (*new.origin[:2], 0.0))
         with self._live.lock:
             self._maps.take(layer, Framed(new, frame))
             self._follow_maps()
@@ -227,7 +234,7 @@ class CostmapService:
 
     def _adopt(self, new: OccupancyMap, frame: str) -> None:
         live, extent = self._live, self.settings.layers.extent
-        if live and live.frame == frame and (extent or live.layout.has_same_grid(new)):
+        if live and live.frame == frame and (extent or live.layout.has_same_grid(new) or self._keeps_marks_on(new)):
             has_moved = not live.layout.has_same_grid(new)
             live.move_to(new)
             if not has_moved:
@@ -236,4 +243,9 @@ class CostmapService:
             if live and live.frame != frame:
                 self.sensors.forget_readings()
             live.replace_map(new, frame)
+            self.sensors.forget_voxels()
         self.sensors.mark_again()
+
+    def _keeps_marks_on(self, new: OccupancyMap) -> bool:
+        """SLAM resizes its map as the robot explores, and the obstacles out of sight are still there."""
+        return bool(self.settings.layers.sensors) and shows_same_place(self._live.layout, new)

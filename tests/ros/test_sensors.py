@@ -10,7 +10,7 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from planner import InputError
+from planner import InputError, OccupancyMap
 from planner.ros.frames import FrameError, fresh_transform
 from planner.ros.settings import NodeSettings
 from tests.ros import plain_messages as plain
@@ -101,6 +101,34 @@ def test_a_cloud_counts_between_the_floor_and_the_top_of_the_voxels(robot_with):
     heights = {1.0: 0.05, 1.1: 0.15, 1.2: 1.55, 1.3: 1.65, 1.4: math.nan}
     robot.sense(plain.cloud([(x, 0, z - 1) for x, z in heights.items()]), "depth")
     assert robot.marks() == [(1.625, 2.025), (1.725, 2.025)]
+
+
+@pytest.mark.parametrize(("layer", "marks_far"), [("obstacle_layer", True), ("voxel_layer", False)])
+def test_a_high_cameras_ranges_are_measured_along_its_rays(robot_with, layer, marks_far):
+    robot = robot_with(with_camera(layer, **{f"{layer}.depth.obstacle_min_range": 0.6}))
+    robot.frames["camera"] = 0.525, 2.025, 0, 1.2
+    box, too_near, far = [(0.5, 0, -0.9), (0.5, 0, -0.2)], (0.4, 0.2, -0.1), (2.4, 0, -1.0)
+    robot.sense(plain.cloud([*box, too_near, far, (math.inf, 0, 0)]), "depth")
+    assert robot.marks() == [(1.025, 2.025), *[(2.925, 2.025)] * marks_far]
+
+
+@pytest.mark.parametrize(("keys", "count"), [({}, 1), ({"voxel_layer.min_obstacle_height": 0.0}, 0)])
+def test_a_voxel_layer_has_no_least_height_unless_it_is_given_one(robot_with, keys, count):
+    below = {"voxel_layer.origin_z": -0.5, "voxel_layer.depth.min_obstacle_height": -0.5}
+    robot = robot_with(with_camera("voxel_layer", **below | keys))
+    robot.sense(plain.cloud([(1, 0, -1.1)]), "depth")
+    assert len(robot.marks()) == count
+
+
+@pytest.mark.parametrize(("levels", "count"), [(10, 0), (4, 1)])
+def test_a_sensor_above_the_voxels_clears_none(robot_with, caplog, monkeypatch, levels, count):
+    monkeypatch.setattr("planner.ros.logs._last_warned", {})
+    robot = robot_with(
+        with_camera("voxel_layer", **{"voxel_layer.z_voxels": levels, "voxel_layer.depth.clearing": True})
+    )
+    for point in (1, 0, -0.5), (2, 0, -1):
+        robot.sense(plain.cloud([point]), "depth")
+    assert len(robot.marks()) == count and ("clears nothing" in caplog.text) == count
 
 
 def test_a_tilted_cameras_points_are_turned_into_the_map(robot_with):
@@ -223,7 +251,7 @@ def test_a_nodes_marks_expire_by_ros_time_though_another_sensor_goes_on(tmp_path
     assert robot.marks() == []
 
 
-def test_a_map_of_another_size_drops_old_marks_and_gets_what_is_seen_now(robot_with):
+def test_a_map_of_another_place_drops_old_marks_and_gets_what_is_seen_now(robot_with):
     robot = robot_with(clearing=False)
     robot.sense(ahead(2))
     robot.sense(ahead(1))
@@ -231,6 +259,16 @@ def test_a_map_of_another_size_drops_old_marks_and_gets_what_is_seen_now(robot_w
     assert robot.cost(1.525, 2.025) == robot.cost(2.525, 2.025) == 254
     robot.service.set_map(plain.grid(floor(7, 5)))
     assert robot.cost(1.525, 2.025) == 254 and robot.cost(2.525, 2.025) == 0
+
+
+@pytest.mark.parametrize("shift", [0.0, 0.02])
+def test_a_map_that_slam_has_grown_keeps_the_marks_that_are_out_of_sight(robot_with, shift):
+    robot = robot_with(clearing=False)
+    robot.sense(ahead(2))
+    robot.sense(ahead(1))
+    grown = np.pad(two_rooms(20).data, 20, constant_values=-1)
+    robot.service.set_map(plain.grid(OccupancyMap(grown, 0.05, (shift - 1, shift - 1))))
+    assert robot.cost(1.525, 2.025) == robot.cost(2.525, 2.025) == 254 and robot.cost(-0.9, -0.9) == 255
 
 
 @pytest.mark.parametrize(("method", "code"), [(1, 0), (2, 208)])

@@ -95,6 +95,12 @@ def test_the_origins_yaw_is_ignored_as_the_stack_ignores_it(tmp_path):
     assert Robot(nav2_file(tmp_path), OccupancyMap(two_rooms(20).data, 0.05, (0, 0, 1.0))).plan().plan
 
 
+def test_a_node_that_honours_the_origins_yaw_warns_that_a_stack_does_not(caplog, monkeypatch):
+    monkeypatch.setattr("planner.ros.logs._last_warned", {})
+    robot = Robot("", OccupancyMap(two_rooms(20).data, 0.05, (0, 0, 1.0)))
+    assert robot.service.costmap().layout.origin[2] == pytest.approx(1.0) and "which plans honour" in caplog.text
+
+
 @pytest.mark.parametrize("is_from_stack", [True, False])
 def test_a_new_body_counts_at_once_and_a_bad_one_changes_nothing(tmp_path, is_from_stack):
     robot = Robot(nav2_file(tmp_path) if is_from_stack else "")
@@ -116,13 +122,18 @@ def test_a_new_body_counts_at_once_and_a_bad_one_changes_nothing(tmp_path, is_fr
 
 def test_a_keepout_filter_is_waited_for_obeyed_and_toggled(tmp_path):
     robot = Robot(nav2_file(tmp_path, FILTERS))
-    assert robot.plan().plan  # nothing announces a mask, which Nav2 allows
+    assert robot.plan().error_code() == 207 and "'skip_layers'" in robot.plan().message
     robot.service.filters.set_info(robot.service.settings.layers.filters[0], info())
     assert robot.plan().error_code() == 207
     give_mask(robot, 0, OccupancyMap([[100], [100]], 0.5, (2.8, 1.5, 0.7)))
     assert "keepout mask 'keepout_filter'" in robot.plan().message
     robot.service.change({}, {"keepout_filter.enabled": False})
     assert robot.plan().plan
+
+
+def test_plans_go_on_without_a_keepout_filter_that_is_skipped_or_only_a_placeholder(tmp_path):
+    assert Robot(nav2_file(tmp_path, FILTERS), skip_layers="keepout_filter").plan().plan
+    assert Robot(nav2_file(tmp_path, FILTERS | {"keepout_filter.enabled": "KEEPOUT_ZONE_ENABLED"})).plan().plan
 
 
 def test_a_mask_in_another_frame_needs_its_transform(tmp_path):
