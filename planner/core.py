@@ -325,17 +325,17 @@ class Planner:
     ) -> None:
         """Takes a sensor's reading. Rays to the points erase earlier marks, and then each point becomes an obstacle.
 
-        Rays spare the marks on which any of them ends, and erase no wall of the map or keepout zone. With heights, a
-        ray erases only the marks that it passes through, and of one sensor's points the highest in each voxel counts.
+        A mark goes only if rays pass through it, or closely all round it. Rays spare the marks on which any of them
+        ends, and erase no wall of the map or keepout zone. Of one sensor's points, the highest in each voxel counts.
 
         Args:
             sensor: Its `(x, y)` or `(x, y, z)` in the map's frame, or one for each point.
             points: `(N, 2)` or `(N, 3)` likewise. One that is not finite is a beam with no echo, and is left out.
             marks: For each point, whether it is an obstacle and not just the end of a ray. By default all are.
-            time: In seconds, for `costmap.mark_lifetime`. It stands for the present until the next reading. By
-                default it is the monotonic clock's, which runs on.
+            time: In seconds, for `costmap.mark_lifetime`. It stands for the present until the next reading, and a
+                delayed reading leaves newer marks alone. By default it is the monotonic clock's, which runs on.
             layer: A name. Rays erase only their own layer's marks.
-            voxel_height: The metres of height that a mark takes up. Raise it for a sensor whose rays are far apart.
+            voxel_height: In metres. A cell has a mark for each voxel. Raise it for a sensor whose rays are far apart.
             frees_unknown: Whether the unknown cells that rays pass through become free.
             denoise: A number of cells, and 4 or 8 for their connectivity. From now on, a smaller group of the layer's
                 marked cells is no obstacle.

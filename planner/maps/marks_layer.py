@@ -27,8 +27,8 @@ MARK = np.dtype(
         ("next", "i4"),  # in its bucket, or among the unused
         ("cell", "i8"),  # negative off the map
         ("seconds", "f8"),  # when it was last marked
-        ("reading", "i8"),  # the number of the last reading that came by it
-        ("events", "i8"),  # and what that did to it
+        ("settled_by", "i8"),  # the number of the last reading that spared it or listed it as crossed
+        ("renewed_by", "i8"),  # and of the last that marked it
     ]
 )
 FIRST_UNUSED, OUTSIDE, CROSSED, READING, CHANGED = range(5)
@@ -95,7 +95,8 @@ class Marks:
         is_another = bool(clock) != bool(self.clock)
         if is_another or (clock and clock.newest_seconds < self.now_seconds):
             marks = self.table.marks.copy()
-            marks["seconds"][is_another | (marks["seconds"] > seconds)] += seconds - self.now_seconds
+            is_moved, ages = is_another | (marks["seconds"] > seconds), self.now_seconds - marks["seconds"]
+            marks["seconds"][is_moved] = seconds - ages[is_moved]
             oldest = float(marks["seconds"].min(where=marks["cell"] != NONE, initial=math.inf))
             self.table, self.oldest_seconds = self.table._replace(marks=marks), oldest
         self.clock = clock

@@ -118,6 +118,7 @@ def _tabulate_costs(scene: Scene) -> None:
 def _sense(scene: Scene) -> None:
     seen = scene.map.resolution * np.array([[5, 5], [9, 5], [9, 9]])
     scene.observe(Rays.checked((0, 0), seen, None), "")
+    scene.observe(Rays.checked((0, 0), 2 * seen, None), "")  # it sees through the first reading's marks
     scene.observe(Rays.checked((0, 0, 1), np.ones((1, 3)), None, denoising=(2, 8)), "")
     overlay(scene.map.with_layers([]), OccupancyMap([[0]], 1.0))
     scene.observe(Floor.checked(seen), "")

@@ -9,13 +9,12 @@ A cell holds a mark for each voxel in which a point lay, with the exact point an
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from planner.base.arrays import Bools, Floats, Indices, Points
-from planner.base.jit import inlined, kernel, signed, unsigned
-from planner.collision.primitives import norm
+from planner.base.jit import inlined, kernel, unsigned
 from planner.collision.world import cell_under, is_on_map
 from planner.maps.marks_layer import CROSSED, FIRST_UNUSED, FLOOR, MARKED, NONE, OUTSIDE, READING, TOO_FAR, MarkTable
 from planner.sensing.table import add_mark, cell_holding, cell_number, first_in_bucket, set_flag
@@ -23,9 +22,8 @@ from planner.sensing.table import add_mark, cell_holding, cell_number, first_in_
 RANGE_NOISE_METRES = 0.05
 """How far along its ray a point may lie from the surface that the ray hit."""
 _HEIGHT_NOISE_METRES = 0.02
-_HOLDS_END = 4  # a cell's flag, set only during `trace`: a ray ends in it, perhaps on an obstacle
-_SPARED, _LISTED, _RENEWED = 1, 2, 4
-"""What a reading has done to a mark."""
+_HOLDS_END, _SETTLED = 4, 8
+"""A cell's flags during `trace`: a ray ends in it, perhaps on an obstacle; all its marks are spared or listed."""
 _RISING_SINE = 0.1
 """What a ray this steep hits is solid above the point. What a level or falling one hits is solid below it."""
 _LEVEL_SINE = 0.03
@@ -78,8 +76,9 @@ def _trace(table: MarkTable, reading: Reading, crossed: Indices) -> None:
         else:
             _walk(table, reading, _Walk(ray, complex(a.imag, a.real), complex(b.imag, b.real), True, floor), crossed)
     for end in reading.ends:
-        if is_on_map(table.flags.shape, end):
-            table.flags[cell_under(table.flags, end)] &= 255 - _HOLDS_END
+        _reset_flags(table, end)
+    for row in range(table.state[CROSSED]):
+        _reset_flags(table, table.marks[crossed[row, 0]]["point"])
 
 
 @kernel
@@ -97,13 +96,13 @@ def mark(table: MarkTable, reading: Reading, first: int) -> int:
                 return ray
             found = add_mark(table, cell, end)
         elif table.marks[found]["seconds"] > reading.seconds:
-            continue
-        elif _note(table, table.marks[found], 0) & _RENEWED and z < table.marks[found]["z"]:
+            continue  # a delayed reading must not make a mark older
+        elif table.marks[found]["renewed_by"] == table.state[READING] and z < table.marks[found]["z"]:
             continue  # of a reading's points in one voxel the highest stands, which most rays can reach to erase
         record = table.marks[found]
         record["point"], record["z"] = complex(_inset(end.real), _inset(end.imag)), z
         record["direction"], record["sine"], record["seconds"] = direction, sine, reading.seconds
-        _note(table, record, _RENEWED)
+        record["renewed_by"] = table.state[READING]
     return len(reading.ends)
 
 
@@ -129,16 +128,8 @@ def share_above(sine: float) -> float:
 
 @inlined
 def _length_m(reading: Reading, ray: int) -> float:
-    run_m = norm(reading.ends[ray] - reading.starts[ray]) * reading.cell_m
-    return norm(complex(run_m, reading.end_zs[ray] - reading.start_zs[ray]))
-
-
-@inlined
-def _note(table: MarkTable, record: Any, events: int) -> int:
-    """Adds to what this reading has done to a mark, and returns what it had done before."""
-    earlier = signed(record["events"]) if record["reading"] == table.state[READING] else 0
-    record["reading"], record["events"] = table.state[READING], earlier | events
-    return earlier
+    step, rise = (reading.ends[ray] - reading.starts[ray]) * reading.cell_m, reading.end_zs[ray] - reading.start_zs[ray]
+    return math.sqrt(step.real**2 + step.imag**2 + rise**2)
 
 
 @inlined
@@ -163,19 +154,35 @@ def _mark_to_renew(table: MarkTable, cell: int, z: float, sine: float, voxel_m: 
 def _spare(table: MarkTable, reading: Reading, ray: int) -> None:
     """Only the marks near the height of its end, or rays to the floor would spare all that stood there."""
     end = reading.ends[ray]
-    if is_on_map(table.flags.shape, end):
-        place = cell_under(table.flags, end)
-        table.flags[place] |= _HOLDS_END if may_end_on_obstacle(reading, ray) else 0
-        if not table.flags[place] & MARKED:
-            return
-    cell, middle_m = cell_holding(table, end), (share_above(direction_of(reading, ray)[1]) - 0.5) * reading.voxel_m
+    if not is_on_map(table.flags.shape, end):
+        _spare_marks(table, reading, ray)
+        return
+    place = cell_under(table.flags, end)
+    table.flags[place] |= _HOLDS_END if may_end_on_obstacle(reading, ray) else 0
+    if table.flags[place] & (MARKED | _SETTLED) == MARKED and _spare_marks(table, reading, ray):
+        table.flags[place] |= _SETTLED
+
+
+@inlined
+def _spare_marks(table: MarkTable, reading: Reading, ray: int) -> bool:
+    """Returns whether it spared all that the cell has."""
+    cell, are_all_spared = cell_holding(table, reading.ends[ray]), True
+    middle_z = reading.end_zs[ray] + (share_above(direction_of(reading, ray)[1]) - 0.5) * reading.voxel_m
     index = NONE if cell == TOO_FAR else first_in_bucket(table, cell)
     while index != NONE:
         other = table.marks[index]
-        above_m = other["z"] - reading.end_zs[ray]
-        if other["cell"] == cell and abs(above_m - middle_m) <= reading.voxel_m / 2 + _HEIGHT_NOISE_METRES:
-            _note(table, other, _SPARED)
+        if other["cell"] == cell:
+            if abs(other["z"] - middle_z) <= reading.voxel_m / 2 + _HEIGHT_NOISE_METRES:
+                other["settled_by"] = table.state[READING]
+            are_all_spared &= other["settled_by"] == table.state[READING]
         index = other["next"]
+    return are_all_spared
+
+
+@inlined
+def _reset_flags(table: MarkTable, point: complex) -> None:
+    if is_on_map(table.flags.shape, point):
+        table.flags[cell_under(table.flags, point)] &= MARKED | FLOOR
 
 
 @inlined
@@ -222,29 +229,37 @@ def _visit_column(
     last = math.floor(max(min(max(enters, leaves), end - 1), lowest - 1))
     for row in range(first, last + 1):
         place = (column, row) if walk.swaps else (row, column)
-        if is_on_map(table.flags.shape, complex(place[1], place[0])):
-            if not table.flags[place] & _HOLDS_END:
-                set_flag(table, place, walk.floor, True)
-            if not table.flags[place] & MARKED:
-                continue
-        _list_marks(table, reading, walk, column, cell_number(table, place), crossed)
+        cell = cell_number(table, place)
+        if cell < 0:
+            _list_marks(table, reading, walk, column, cell, crossed)
+            continue
+        flags = table.flags[place]
+        if not flags & (_HOLDS_END | FLOOR):
+            set_flag(table, place, walk.floor, True)
+        if flags & (MARKED | _SETTLED) == MARKED and _list_marks(table, reading, walk, column, cell, crossed):
+            table.flags[place] |= _SETTLED
 
 
 @inlined
-def _list_marks(table: MarkTable, reading: Reading, walk: _Walk, column: int, cell: int, crossed: Indices) -> None:
-    """Lists those that are within a voxel's height of the ray, unless they were seen after it."""
-    index = first_in_bucket(table, cell)
-    if index == NONE:
-        return
+def _list_marks(table: MarkTable, reading: Reading, walk: _Walk, column: int, cell: int, crossed: Indices) -> bool:
+    """Lists those that are within a voxel's height of the ray, unless they were seen after it.
+
+    Returns whether all the cell's marks are now spared or listed.
+    """
     start_z, rise = reading.start_zs[walk.ray], reading.end_zs[walk.ray] - reading.start_zs[walk.ray]
     run = walk.end.real - walk.start.real
     middle, spread = rise / 2, abs(rise) / 2
     if abs(run) > 1:
-        middle, spread = rise * (column + 0.5 - walk.start.real) / run, spread / abs(run)
+        middle, spread = rise / run * (column + 0.5 - walk.start.real), abs(rise / run) / 2
+    index, is_settled = first_in_bucket(table, cell), True
     while index != NONE:
         other = table.marks[index]
-        is_near = (other["cell"] == cell) & (abs(other["z"] - start_z - middle) <= spread + reading.voxel_m)
-        if is_near and other["seconds"] <= reading.seconds and not _note(table, other, _LISTED):
-            row = table.state[CROSSED]
-            crossed[row, 0], crossed[row, 1], table.state[CROSSED] = index, walk.ray, row + 1
+        if other["cell"] == cell and other["settled_by"] != table.state[READING]:
+            if abs(other["z"] - start_z - middle) <= spread + reading.voxel_m and other["seconds"] <= reading.seconds:
+                other["settled_by"] = table.state[READING]
+                row = table.state[CROSSED]
+                crossed[row, 0], crossed[row, 1], table.state[CROSSED] = index, walk.ray, row + 1
+            else:
+                is_settled = False
         index = other["next"]
+    return is_settled

@@ -54,7 +54,7 @@ def erase_seen_through(table: MarkTable, reading: Reading, crossed: Indices) -> 
     """`crossed` is what `trace` returned."""
     if len(crossed):
         azimuths = np.angle(reading.ends - reading.starts)
-        rays, places = azimuths.argsort(), np.empty(len(azimuths), np.intp)
+        rays, places = azimuths.argsort(kind="stable"), np.empty(len(azimuths), np.intp)
         places[rays] = np.arange(len(rays))
         _erase(table, reading, crossed, _Fan(rays, azimuths[rays]), places)
 

@@ -5,6 +5,7 @@ import pickle
 import threading
 import time
 import tracemalloc
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -23,10 +24,12 @@ def marked(planner):
     return {tuple(cell) for cell in np.argwhere((planner.map.data == 100) & (planner.map.base != 100)).tolist()}
 
 
-def outcome(planner, start, goal):
+def outcome(planner, start, goal, *reasons):
+    """The plan's cost, or which of those reasons there is for none."""
     try:
         return round(planner.plan(start, goal).cost, 9)
     except PlanningError as error:
+        assert error.reason in reasons, error
         return error.reason
 
 
@@ -34,19 +37,31 @@ places = st.tuples(*[st.floats(-4, 14) | st.integers(-4, 28).map(lambda half: ha
 
 
 @given(places, places)
-def test_a_ray_erases_the_cells_that_it_passes_through_before_its_last_and_no_others(sensor, point):
+def test_a_ray_frees_the_cells_that_it_passes_through_before_its_last_and_no_others(sensor, point):
+    planner = Planner(OccupancyMap(np.full((8, 10), -1), 1.0))
+    planner.observe(sensor, [point], [False])
+    ray = shapely.LineString([sensor, point]) if math.dist(sensor, point) > 1e-12 else shapely.Point(point)
+    for (row, column), occupancy in np.ndenumerate(planner.map.data):
+        square = shapely.box(column, row, column + 1, row + 1)
+        if ray.distance(square) > 1e-9 or (row, column) == (point[1] // 1, point[0] // 1):
+            assert occupancy == -1
+        elif ray.intersects(square.buffer(-1e-9)) and ray.length > 0.051:  # a shorter one may be all noise
+            assert occupancy == 0
+
+
+@given(places, places)
+def test_a_lone_ray_erases_the_marks_that_it_passes_through_and_none_beside_it(sensor, point):
     planner, cells = Planner(OccupancyMap(np.zeros((8, 10)), 1.0)), [(r, c) for r in range(8) for c in range(10)]
     centres = [(column + 0.5, row + 0.5) for row, column in cells]
     planner.observe(centres, centres)
     planner.observe(sensor, [point], [False])
     ray = shapely.LineString([sensor, point]) if math.dist(sensor, point) > 1e-12 else shapely.Point(point)
     left = marked(planner)
-    for row, column in cells:
-        square = shapely.box(column, row, column + 1, row + 1)
-        if ray.distance(square) > 1e-9 or (row, column) == (point[1] // 1, point[0] // 1):
-            assert (row, column) in left
-        elif ray.intersects(square.buffer(-1e-9)):
-            assert (row, column) not in left
+    for cell, gap in zip(cells, shapely.distance(ray, shapely.points(centres))):
+        if gap > 0.01 or cell == (point[1] // 1, point[0] // 1):
+            assert cell in left
+        elif gap < 1e-9:
+            assert cell not in left
 
 
 @pytest.mark.parametrize("robot", [{}, {"robot.min_turning_radius": 0.3}])
@@ -98,11 +113,31 @@ def test_rays_and_clearing_keep_to_their_layer_and_their_polygon():
     assert marked(planner) == {(1, 4), (1, 5)}
 
 
+class Mark(NamedTuple):
+    point: complex
+    seen_from: complex
+    seconds: float
+
+
+def is_seen_through(mark, eye, tips, crossing_tip):
+    """Rays get past it on both sides of the 5 cm behind it, or through it, and are nearer than any that stops short."""
+    view = (crossing_tip - eye) / abs(crossing_tip - eye)
+    behind = 0.05 * ((mark.point - mark.seen_from) / abs(mark.point - mark.seen_from) / view).imag
+    place, steps = (mark.point - eye) / view, (tips - eye) / view
+    steps = steps[steps.real > 0]
+    offsets, is_past = steps.imag / steps.real * place.real - place.imag, steps.real >= place.real + 0.05
+    left, right = offsets - max(behind, 0), min(behind, 0) - offsets
+    gaps = np.maximum(left, right).clip(0)
+    counts = is_past & (gaps < gaps[~is_past].min(initial=0.15)) & (place.real > 0)
+    return all((counts & ((side >= 0) | (abs(offsets) <= 2e-4))).any() for side in (left, right))
+
+
 class Model:
     """The layers, kept apart in the plainest way. All its maps lie on one grid, whose cells are the keys."""
 
     def __init__(self, occupancy, lifetime):
-        self.map, self.site, self.lifetime, self.marked_at, self.floor = occupancy, None, lifetime, {}, set()
+        self.map, self.site, self.lifetime, self.marks, self.floor = occupancy, None, lifetime, {}, set()
+        self.erasures = 0
 
     def cell(self, key):
         x, y, _ = self.map.origin
@@ -113,13 +148,18 @@ class Model:
 
     def observe(self, sensor, points, marks, seconds):
         ends = [(math.floor(x / 0.05), math.floor(y / 0.05)) for x, y in points]
-        crossed = {key for point in points for key in crossed_cells(sensor / 0.05, point / 0.05)} - set(ends)
-        crossed = set(filter(self.is_on_map, crossed))
-        self.floor |= crossed
-        self.marked_at = {
-            key: then for key, then in self.marked_at.items() if key not in crossed and seconds - then <= self.lifetime
+        eye, tips = complex(*sensor), points @ (1, 1j)
+        first_tips = {key: complex(*end) for end in points[::-1] for key in crossed_cells(sensor / 0.05, end / 0.05)}
+        crossed = set(first_tips) - set(ends)
+        self.floor |= set(filter(self.is_on_map, crossed))
+        gone = {
+            key for key in crossed & set(self.marks) if is_seen_through(self.marks[key], eye, tips, first_tips[key])
         }
-        self.marked_at |= {key: seconds for key, is_mark in zip(ends, marks) if is_mark and self.is_on_map(key)}
+        self.erasures += len(gone)
+        self.marks = {
+            key: mark for key, mark in self.marks.items() if key not in gone and seconds - mark.seconds <= self.lifetime
+        }
+        self.marks |= {key: Mark(tip, eye, seconds) for key, tip, is_mark in zip(ends, tips, marks) if is_mark}
 
     def replace_map(self, occupancy):
         self.map = occupancy
@@ -129,7 +169,7 @@ class Model:
         data = self.map.data.copy()
         for cell in map(self.cell, self.floor):
             data[cell] = max(data[cell], 0)
-        for key in filter(self.is_on_map, self.marked_at):
+        for key in filter(self.is_on_map, self.marks):
             data[self.cell(key)] = 100
         return Planner(OccupancyMap(data, 0.05, self.map.origin), config, self.site)
 
@@ -152,16 +192,15 @@ def test_after_any_mix_of_changes_costs_and_plans_equal_a_fresh_planners(seed):
     rng, lifetime = np.random.default_rng(seed), [math.inf, 4.5, 20.5, 9.5][seed]
     config = configured({"robot.radius": 0.1, "costmap.allow_unknown": seed == 1, "costmap.mark_lifetime": lifetime})
     model = Model(cluttered_map(rng, (220, 260)), lifetime)
-    planner = Planner(model.map, config)
+    planner, outcomes = Planner(model.map, config), []
     for step in range(150):
         kind = rng.choice(["observe", "update", "site", "map", "clear", "prepare"], p=[0.6, 0.1, 0.05, 0.1, 0.05, 0.1])
         if kind == "observe":
-            reading = (
-                rng.uniform(-1, 12, 2),
-                rng.uniform(-1, 12, (count := rng.integers(1, 30), 2)),
-                rng.random(count) < 0.7,
-                step,
-            )
+            sensor, points = rng.uniform(-1, 12, 2), rng.uniform(-1, 12, (rng.integers(1, 30), 2))
+            for mark in list(model.marks.values())[-3:]:  # random rays would seldom enclose one
+                through = sensor + 1.2 * ((mark.point.real, mark.point.imag) - sensor)
+                points = np.vstack([points, through.clip(-2, 13) + rng.normal(0, 0.06, (6, 2))])
+            reading = sensor, points, rng.random(len(points)) < 0.5, step
             planner.observe(*reading), model.observe(*reading)
         elif kind == "update":
             row, column = rng.integers(0, model.map.data.shape)
@@ -178,7 +217,7 @@ def test_after_any_mix_of_changes_costs_and_plans_equal_a_fresh_planners(seed):
             )
             planner.replace_map(model.map)
         elif kind == "clear":
-            planner.clear_observations(), model.marked_at.clear(), model.floor.clear()
+            planner.clear_observations(), model.marks.clear(), model.floor.clear()
         else:
             planner.prepare()
         if rng.random() < 0.5:  # so that some changes pile up unread
@@ -186,7 +225,9 @@ def test_after_any_mix_of_changes_costs_and_plans_equal_a_fresh_planners(seed):
             assert np.array_equal(planner.costmap.costs, fresh.costmap.costs), step
             assert np.array_equal(planner.costmap.clearance, fresh.costmap.clearance), step
             query = [centre(model.map, *cell) for cell in open_cells(fresh, rng, 2)]
-            assert outcome(planner, *query) == outcome(fresh, *query), step
+            outcomes.append(outcome(planner, *query, "unreachable"))
+            assert outcomes[-1] == outcome(fresh, *query, "unreachable"), step
+    assert model.erasures > 30 and outcomes.count("unreachable") < 0.2 * len(outcomes)
 
 
 def test_rays_spare_what_the_same_reading_still_hits():
@@ -221,13 +262,13 @@ def test_rays_show_unknown_floor_to_be_free_and_leave_the_map_alone(height):
     planner, query = Planner(two_rooms(20, door_value=-1)), ((1, 2), (5, 2))
     fan = [(4.5, y, *height) for y in np.arange(0.5, 3.5, 0.02)]
     planner.observe((2, 2, *height), fan, np.zeros(len(fan), bool), frees_unknown=False)
-    assert outcome(planner, *query) == "unreachable"
+    assert outcome(planner, *query, "unreachable") == "unreachable"
     planner.observe((2, 2, *height), fan, np.zeros(len(fan), bool))
     assert np.array_equal(planner.map.data, two_rooms(20).data)
     assert np.array_equal(planner.map.base, two_rooms(20, door_value=-1).data)
     assert outcome(planner, *query) == outcome(Planner(two_rooms(20)), *query)
     planner.clear_observations(within=[(2, 1), (4, 1), (4, 3), (2, 3)])
-    assert outcome(planner, *query) == "unreachable"
+    assert outcome(planner, *query, "unreachable") == "unreachable"
 
 
 def test_on_a_turned_map_only_floor_that_was_wholly_seen_stays_free():
@@ -334,7 +375,8 @@ def test_a_goal_just_beyond_the_edge_gets_a_plan_towards_it_if_unknown_space_is_
     assert plan.goal_offset == pytest.approx(math.dist(plan.poses[-1, :2], goal[:2]))
     assert plan.goal_offset < shapely.box(0, 0, 4, 3).distance(shapely.Point(goal[:2])) + 0.06
     assert planner.plan(plan.poses[5], goal, previous=plan).goal_offset == pytest.approx(plan.goal_offset)
-    assert outcome(planner, (1, 1, 0), (4.6, 1)) == "goal_outside_map"
-    assert outcome(Planner(occupancy, configured(settings)), (1, 1, 0), goal) == "goal_outside_map"
+    outside = "goal_outside_map"
+    assert outcome(planner, (1, 1, 0), (4.6, 1), outside) == outside
+    assert outcome(Planner(occupancy, configured(settings)), (1, 1, 0), goal, outside) == outside
     planner.replace_map(OccupancyMap(np.pad(np.zeros((30, 50)), 15, constant_values=100), 0.05))
-    assert outcome(planner, (1.5, 1.5, 0), goal) == "goal_outside_map"
+    assert outcome(planner, (1.5, 1.5, 0), goal, outside) == outside
