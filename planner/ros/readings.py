@@ -95,11 +95,11 @@ def reading_of(
 
 
 def _is_in_marking_range(sensor: Sensor, offsets: Floats) -> Bools:
-    """Voxel layers measure in 3D. A flat one does in some releases, and horizontally in others: either way counts."""
+    """Voxel layers measure in 3D. An obstacle layer does so in some releases only, so either way counts."""
     least, most = _widened(sensor.marking_range)
     level_squared = offsets[0] ** 2 + offsets[1] ** 2
     slant = np.sqrt(level_squared + offsets[2] ** 2)
-    is_in_range: Bools = (slant >= least) & ((slant if sensor.voxel_m else np.sqrt(level_squared)) <= most)
+    is_in_range: Bools = (slant >= least) & ((slant if sensor.has_slant_range else np.sqrt(level_squared)) <= most)
     return is_in_range
 
 

@@ -13,7 +13,7 @@ from planner.base.errors import InputError, shown
 from planner.config.ros_params.parameters import ListedPlugin, Parameters, name, names
 from planner.maps.denoising import Denoising
 from planner.ros.voxel_decay import DEPTH_CAMERA, LINEAR, Decay, Frustum
-from planner.sensing.observations import voxel_height
+from planner.sensing.observations import VOXEL_METRES, voxel_height
 
 Span = tuple[float, float]
 """The least and the most, in metres."""
@@ -40,6 +40,8 @@ class Sensor(NamedTuple):
     """Other points do not mark, and in a flat layer do not clear."""
     marking_heights: Span = _ANY_HEIGHT
     marking_range: Span = _ANY_RANGE
+    has_slant_range: bool = False
+    """Whether the most of `marking_range` is measured in 3D, and not horizontally."""
     clearing_range: Span = _ANY_RANGE
     clearing_heights: Span = _ANY_HEIGHT
     """A sensor that is itself at another height does not clear."""
@@ -100,7 +102,18 @@ def _obstacle_layer(layer: ListedPlugin, costmap: CostmapKeys) -> list[Sensor]:
         )
 
     data_type, highest = ("LaserScan", 0.0) if costmap.is_nav2 else ("PointCloud", 2.0)
-    return list(map(completed, _sources(layer, costmap, data_type, highest)))
+    sensors = list(map(completed, _sources(layer, costmap, data_type, highest)))
+    return [each._replace(voxel_m=VOXEL_METRES) for each in sensors] if _keeps_heights(sensors) else sensors
+
+
+def _keeps_heights(sensors: list[Sensor]) -> bool:
+    """In a flat layer, another source's rays would erase a cloud's marks by passing over them or under them.
+
+    A source that marks and does not clear relies on just that, so its layer stays flat.
+    """
+    marking = [each for each in sensors if each.marks]
+    has_cloud = any("Cloud" in each.data_type for each in marking)
+    return has_cloud and len(sensors) > 1 and all(each.clears for each in marking)
 
 
 def _voxel_layer(
@@ -114,7 +127,10 @@ def _voxel_layer(
     lowest = of_layer("min_obstacle_height").read(values.number, -math.inf) if costmap.is_nav2 else -math.inf
     return [
         each._replace(
-            voxel_m=voxel_m, marking_heights=(lowest, min(each.marking_heights[1], top)), clearing_heights=(bottom, top)
+            voxel_m=voxel_m,
+            marking_heights=(lowest, min(each.marking_heights[1], top)),
+            has_slant_range=True,
+            clearing_heights=(bottom, top),
         )
         for each in _obstacle_layer(layer, costmap)
     ]
@@ -151,6 +167,7 @@ def _spatio_temporal_layer(layer: ListedPlugin, costmap: CostmapKeys) -> list[Se
             clears=False,
             heights=sensor.heights if limits_heights else _ANY_HEIGHT,
             marking_range=(0.0, (keys["obstacle_range"] or of_layer("obstacle_range")).read(_non_negative, 2.5)),
+            has_slant_range=True,
             clears_footprint=of_layer("update_footprint_enabled").read(values.flag, True),
             voxel_m=of_layer("voxel_size").read(voxel_height, 0.05),
             decay=Decay(math.inf) if is_mapping else decay,

@@ -18,7 +18,7 @@ from planner.core import Planner
 from planner.ros.costmap_views import padded_outline
 from planner.ros.frames import FrameError, Frames, Lookup
 from planner.ros.live_map import LiveMap
-from planner.ros.logs import warn_throttled
+from planner.ros.logs import log, warn_throttled
 from planner.ros.messages import Message
 from planner.ros.readings import Observation, Placement, joined, placement_of, reading_of
 from planner.ros.sensor_layers import Sensor
@@ -82,6 +82,7 @@ class Sensors:
         self._voxels: dict[str, DecayingVoxels] = defaultdict(DecayingVoxels)
         """Of the layers that decay. The planners get their cells when the costs are read."""
         self.configure(settings)
+        _warn_of_flattened_clouds(settings.layers.sensors)
 
     def configure(self, settings: NodeSettings) -> None:
         """A layer that is gone or disabled, or has changed its kind, takes its marks with it."""
@@ -156,6 +157,7 @@ class Sensors:
                     self._mark_voxels(sensor, obstacles, seconds)
                 else:
                     self._observe(sensor, obstacles, seconds)
+                    self._tell_time(sensor.layer)  # or a run of old readings would look like a restarted clock
 
     def forget_voxels(self) -> None:
         """For a map that has no marks."""
@@ -178,7 +180,10 @@ class Sensors:
                 else:
                     self._clear_footprint(sensor)
             if layers:
-                self._live.edit(lambda planner: planner.observe((0, 0), [], time=self._clock(), layer=min(layers)))
+                self._tell_time(min(layers))
+
+    def _tell_time(self, layer: str) -> None:
+        self._live.edit(lambda planner: planner.observe((0, 0), [], time=self._clock(), layer=layer))
 
     def _take_placed(self, feed: _Feed, frame: str) -> list[tuple[_Reading, Placement]]:
         """The readings that TF has reached. Of the rest the oldest waits too, or a slow TF would never reach any."""
@@ -267,6 +272,18 @@ class Sensors:
         else:
             self._live.edit(partial(Planner.clear_observations, within=_table(body), layer=sensor.layer))
         return body
+
+
+def _warn_of_flattened_clouds(sensors: Collection[Sensor]) -> None:
+    flat = [each for each in sensors if each.voxel_m is None]
+    swept = {each.layer for each in flat if each.clears and each.data_type == "LaserScan"}
+    for cloud in flat:
+        if cloud.marks and "Cloud" in cloud.data_type and cloud.layer in swept:
+            log.warning(
+                "a laser erases what '%s.%s' saw above or below it: set 'clearing' for every source that marks",
+                cloud.layer,
+                cloud.name,
+            )
 
 
 def _warn_of_dropping(sensor: Sensor, error: Exception) -> None:

@@ -16,6 +16,7 @@ from tests.support import centre, cluttered_map, configured
 
 RADIUS, CELL, LEAST_HEIGHT, MARKING_RANGE = 0.2, 0.05, 0.05, 2.5
 LASER_Z, CAMERA_Z = 0.3, 1.0
+NO_WAY = "goal_blocked", "unreachable"
 PALLET = Box(3.51, 3.01, 0.0, 0.8, 1.2, 0.14)
 DEPTH_CAMERA = LASER | {"topic": "points", "data_type": "PointCloud2", "min_obstacle_height": LEAST_HEIGHT}
 VOXELS = {"observation_sources": "scan depth", "depth": DEPTH_CAMERA, "z_resolution": 0.05, "z_voxels": 40}
@@ -36,7 +37,8 @@ class Direct:
     def plan(self, start, goal):
         try:
             return self.planner.plan(start, goal)
-        except PlanningError:
+        except PlanningError as error:
+            assert error.reason in NO_WAY, error
             return None
 
 
@@ -65,7 +67,15 @@ class Nav2:
         return self.robot.service.costmap().costs == 254
 
     def plan(self, start, goal):
-        return self.robot.plan(*goal, start=plain.stamped(*start)).plan
+        reply = self.robot.plan(*goal, start=plain.stamped(*start))
+        assert reply.plan or reply.failure in NO_WAY, reply.message
+        return reply.plan
+
+
+class Nav2ObstacleLayer(Nav2):
+    def file(self, folder):
+        sources = {"obstacle_layer.observation_sources": "scan depth", "obstacle_layer.depth": DEPTH_CAMERA}
+        return nav2_file(folder, sources)
 
 
 class MoveBase(Nav2):
@@ -73,7 +83,7 @@ class MoveBase(Nav2):
         return move_base_file(folder, "VoxelLayer", VOXELS | {"obstacle_range": MARKING_RANGE})
 
 
-@pytest.fixture(params=[Direct, Nav2, MoveBase])
+@pytest.fixture(params=[Direct, Nav2, Nav2ObstacleLayer, MoveBase])
 def rig(request, tmp_path):
     return request.param(tmp_path)
 
