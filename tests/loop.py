@@ -3,14 +3,14 @@
 import cmath
 import math
 import time
-from contextlib import suppress
 from functools import partial
 
 import msgspec
 import numpy as np
 
 from benchmarks.datasets import load_loop, load_referee
-from planner import OccupancyMap, Planner, PlanningError, Site
+from planner import OccupancyMap, Planner, Site
+from tests.answers import BLOCKED, Answers
 from tests.judge import wrapped
 from tests.scenes import floor
 from tests.support import referee_of
@@ -24,11 +24,11 @@ class Driver:
     def __init__(self, planner, plan, first=None):
         self._config, self._plan, self._first = planner.config, plan, first
         self.replans, self.seconds = [], []
+        self.answers = Answers(*BLOCKED, "too_fast", "timeout", "start_outside_map")
 
     def replan(self, pose, velocity, previous):
-        began, plan = time.perf_counter(), None
-        with suppress(PlanningError):
-            plan = self._plan(pose, previous=previous or self._first, velocity=velocity)
+        began = time.perf_counter()
+        if plan := self.answers.to(self._plan, pose, previous=previous or self._first, velocity=velocity):
             self.replans.append((velocity, plan))
         self.seconds.append(time.perf_counter() - began)
         return plan
@@ -52,6 +52,13 @@ class Driver:
             pose = plan.poses[np.searchsorted(along, 0.999)] + rng.normal(0, 0.02, 3)
             plan = self.replan(pose, None, plan if keeps_previous else None) or plan
         return False
+
+
+def state_at(plan, seconds):
+    """The pose and the velocity of a robot that follows a plan exactly."""
+    before, pose, after = plan.sample(seconds + np.array([-1e-4, 0, 1e-4]))
+    linear = complex(*(after - before)[:2]) / 2e-4 * np.exp(-1j * pose[2])
+    return pose, (linear.real, linear.imag, (after - before)[2] / 2e-4)
 
 
 def _progress(plan):
@@ -86,6 +93,20 @@ def excess_from(velocity, plan, config):
         "max_yaw_acceleration": abs(rates[ticks:] - rates[:-ticks]).max() / window,
     }
     return [f"{key}: {peak:.3f}" for key, peak in peaks.items() if peak > _SLACK * getattr(motion, key)]
+
+
+def run_up_and_samples(velocity, plan):
+    """A timed plan as a follower takes it, after a past in which the robot came gently from rest up to a velocity.
+
+    The past keeps the velocity's direction and yaw rate, at the plan's first speed.
+    """
+    (x, y, yaw), linear, rate = plan.poses[0], complex(velocity[0], velocity[1]), velocity[2]
+    linear *= plan.speeds[0] / (abs(linear) or 1)
+    pace = np.linspace(0, 1.05, 2000).clip(max=1)
+    before = -_TICK * pace[::-1].cumsum()[::-1]
+    past = complex(x, y) + linear * before * np.sinc(rate * before / math.tau) * np.exp(1j * (yaw + rate * before / 2))
+    samples = plan.sample(np.arange(0, plan.duration + _TICK, _TICK))
+    return np.vstack([np.column_stack([past.real, past.imag, yaw + rate * before]), samples])
 
 
 class World:
