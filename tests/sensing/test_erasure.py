@@ -1,11 +1,15 @@
 """A mark goes only when rays show that its obstacle has gone, or when it has outlived its lifetime."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import shapely
 
 from benchmarks import erasure
 from planner import OccupancyMap, Planner
+from tests.ros.harness import ROOT
 from tests.scenes import floor
 from tests.support import configured
 
@@ -122,3 +126,18 @@ def test_in_random_scenes_no_plan_crosses_what_was_seen_and_what_is_taken_away_g
     tally = erasure.measure(range(20))
     assert len(tally.clearances_m) > max(300, 0.95 * tally.queries) and not tally.crossed
     assert len(tally.scans_to_clear) >= 18 and tally.percent_cleared(erasure.SCANS_TO_CLEAR) == 100
+
+
+def test_marking_and_erasing_compile_nothing_after_warmup():
+    code = """
+from tests.ros.test_service import compiled_kernels
+from tests.sensing.test_erasure import *
+planner = Planner(floor(4, 2))
+planner.warmup()
+ready = compiled_kernels()
+for height in (), (0.3,):
+    planner.observe((1, 1.02, *height), [(*POINT, *height)])
+    planner.observe((1, 1.02, *height), [(3, 1.02, *height)], False)
+assert mark_count(planner) == 0 and compiled_kernels() == ready, compiled_kernels() - ready
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)
