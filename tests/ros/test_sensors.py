@@ -251,6 +251,20 @@ def test_a_nodes_marks_expire_by_ros_time_though_another_sensor_goes_on(tmp_path
     assert robot.marks() == []
 
 
+def test_marking_old_readings_again_does_not_age_newer_marks(tmp_path):
+    keys = with_camera(**{"obstacle_layer.depth.observation_persistence": 60.0, "obstacle_layer.scan.clearing": False})
+    robot = Robot(nav2_file(tmp_path, keys), **{"costmap.mark_lifetime": 20})
+    for _ in range(3):
+        robot.seconds += 1
+        robot.sense(plain.cloud([(1.02, 0.52, -0.5)]), "depth")
+    robot.seconds += 15
+    for metres in 1.02, 2.02:
+        robot.sense(ahead(metres))
+    assert robot.service.clear(0.5)
+    robot.seconds += 10
+    assert len(robot.marks()) == 2
+
+
 def test_a_map_of_another_place_drops_old_marks_and_gets_what_is_seen_now(robot_with):
     robot = robot_with(clearing=False)
     robot.sense(ahead(2))
