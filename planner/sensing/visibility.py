@@ -107,7 +107,8 @@ def _is_seen_through(reading: Reading, record: Any, fan: _Fan, middle: int) -> b
 
 @inlined
 def _wrapped(fan: _Fan, place: int) -> int:
-    return unsigned(place + len(fan.rays) * ((place < 0) - (place >= len(fan.rays))))
+    count = len(fan.rays)
+    return unsigned(place + count if place < 0 else place - count if place >= count else place)
 
 
 @inlined
