@@ -68,7 +68,12 @@ class Departure:
 
     @cached_property
     def braking_distance(self) -> float:
-        return braking_distance(self._notable, self._limits)
+        return braking_distance(self._braked, self._limits)
+
+    @property
+    def _braked(self) -> Velocity:
+        """The velocity that ways of braking start from. A slight part counts too, since it adds to a bend."""
+        return self.velocity if self._notable.linear else self._notable
 
     @cached_property
     def _limits(self) -> Limits:
@@ -107,7 +112,7 @@ class Departure:
             return direct
         if self.braking_distance > math.hypot(*self._scene.map.data.shape):
             raise self._too_fast("which is more than the map")
-        shortest = self._planner.path_along(shortest_stop(start, self._notable, self._limits))
+        shortest = self._planner.path_along(shortest_stop(start, self._braked, self._limits))
         for lead in self._leads(start, direct.path, following):
             with suppress(Blocked):
                 if self._can_drive(route := self._after(lead, find), exactly=True):
@@ -152,7 +157,7 @@ class Departure:
         """The safe ways to rest, those with room and towards the wanted path first. Half of the best comes before."""
         planner, world, metre = self._planner, self._scene.world, self._limits.metre
         radius = max(self._scene.config.planned_robot.min_turning_radius * metre, world.reach + world.margin, 1.0)
-        stops = [planner.path_along(steps) for steps in swerving_stops(start, self._notable, self._limits, radius)]
+        stops = [planner.path_along(steps) for steps in swerving_stops(start, self._braked, self._limits, radius)]
         if following and self.braking_distance:
             ahead = spaced(following, ROOM_METRES * metre)
             ahead = ahead.between(0, ahead.waypoint_at(self.braking_distance + ROOM_METRES * metre))

@@ -54,9 +54,9 @@ def swerving_stops(start: CellPose, velocity: Velocity, limits: Limits, radius: 
 
 
 def run_up(path: Path, velocity: Velocity, limits: Limits, length: float) -> Steps:
-    """A step that ends at a path's start: its first one extended, or a line if the robot is not going that way."""
+    """A step that ends at a path's start: its first extended or, if that goes another way, the robot's curve."""
     along = Velocity.on(path, 0, 1.0) if len(path.steps) else AT_REST
-    velocity = along if (along.linear * velocity.linear.conjugate()).real > 0 else Velocity(velocity.linear)
+    velocity = along if (along.linear * velocity.linear.conjugate()).real > 0 else velocity
     behind = end_of(_along(path.pose(0), velocity, limits, -length, [velocity.bend]))
     return _along(behind, velocity, limits, length, [velocity.bend])
 
