@@ -112,10 +112,6 @@ def first_unsafe_point(world: World, path: Path) -> complex | None:
     return None if fault.waypoint < 0 else fault.point
 
 
-def is_safe(world: World, path: Path) -> bool:
-    return first_unsafe_point(world, path) is None
-
-
 def may_escape_along(contact: Contact, path: Path) -> bool:
     """Whether a path from a start that touches obstacles, or a disc's later step, keeps the rules for an escape."""
     return (

@@ -75,7 +75,11 @@ def _off_obstacles(scene: Scene, start: complex, deadline: Deadline) -> list[com
             ):
                 yield to, abs(to - place)
 
-    return astar(start, _ARRIVED, neighbours).path[:-1]
+    def missing_room(place: complex, _: complex) -> float:
+        """Clearance grows no faster than the robot drives, so this is the least that is left."""
+        return 0.0 if place == _ARRIVED else world.margin - segment_distance(world, place, place, world.margin)
+
+    return astar(start, _ARRIVED, neighbours, missing_room).path[:-1]
 
 
 def _out_of_zone(zone: ZoneExit, beginning: list[complex], deadline: Deadline) -> list[complex]:
