@@ -60,3 +60,9 @@ def test_poses_and_obstacles_on_edges_and_corners_give_a_safe_plan_or_a_reason(r
             failures += [kind] * (kind not in ("plan", "escape", "moved goal"))
     assert set(failures) <= {*BLOCKED, "start_outside_map", "goal_outside_map", "timeout"}
     assert 5 * awkward.QUERIES_A_SCENE - len(failures) >= 16
+
+
+def test_an_escape_that_ends_where_the_goal_has_moved_to_is_the_whole_plan():
+    occupancy, config, queries = awkward.scene(7497)
+    planner = Planner(occupancy, config)
+    assert awkward.outcome(planner, queries[4], partial(faults_of, planner)) == ("escape", [])

@@ -26,9 +26,9 @@ def centred(
 ) -> tuple[Steps, tuple[slice, ...]] | None:
     """With up to `room` cells to spare, and which of its steps lie round the gaps. None if nothing is gained."""
     roomy = padded(world, ENOUGH_ROOM * room)
-    if path_is_clear(roomy, path):
+    if path_is_clear(roomy, path) or not len(steps := in_short_steps(world, path)):
         return None
-    steps, has_gained, pieces = in_short_steps(world, path), False, []
+    has_gained, pieces = False, []
     for piece, lacks in stretches(world, steering, steps, ~clear_steps(roomy, steps, deadline), _LINING_UP_RADII):
         pushed = _pushed_to_middle(world, steering, piece, room, deadline) if lacks else piece
         has_gained |= pushed is not piece
