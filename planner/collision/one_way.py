@@ -36,25 +36,31 @@ class Breach(NamedTuple):
     """That of the zone."""
 
 
-def first_breach(costmap: Costmap, steps: Steps) -> Breach | None:
-    """By the rule itself, one direction at a time. The steps must stay on the map."""
+def first_breach(costmap: Costmap, steps: Steps, *, is_finished: bool = False) -> Breach | None:
+    """By the rule itself, one direction at a time. The steps must stay on the map.
+
+    Unless the path `is_finished`, it needs a stride to spare, since spacing and saving it will move the samples.
+    """
     if keeps_setback(costmap.zones, 0.0, steps):
         return None
-    found = [Breach(step, point, each) for each, (step, point, _, _) in _by_direction(costmap, steps) if step >= 0]
+    results = _by_direction(costmap, steps, SETBACK_METRES if is_finished else SETBACK_METRES - _STRIDE_METRES)
+    found = [Breach(step, point, each) for each, (step, point, _, _) in results if step >= 0]
     return min(found, key=lambda breach: breach.step, default=None)
 
 
 def setbacks_along(costmap: Costmap, steps: Steps) -> tuple[float, float]:
     """By the rule itself, in cells: the largest along some steps that keep it, and that at their end."""
-    found = [setbacks for _, (_, _, *setbacks) in _by_direction(costmap, steps)]
+    found = [setbacks for _, (_, _, *setbacks) in _by_direction(costmap, steps, SETBACK_METRES)]
     largest, last = np.max(found, axis=0) if found else (0.0, 0.0)
     return float(largest), float(last)
 
 
-def _by_direction(costmap: Costmap, steps: Steps) -> Iterator[tuple[complex, tuple[int, complex, float, float]]]:
+def _by_direction(
+    costmap: Costmap, steps: Steps, most_m: float
+) -> Iterator[tuple[complex, tuple[int, complex, float, float]]]:
     zones = costmap.zones
     if zones.has_one_way and (layer := site_layer(costmap.map)):
-        most = SETBACK_METRES * zones.metre - costmap.reserved_setback
+        most = most_m * zones.metre - costmap.reserved_setback
         for each in filter(None, np.unique(zones.rules["directions"]).tolist()):
             yield each, _follow(zones, each, most, layer.approach_lines, steps)
 

@@ -91,7 +91,8 @@ def first_unsafe_waypoint(costmap: Costmap, world: World, path: Path, escape_len
 
 def _fault_of(costmap: Costmap, config: Config, world: World, path: Path, escape_length: float) -> _Fault:
     fault = _fault_after_escape(costmap, config, world, path, escape_length)
-    if breach := first_breach(costmap, path.steps if fault.waypoint < 0 else path.steps[: max(fault.waypoint - 1, 0)]):
+    driven = path.steps if fault.waypoint < 0 else path.steps[: max(fault.waypoint - 1, 0)]
+    if breach := first_breach(costmap, driven, is_finished=True):
         return _Fault(breach.step + 1, breach.point, cmath.phase(breach.direction), _ONE_WAY)
     return fault
 
