@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from planner.base.arrays import CellPose, angle_between
@@ -15,11 +16,13 @@ from planner.base.deadline import Deadline
 from planner.base.errors import Diagnosis, PlanningError
 from planner.collision.one_way import first_breach
 from planner.collision.validity import first_unsafe_point, first_unsafe_waypoint
+from planner.itinerary.approach import approaches_near
 from planner.itinerary.speed_zones import first_lower_limit
 from planner.itinerary.stops import Itinerary
 from planner.itinerary.timing import time_route
 from planner.itinerary.tracking import Tracking
-from planner.motion.braking import braking_distance, run_up, shortest_stop, swerving_stops
+from planner.motion.braking import braking_distance, shortest_stop, swerving_stops
+from planner.motion.joining import eased_in, run_up
 from planner.motion.limits import Limits, limits_of
 from planner.motion.room import ROOM_METRES, padded
 from planner.motion.steps import spaced
@@ -40,6 +43,7 @@ from planner.timing.profile import Profile
 
 _BEYOND_METRES = 1.0  # how far past its braking distance a robot that swerves aims
 _RUN_UPS = (0.1, 0.2, 0.4, 0.8)  # as shares of the tracking tolerance
+_EASING_SECONDS, _EASED_STEP_METRES = (0.5, 1.0, 2.0), 0.1
 
 Odometry = tuple[float, float, float]
 Find = Callable[[CellPose, Velocity], Route]
@@ -89,15 +93,21 @@ class Departure:
     def tracking(self, route: Route) -> Route | None:
         """For a route that the robot is already on. None if it cannot go on along it.
 
-        Localisation may put the robot just beyond the last place from which it can brake or steer in time. The route
-        then begins a little earlier, within the tracking tolerance.
+        Localisation may put the robot just beyond the last place from which it can brake or steer in time, and its
+        controller may be sliding it sideways. The route then begins a little earlier or aside, within the tolerance.
         """
         if self._can_drive(route):
             return route
-        for lead in self._run_ups(route):
-            with suppress(Blocked):
-                if self._can_drive(longer := self._after(lead, lambda *_: dataclasses.replace(route))):
-                    return longer
+        if route.escape_length or not self._notable.linear:
+            return None
+        scene, tracking = self._scene, Tracking.of(self._scene)
+        pose = scene.map.pose_to_cells(self._itinerary.stops[0].pose)
+        for lead, onward in chain(self._eased_beginnings(route), self._run_ups(route)):
+            is_near = tracking.covers(pose, lead.pose(0)) and all(map(scene.map.contains, lead.points.tolist()))
+            if is_near and self._planner.is_clear(scene, lead):
+                with suppress(Blocked):
+                    if self._can_drive(joint := self._joined(_Lead(lead, 0.0), onward)):
+                        return joint
         return None
 
     def route(self, start: CellPose, find: Find, following: Path | None = None, *, is_on_it: bool = False) -> Route:
@@ -141,17 +151,24 @@ class Departure:
         keeps_up = starts_at(timed, velocity, limits) if exactly else keeps_speed(timed, velocity.speed, limits)
         return keeps_up and steers_within_limits(timed, velocity, self._itinerary.velocity[2], limits)
 
-    def _run_ups(self, route: Route) -> Iterator[_Lead]:
-        """The safe ones that begin near enough to the robot, the shortest first."""
-        if route.escape_length or not self._notable.linear:
+    def _eased_beginnings(self, route: Route) -> Iterator[tuple[Path, Route]]:
+        """Each with the rest of the route. An approach line stays as it is."""
+        scene, metre, start = self._scene, self._limits.metre, route.path.pose(0)
+        if not self._limits.slides or any(line.passes(start, scene) for line in approaches_near(scene, start[0], 1.0)):
             return
-        scene, tracking, path = self._scene, Tracking.of(self._scene), route.spaced_path(0.0)
-        pose = scene.map.pose_to_cells(self._itinerary.stops[0].pose)
+        path = route.spaced_path(_EASED_STEP_METRES * metre)
+        free = path.distances()[(*path.stops, -1)[0]] - abs(self._itinerary.stops[1].approach_m) * metre
+        for seconds in _EASING_SECONDS:
+            end = path.waypoint_at(self.velocity.speed * seconds)
+            head, rest = path.between(0, end), path.between(end, len(path.steps))
+            if head.length < free and (eased := eased_in(head, self.velocity)):
+                poses, cost = [rest.pose(0), *route.poses[1:]], route.cost - self._planner.cost_of(head)
+                yield eased, dataclasses.replace(route, path=rest, poses=poses, cost=cost)
+
+    def _run_ups(self, route: Route) -> Iterator[tuple[Path, Route]]:
+        path, tolerance = route.spaced_path(0.0), Tracking.of(self._scene).cells
         for share in _RUN_UPS:
-            lead = self._planner.path_along(run_up(path, self.velocity, self._limits, share * tracking.cells))
-            is_near = tracking.covers(pose, begin := lead.pose(0)) and scene.map.contains(begin[0])
-            if is_near and self._planner.is_clear(scene, lead):
-                yield _Lead(lead, 0.0)
+            yield self._planner.path_along(run_up(path, self.velocity, self._limits, share * tolerance)), route
 
     def _leads(self, start: CellPose, wanted: Path, following: Path | None) -> Iterator[_Lead]:
         """The safe ways to rest, those with room and towards the wanted path first. Half of the best comes before."""
@@ -192,14 +209,14 @@ class Departure:
         return _Lead(stop, escape.length) if escape.length or not clear else None
 
     def _after(self, lead: _Lead, find: Find) -> Route:
-        onward = find(lead.path.pose(-1), lead.velocity)
-        onward.path = joined([lead.path, onward.spaced_path(0.0)])
-        if first_breach(self._scene.costmap, onward.path.steps):
+        return self._joined(lead, find(lead.path.pose(-1), lead.velocity))
+
+    def _joined(self, lead: _Lead, onward: Route) -> Route:
+        path = joined([lead.path, onward.spaced_path(0.0)])
+        if first_breach(self._scene.costmap, path.steps):
             raise Blocked("unreachable", lead.path.pose(-1), onward.poses[-1])
-        onward.poses, onward.bound = [lead.path.pose(0), *onward.poses[1:]], None
-        onward.escape_length = lead.escape_length
-        onward.cost += self._planner.cost_of(lead.path)
-        return onward
+        poses, cost = [lead.path.pose(0), *onward.poses[1:]], self._planner.cost_of(lead.path) + onward.cost
+        return Route(path, poses, cost, onward.expansions, lead.escape_length, onward.goal_moved)
 
     def _too_fast(self, problem: str, point: complex | None = None) -> PlanningError:
         grid = self._scene.map

@@ -7,10 +7,9 @@ import math
 
 from planner.base.arrays import CellPose
 from planner.motion.limits import Limits
-from planner.motion.steps import driven, end_of
-from planner.motion.velocity import AT_REST, Velocity
+from planner.motion.steps import driven
+from planner.motion.velocity import Velocity
 from planner.plans.motion_models import Steps
-from planner.plans.path import Path
 
 _STEP_METRES, _MOST_STEPS = 0.1, 100
 _RUN_OUT_METRES = 0.1  # timing slows the robot this far before a jump in curvature, which may follow the curve
@@ -29,7 +28,7 @@ def shortest_stop(start: CellPose, velocity: Velocity, limits: Limits) -> Steps:
     if not velocity.linear:
         return driven(*start, [(0.0, velocity.yaw_rate * abs(velocity.yaw_rate) / (2 * limits.max_yaw_acceleration))])
     length = braking_distance(velocity, limits)
-    return _along(start, velocity, limits, length, [velocity.bend] * _step_count(length, limits))
+    return curve(start, velocity, limits, length, [velocity.bend] * _step_count(length, limits))
 
 
 def swerving_stops(start: CellPose, velocity: Velocity, limits: Limits, radius: float) -> list[Steps]:
@@ -49,23 +48,16 @@ def swerving_stops(start: CellPose, velocity: Velocity, limits: Limits, radius: 
             )
             change = _USED_SHARE * rate / speed * length / count
             bends.append(min(max(_USED_SHARE * swerve * tightest, bends[-1] - change), bends[-1] + change))
-        curves.append(_along(start, velocity, limits, length, bends))
+        curves.append(curve(start, velocity, limits, length, bends))
     return curves
-
-
-def run_up(path: Path, velocity: Velocity, limits: Limits, length: float) -> Steps:
-    """A step that ends at a path's start: its first extended or, if that goes another way, the robot's curve."""
-    along = Velocity.on(path, 0, 1.0) if len(path.steps) else AT_REST
-    velocity = along if (along.linear * velocity.linear.conjugate()).real > 0 else velocity
-    behind = end_of(_along(path.pose(0), velocity, limits, -length, [velocity.bend]))
-    return _along(behind, velocity, limits, length, [velocity.bend])
 
 
 def _step_count(length: float, limits: Limits) -> int:
     return min(math.ceil(length / (_STEP_METRES * limits.metre)), _MOST_STEPS)
 
 
-def _along(start: CellPose, velocity: Velocity, limits: Limits, length: float, bends: list[float]) -> Steps:
+def curve(start: CellPose, velocity: Velocity, limits: Limits, length: float, bends: list[float]) -> Steps:
+    """Equal steps with these bends, in the robot's direction of travel."""
     gear, drift = (
         (1.0, cmath.phase(velocity.linear)) if limits.slides else (math.copysign(1, velocity.linear.real), 0.0)
     )

@@ -58,7 +58,7 @@ def _face(limits: Limits, waypoints: Steps, headings: Floats, caps: Floats, face
         arriving = yaw if _may_face(limits, headings, index - 1, inward, yaw) else inward
         leaving = yaw if _may_face(limits, headings, index, onward, yaw) else onward
         corner = abs(wrapped(onward - inward)) if arriving == yaw == leaving else 0.0
-        cap_after = limits.max_lateral_acceleration * JUMP_SECONDS / corner if 0 < corner <= SLIGHT_CORNER else math.inf
+        cap_after = _corner_cap(limits, waypoints, index, corner) if 0 < corner <= SLIGHT_CORNER else math.inf
         if not math.isnan(inward):
             before, point, cap = waypoints[index - 1], waypoints[index]["point"], caps[index - 1]
             length, share, done = before["length"], reach / abs(before["length"]), 0.0
@@ -75,6 +75,25 @@ def _face(limits: Limits, waypoints: Steps, headings: Floats, caps: Floats, face
             count = _append(faced, count, waypoints[index]["point"], yaw, 0.0, math.inf)
         count = _spin(faced, count, leaving, _ALIGNED)
     return count
+
+
+@inlined
+def _corner_cap(limits: Limits, waypoints: Steps, index: int, corner: float) -> float:
+    """Corners in a row also make a bend. The yaw shows that, unless the robot slides."""
+    alone = limits.max_lateral_acceleration * JUMP_SECONDS / corner
+    if not limits.slides or corner < _ROUNDING:
+        return float(alone)
+    length = (_straight_from(waypoints, index - 1, -1) + _straight_from(waypoints, index, 1)) / 2
+    return float(min(alone, math.sqrt(limits.max_lateral_acceleration * length / corner)))
+
+
+@routine
+def _straight_from(waypoints: Steps, step: int, sense: int) -> float:
+    """The length of a step and of those that go on in line with it, forwards or backwards."""
+    heading, length = _heading(waypoints, step), 0.0
+    while abs(wrapped(_heading(waypoints, step) - heading)) < _ROUNDING:
+        length, step = length + abs(waypoints[step]["length"]), step + sense
+    return float(length)
 
 
 @inlined

@@ -117,6 +117,22 @@ def test_a_replan_keeps_the_limits_from_odometry_that_differs_from_its_previous_
     answers.assert_plans(38)
 
 
+@pytest.mark.parametrize("robot", ["sliding disc", "mecanum"])
+@pytest.mark.parametrize("leftward", [-0.2, -0.06, 0.06, 0.2])
+def test_a_robot_that_its_controller_is_sliding_sideways_is_eased_back_onto_its_plan(robot, leftward):
+    planner = timed(floor(12, 8, (5, 0, 5.5, 5)), robot)
+    first, delays = planner.plan((2, 2, 1), goal := (9, 2, -1)), []
+    for share in 0.2, 0.35, 0.5, 0.65:
+        pose, (forward, aside, yaw_rate) = state_at(first, share * first.duration)
+        velocity = forward, aside + leftward, yaw_rate
+        plan = planner.plan(pose, goal, previous=first, velocity=velocity)
+        assert judge(planner.map, planner.config, plan, pose, goal).faults == []
+        assert follower().excess(run_up_and_samples(velocity, plan), {"max_speed": 1.5}) == []
+        delays.append(plan.duration - (1 - share) * first.duration)
+    # One that slides out of a bend at the lateral limit has to brake.
+    assert sum(delay < 0.5 for delay in delays) >= (1 if leftward > 0 else 3)
+
+
 @pytest.mark.parametrize("robot", ["disc", "dubins", "spinner"])
 def test_a_robot_that_seems_just_too_late_to_stop_starts_a_little_earlier_on_its_plan(robot):
     planner = timed(floor(20, 6), robot)
