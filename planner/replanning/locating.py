@@ -137,7 +137,8 @@ def _first_pass(ties: list[Position], lengths: Floats) -> Position:
     for tie in ties[1:]:
         before = one_pass[-1]
         is_beside = before.share != 1 and lengths[before.step]
-        if is_beside or tie.step > before.step + 1 or lengths[tie.step] * lengths[before.step] < 0:
+        has_left = lengths[before.step + 1 : tie.step].any()  # a turn on the spot that is no tie does not end a pass
+        if is_beside or has_left or lengths[tie.step] * lengths[before.step] < 0:
             break
         one_pass.append(tie)
     return min(one_pass, key=lambda fit: fit.misfit)
