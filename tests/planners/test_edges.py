@@ -62,7 +62,12 @@ def test_poses_and_obstacles_on_edges_and_corners_give_a_safe_plan_or_a_reason(r
     assert 5 * awkward.QUERIES_A_SCENE - len(failures) >= 16
 
 
-def test_an_escape_that_ends_where_the_goal_has_moved_to_is_the_whole_plan():
-    occupancy, config, queries = awkward.scene(7497)
-    planner = Planner(occupancy, config)
-    assert awkward.outcome(planner, queries[4], partial(faults_of, planner)) == ("escape", [])
+@pytest.mark.parametrize(
+    ("seed", "number", "kind"),
+    [(7497, 4, "escape"), (7604, 9, "moved goal")],
+    ids=["an escape that ends on the moved goal", "a push that settles with sideslip"],
+)
+def test_a_short_leg_that_lacks_room_gives_a_faultless_plan(seed, number, kind):
+    occupancy, config, queries = awkward.scene(seed)
+    planner = Planner(occupancy, config.updated({"search.timeout": 10}))
+    assert awkward.outcome(planner, queries[number], partial(faults_of, planner)) == (kind, [])

@@ -48,7 +48,7 @@ _ITERATIONS = 12
 _ENOUGH_ROOM = 0.07
 _EXACT = 1e8
 _EXACT_ITERATIONS, _EXACT_DAMPING = 8, 20.0
-_SLIP_CELLS = 1e-6
+_SLIP_CELLS, _SETTLED_SLIP_CELLS = 1e-6, 1e-3  # the latter once the poses no longer move
 _ON_THE_SPOT_CELLS = 0.02
 _DAMPING, _HELD = 0.005, 1e30
 _LONGEST_MOVE, _SETTLED_MOVE = 1.5, 0.02
@@ -167,7 +167,7 @@ def _made_exact(
         gears = nodes["gear"][:-1]
         gears[steps["length"] * gears < _ON_THE_SPOT_CELLS] = 0
         _, violation, move = _iterate(world, steering, Demands(room, _EXACT), nodes, nearby, system, _EXACT_DAMPING)
-        if violation < _SLIP_CELLS or move < 1e-4:
+        if violation < (_SETTLED_SLIP_CELLS if move < 1e-4 else _SLIP_CELLS):
             steps = _steps_of(world, nodes)
             steps["length"][gears == 0] = 0
             steps = steps[(gears != 0) | (steering.radius == 0)]
