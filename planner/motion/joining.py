@@ -5,8 +5,6 @@ from __future__ import annotations
 import cmath
 import math
 
-import numpy as np
-
 from planner.motion.braking import curve
 from planner.motion.limits import Limits
 from planner.motion.steps import end_of
@@ -40,4 +38,4 @@ def eased_in(path: Path, velocity: Velocity) -> Path | None:
     leftwards = 1j * along.linear * cmath.rect(1, path.pose(0)[1])
     points = path.points + offsets * math.tan(angle) * leftwards
     yaws = path.yaws + offsets * (velocity.bend - along.bend)
-    return Path.through(points, yaws, path.model, np.append(False, path.steps["length"] < 0))
+    return Path.through(points, yaws, path.model, path.reverse)

@@ -39,7 +39,7 @@ class LinePlanner(RoutePlanner):
     def path_along(self, steps: Steps) -> Path:
         parts = divided(steps, _CHORD_METRES / self.scene.map.resolution, _CHORD_RADIANS)
         arcs = Path.of_steps(parts, end_of(parts), ARCS)
-        return Path.through(arcs.points, arcs.yaws, LINES, np.append(False, parts["length"] < 0))
+        return Path.through(arcs.points, arcs.yaws, LINES, arcs.reverse)
 
     def along_chords(self, steps: Steps, end: complex, has_first_yaw: bool, has_last_yaw: bool) -> Path:
         """Short lines that follow some arcs. At an end that has a yaw they are tangent, which saves a turn there."""

@@ -70,6 +70,11 @@ class Path:
     def pose(self, index: int) -> CellPose:
         return cast(CellPose, self.waypoints.item(index)[:2])
 
+    @property
+    def reverse(self) -> Bools:
+        """Which waypoints are reached backwards, as `through` takes it."""
+        return np.append(False, self.steps["length"] < 0)
+
     def distances(self) -> Floats:
         """From the start to each waypoint."""
         along = np.zeros(len(self.waypoints))

@@ -55,9 +55,9 @@ def steers_within_limits(timed: Profile, velocity: Velocity, yaw_rate: float, li
     Until then the robot has travelled along the curve of `velocity`, while its body turned at `yaw_rate`.
     """
     near = slice(int(timed.times.searchsorted(_AFTER[-1])) + 1)
-    given = timed.path.waypoints[near]
+    given = timed.path.between(0, near.stop - 1)
     # Joined anew, as a plan's poses are: the steps of a timed polyline have turns, although they are straight.
-    path = Path.through(given["point"], given["yaw"], timed.path.model, np.append(False, given["length"][:-1] < 0))
+    path = Path.through(given.points, given.yaws, given.model, given.reverse)
     points, yaws = poses_in_time(path, timed.times[near], timed.speeds[near], timed.yaw_rates[near], _AFTER)
     turns = velocity.yaw_rate * _BEFORE
     past = points[0] + velocity.linear * _BEFORE * np.sinc(turns / math.tau) * np.exp(1j * (yaws[0] + turns / 2))
