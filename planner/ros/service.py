@@ -170,6 +170,9 @@ class PlanningService(CostmapService):
             self._speed_limiter.update(costmap, way, lookahead_m)
         return self._speed_limiter.limit
 
+    def _last_plans_without(self, planner_id: str) -> dict[str, Plan]:
+        return {key: plan for key, plan in self._last_plans.items() if key != planner_id}
+
     def _origin_of(self, poses: Floats) -> tuple[Config, float]:
         """Which planner made a path, and the length of its escape. A Path says neither, but its points do."""
         planners = self.settings.planners
@@ -209,8 +212,7 @@ class PlanningService(CostmapService):
         except Exception as error:
             failure, message = classified(error, "no plan")
             if failure == "internal_error":  # keeping to the last plan might bring the fault back with every request
-                self._last_plans = {key: other for key, other in self._last_plans.items() if key != planner_id}
+                self._last_plans = self._last_plans_without(planner_id)
             return Reply(None, frame, failure, message, time.monotonic() - began, choice)
-        others = {key: other for key, other in self._last_plans.items() if key != planner_id}
-        self._last_plans = others | {planner_id: plan}
+        self._last_plans = self._last_plans_without(planner_id) | {planner_id: plan}
         return Reply(plan, frame, seconds=time.monotonic() - began, last_reached_index=reached)
