@@ -67,20 +67,26 @@ def _progress(plan):
     return np.append(0, np.maximum(moves, turns).cumsum())
 
 
+def _past(plan, linear, rate, seconds):
+    """The points and yaws of a robot that comes to a plan's start at a constant velocity. `seconds` are negative."""
+    (x, y, yaw), turns = plan.poses[0], rate * seconds
+    return complex(x, y) + linear * seconds * np.sinc(turns / math.tau) * np.exp(1j * (yaw + turns / 2)), yaw + turns
+
+
 def excess_from(velocity, plan, config):
     """The limits that a plan breaks, read over 0.3 s, after a past in which the robot moved at this velocity.
 
     A robot's own speed and yaw rate may be above the limits. That is not the plan's doing, so they are capped.
     """
-    motion, (x, y, yaw) = config.motion, plan.poses[0]
+    motion = config.motion
     linear = complex(velocity[0], velocity[1])
     linear *= min(1, motion.max_speed / (abs(linear) or 1))
     most = min(motion.max_yaw_rate, motion.max_lateral_acceleration / (abs(linear) or 1e-9))
     rate, ticks = np.clip(velocity[2], -most, most), _WINDOW_TICKS
     before = np.arange(-2 * ticks, 0) * _TICK
-    past = complex(x, y) + linear * before * np.sinc(rate * before / math.tau) * np.exp(1j * (yaw + rate * before / 2))
+    past, past_yaws = _past(plan, linear, rate, before)
     samples = plan.sample(np.arange(0, plan.duration + 2 * ticks * _TICK, _TICK))
-    points, yaws = np.append(past, samples[:, 0] + 1j * samples[:, 1]), np.append(yaw + rate * before, samples[:, 2])
+    points, yaws = np.append(past, samples[:, 0] + 1j * samples[:, 1]), np.append(past_yaws, samples[:, 2])
     window = ticks * _TICK
     speeds, rates = (points[ticks:] - points[:-ticks]) / window, (yaws[ticks:] - yaws[:-ticks]) / window
     mean = speeds[ticks:] + speeds[:-ticks]
@@ -100,13 +106,13 @@ def run_up_and_samples(velocity, plan):
 
     The past keeps the velocity's direction and yaw rate, at the plan's first speed.
     """
-    (x, y, yaw), linear, rate = plan.poses[0], complex(velocity[0], velocity[1]), velocity[2]
+    linear, rate = complex(velocity[0], velocity[1]), velocity[2]
     linear *= plan.speeds[0] / (abs(linear) or 1)
     pace = np.linspace(0, 1.05, 2000).clip(max=1)
     before = -_TICK * pace[::-1].cumsum()[::-1]
-    past = complex(x, y) + linear * before * np.sinc(rate * before / math.tau) * np.exp(1j * (yaw + rate * before / 2))
+    past, past_yaws = _past(plan, linear, rate, before)
     samples = plan.sample(np.arange(0, plan.duration + _TICK, _TICK))
-    return np.vstack([np.column_stack([past.real, past.imag, yaw + rate * before]), samples])
+    return np.vstack([np.column_stack([past.real, past.imag, past_yaws]), samples])
 
 
 class World:
